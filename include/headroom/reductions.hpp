@@ -1,0 +1,48 @@
+#pragma once
+
+#include <headroom/array.hpp>
+#include <headroom/scalar.hpp>
+
+// `f(x)` reduces every axis; `f(x, {0, 2})` the given ones. With `keepdims` they stay, at length 1.
+namespace headroom {
+
+/// Booleans and integers give int64, or uint64 if unsigned. Float sums are compensated.
+Array sum(const Array& x);
+Array sum(const Array& x, const Axes& axes, bool keepdims = false);
+Array prod(const Array& x);
+Array prod(const Array& x, const Axes& axes, bool keepdims = false);
+
+/// Booleans and integers give float32. The variance divides by the count less `ddof`.
+Array mean(const Array& x);
+Array mean(const Array& x, const Axes& axes, bool keepdims = false);
+Array var(const Array& x);
+Array var(const Array& x, const Axes& axes, bool keepdims = false, int ddof = 0);
+Array std(const Array& x);
+Array std(const Array& x, const Axes& axes, bool keepdims = false, int ddof = 0);
+
+/// NaN wins. Reducing an empty axis throws.
+Array min(const Array& x);
+Array min(const Array& x, const Axes& axes, bool keepdims = false);
+Array max(const Array& x);
+Array max(const Array& x, const Axes& axes, bool keepdims = false);
+
+// Would this be an axis or a bound? Write max(x, {0}) or maximum(x, 0).
+Array min(const Array& x, Number auto axis_or_bound) = delete;
+Array max(const Array& x, Number auto axis_or_bound) = delete;
+
+/// The int64 position of the first extreme or NaN, counted row-major over the reduced axes.
+Array argmin(const Array& x);
+Array argmin(const Array& x, const Axes& axes, bool keepdims = false);
+Array argmax(const Array& x);
+Array argmax(const Array& x, const Axes& axes, bool keepdims = false);
+
+Array any(const Array& x);
+Array any(const Array& x, const Axes& axes, bool keepdims = false);
+Array all(const Array& x);
+Array all(const Array& x, const Axes& axes, bool keepdims = false);
+
+/// `log(sum(exp(x)))`, without overflow.
+Array logsumexp(const Array& x);
+Array logsumexp(const Array& x, const Axes& axes, bool keepdims = false);
+
+}  // namespace headroom

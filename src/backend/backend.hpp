@@ -1,0 +1,116 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include <headroom/device.hpp>
+
+namespace headroom::ir {
+struct Kernel;
+}
+
+// A back end runs kernels; it does not implement operations. Each device has one in-order queue,
+// and every method may be called from any thread. A refusal for want of memory, from whichever
+// call, is an `OutOfMemory`; any other failure is an `Error`.
+namespace headroom::backend {
+
+/// What the scheduler must stay within, and what it should fill.
+struct Capacity {
+  /// Buffers that one kernel can bind.
+  std::size_t buffers = 0;
+  /// The most for the parameter block, once `buffers` buffers are bound too.
+  std::size_t parameter_bytes = 0;
+  /// Threads in each group of every kernel: a power of two. 1 for a device that runs whole tiles.
+  int group_size = 1;
+  int compute_units = 1;
+};
+
+struct Description {
+  DeviceInfo info;
+  Capacity capacity;
+};
+
+/// Device memory. Destroyed only once the device has finished with it.
+class Buffer {
+ public:
+  virtual ~Buffer() = default;
+};
+
+/// A kernel, ready to run. Destroyed only once the device has finished with it.
+class Program {
+ public:
+  virtual ~Program() = default;
+
+  /// What `Backend::load` takes in a later process. Empty if there is nothing to keep.
+  [[nodiscard]] virtual std::vector<std::byte> binary() const = 0;
+};
+
+/// A point in the queue.
+class Fence {
+ public:
+  virtual ~Fence() = default;
+
+  /// Whether all the work before it has finished. Never blocks, and polling makes progress.
+  virtual bool reached() = 0;
+  virtual void wait() = 0;
+};
+
+/// One launch. The kernel's arguments are the buffers, in order, then the parameter block as a
+/// single struct passed by value.
+struct Dispatch {
+  Program* program = nullptr;
+  std::span<Buffer* const> buffers;
+  std::span<const std::uint64_t> parameters;
+  std::int64_t groups = 0;
+};
+
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  /// Costs nothing: a context is made only when the device is first used.
+  [[nodiscard]] virtual const Description& describe() const = 0;
+
+  /// The bytes that the driver could give now, if it can tell and they are not the host's.
+  virtual std::optional<std::uint64_t> free_memory() = 0;
+
+  virtual std::unique_ptr<Buffer> allocate(std::size_t bytes) = 0;
+
+  /// Copies in queue order, and returns once `bytes` may be reused.
+  virtual void write(Buffer& to, std::size_t offset, std::span<const std::byte> bytes) = 0;
+  /// Copies in queue order, and returns once `bytes` is filled.
+  virtual void read(Buffer& from, std::size_t offset, std::span<std::byte> bytes) = 0;
+
+  /// The text that `compile` takes. Empty on a device that needs no compiler.
+  [[nodiscard]] virtual std::string source(const ir::Kernel& kernel) const = 0;
+  /// All that a binary depends on besides its source: the device, the compiler and its options.
+  [[nodiscard]] virtual std::string toolchain() const = 0;
+  virtual std::unique_ptr<Program> compile(const ir::Kernel& kernel, const std::string& source) = 0;
+  virtual std::unique_ptr<Program> load(std::span<const std::byte> binary) = 0;
+
+  /// Queues a command buffer and starts it. Its spans need not outlive the call.
+  virtual void submit(std::span<const Dispatch> commands) = 0;
+
+  /// Marks the end of all that has been submitted. Null if that has certainly finished.
+  virtual std::unique_ptr<Fence> fence() = 0;
+};
+
+/// What one kind of back end found on this machine.
+struct Discovery {
+  std::vector<std::unique_ptr<Backend>> devices;
+  /// When there are none: why, and how to get them.
+  std::string reason;
+  std::string remedy;
+};
+
+// None of these throws for a missing or broken driver.
+Discovery discover_cpu();
+Discovery discover_cuda();
+Discovery discover_opencl();
+
+}  // namespace headroom::backend

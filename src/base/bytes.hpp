@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace headroom {
+
+inline constexpr std::uint64_t kib = 1024;
+inline constexpr std::uint64_t mib = 1024 * kib;
+inline constexpr std::uint64_t gib = 1024 * mib;
+
+/// For people: "512 B", "1.50 GiB".
+std::string format_bytes(std::uint64_t bytes);
+
+/// Reads "2GiB", "512M", "1.5 gb", "4096" or "50%" (of `whole`). Every unit is binary.
+/// Anything else throws, with the accepted forms and `setting` as the operation.
+std::uint64_t parse_bytes(std::string_view setting, std::string_view text, std::uint64_t whole);
+
+}  // namespace headroom

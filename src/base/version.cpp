@@ -1,0 +1,7 @@
+#include <headroom/version.hpp>
+
+namespace headroom {
+
+std::string_view version() { return HEADROOM_VERSION; }
+
+}  // namespace headroom

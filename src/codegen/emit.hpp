@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+
+namespace headroom::ir {
+struct Kernel;
+}
+
+namespace headroom::codegen {
+
+/// The name of the one kernel in each source.
+inline constexpr const char* entry_point = "headroom_kernel";
+
+struct Dialect;
+const Dialect& cuda_dialect();
+const Dialect& opencl_dialect();
+
+/// Self-contained source for `kernel`: it includes no header.
+std::string emit(const ir::Kernel& kernel, const Dialect& dialect);
+
+}  // namespace headroom::codegen
