@@ -1,0 +1,100 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+
+// Errors here read "operation: 'path' ...", with the operation and the path as the caller gave
+// them.
+namespace headroom::os {
+
+/// Owns a file descriptor, or none.
+class Descriptor {
+ public:
+  explicit Descriptor(int number = -1) : number_(number) {}
+  Descriptor(Descriptor&& other) noexcept : number_(other.release()) {}
+  Descriptor& operator=(Descriptor&& other) noexcept {
+    std::swap(number_, other.number_);
+    return *this;
+  }
+  ~Descriptor();
+
+  explicit operator bool() const { return number_ >= 0; }
+  [[nodiscard]] int get() const { return number_; }
+  int release() { return std::exchange(number_, -1); }
+
+ private:
+  int number_;
+};
+
+/// A regular file as it was when this was made. It is reopened for each read, so any number of
+/// these can exist at once, and the working directory may change.
+class InputFile {
+ public:
+  InputFile(std::string_view operation, const std::filesystem::path& path);
+
+  [[nodiscard]] std::uint64_t size() const { return version_.size; }
+
+  /// Fills `bytes`, or throws if the file has been changed, replaced or removed. Thread-safe.
+  void read(std::uint64_t offset, std::span<std::byte> bytes) const;
+
+ private:
+  struct Version {
+    std::uint64_t device = 0;
+    std::uint64_t inode = 0;
+    std::uint64_t size = 0;
+    /// Of the status, since a writer can set the time of modification back.
+    std::int64_t changed_ns = 0;
+
+    friend bool operator==(const Version&, const Version&) = default;
+  };
+
+  [[nodiscard]] Version version_of(int descriptor) const;
+  [[noreturn]] void fail_as_changed(std::string_view how) const;
+
+  std::string subject_;
+  std::filesystem::path real_path_;
+  Descriptor nameless_;  ///< Held only for a file that has no path to be reopened by.
+  Version version_;
+};
+
+/// Replaces the file at a path whole or not at all: nothing is visible until `commit`.
+///
+/// A symbolic link is followed, and an existing file's mode is kept. What cannot be replaced (a
+/// pipe, a device, `/dev/stdout`) is written straight through.
+class OutputFile {
+ public:
+  OutputFile(std::string_view operation, const std::filesystem::path& path);
+
+  void write(std::span<const std::byte> bytes);
+
+  /// Waits for the disk, so that a power cut after `commit` cannot leave a partial file.
+  void sync();
+
+  void commit();
+
+ private:
+  /// The new contents' name beside the target, if they have one yet. Removed unless committed.
+  struct Draft {
+    Draft() = default;
+    Draft(const Draft&) = delete;
+    Draft& operator=(const Draft&) = delete;
+    ~Draft();
+
+    std::filesystem::path path;
+  };
+
+  void open_draft();
+  void link_draft();
+
+  std::string subject_;
+  std::filesystem::path target_;  ///< Empty when writing straight through.
+  Draft draft_;
+  Descriptor file_;
+};
+
+}  // namespace headroom::os
