@@ -1,14 +1,21 @@
-find_package(fmt REQUIRED)
-find_package(Threads REQUIRED)
-
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_library(headroom ${sources})
 add_library(headroom::headroom ALIAS headroom)
+set_target_properties(headroom PROPERTIES
+  POSITION_INDEPENDENT_CODE ON
+  VERSION ${PROJECT_VERSION}
+  SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+
 target_compile_features(headroom PUBLIC cxx_std_20)
 target_include_directories(headroom PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> PRIVATE .)
-target_link_libraries(headroom PRIVATE fmt::fmt hwy sleef Threads::Threads ${CMAKE_DL_LIBS})
+target_include_directories(headroom SYSTEM PRIVATE ${HEADROOM_HWY_INCLUDE_DIR}
+  ${HEADROOM_SLEEF_INCLUDE_DIR} ${HEADROOM_XXHASH_INCLUDE_DIR} ${HEADROOM_OPENCL_INCLUDE_DIR})
+target_link_libraries(headroom PRIVATE
+  fmt::fmt headroom::hwy headroom::sleef Threads::Threads ${CMAKE_DL_LIBS})
 set_property(SOURCE base/version.cpp PROPERTY COMPILE_DEFINITIONS HEADROOM_VERSION="${PROJECT_VERSION}")
 
+# Position-independent code would otherwise cost inlining.
+target_compile_options(headroom PRIVATE $<$<PLATFORM_ID:Linux>:-fno-semantic-interposition>)
 # Every operation rounds on its own, whatever flags the enclosing project uses.
 target_compile_options(headroom PRIVATE -fno-fast-math -ffp-contract=off)
 # The CPU's routines are plain loops; these let the compiler vectorise every one of them.

@@ -1,0 +1,45 @@
+find_package(GTest CONFIG QUIET)
+headroom_require(GTest_FOUND "GoogleTest and GoogleMock, for the tests" "libgtest-dev libgmock-dev")
+
+if(NOT Python3_EXECUTABLE AND EXISTS ${PROJECT_SOURCE_DIR}/.venv/bin/python)
+  set(Python3_EXECUTABLE ${PROJECT_SOURCE_DIR}/.venv/bin/python)
+endif()
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+
+include(${PROJECT_SOURCE_DIR}/cmake/DeviceTests.cmake)
+
+# Optimising GoogleTest's macros takes far longer than running them. Expected values, like the
+# library's, round at every operation.
+add_compile_options(-O0 -ffp-contract=off)
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
+if(support_sources)
+add_library(test_support STATIC ${support_sources})
+target_include_directories(test_support PUBLIC . ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(test_support PUBLIC headroom fmt::fmt GTest::gmock GTest::gtest_main)
+target_compile_options(test_support PRIVATE -O1)  # The oracles' loops are here.
+endif()
+
+file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
+if(unit_sources)
+add_executable(unit_tests ${unit_sources})
+target_link_libraries(unit_tests PRIVATE test_support)
+add_test(NAME unit_tests COMMAND unit_tests --gtest_brief=1)
+set_tests_properties(unit_tests PROPERTIES LABELS unit ENVIRONMENT "${HEADROOM_TEST_ENVIRONMENT}")
+endif()
+
+file(GLOB suite_sources CONFIGURE_DEPENDS suite/*.cpp)
+if(suite_sources)
+add_executable(suite_tests ${suite_sources})
+target_link_libraries(suite_tests PRIVATE test_support)
+headroom_add_device_tests(suite_tests SHARDS 4)
+endif()
+
+foreach(folder drivers numpy cli)
+  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)
+    add_subdirectory(${folder})
+  endif()
+endforeach()
+if(HEADROOM_FUZZ)
+  add_subdirectory(fuzz)
+endif()
