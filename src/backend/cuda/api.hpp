@@ -1,0 +1,120 @@
+#pragma once
+
+#include <cstddef>
+
+#include "os/library.hpp"
+
+// The part of cuda.h and nvrtc.h that the back end uses, so that it builds without the toolkit.
+// tests/drivers/cuda_api_test.cpp holds every line of this against NVIDIA's headers.
+namespace headroom::backend::cuda {
+
+enum class Result : unsigned {
+  success = 0,
+  out_of_memory = 2,
+  not_initialized = 3,
+  stub_library = 34,
+  no_device = 100,
+  ecc_uncorrectable = 214,
+  not_ready = 600,
+  illegal_address = 700,
+  launch_timeout = 702,
+  context_is_destroyed = 709,
+  assertion = 710,
+  hardware_stack_error = 714,
+  illegal_instruction = 715,
+  misaligned_address = 716,
+  invalid_address_space = 717,
+  invalid_pc = 718,
+  launch_failed = 719,
+};
+
+enum class Attribute : unsigned {
+  multiprocessor_count = 16,
+  integrated = 18,
+  compute_capability_major = 75,
+  compute_capability_minor = 76,
+};
+
+enum class NvrtcResult : unsigned { success = 0, out_of_memory = 1, compilation = 6 };
+
+inline constexpr unsigned stream_non_blocking = 1;
+inline constexpr unsigned event_disable_timing = 2;
+
+using Address = unsigned long long;
+using ContextHandle = struct OpaqueContext*;
+using StreamHandle = struct OpaqueStream*;
+using EventHandle = struct OpaqueEvent*;
+using ModuleHandle = struct OpaqueModule*;
+using FunctionHandle = struct OpaqueFunction*;
+using ProgramHandle = struct OpaqueProgram*;
+
+/// `DriverApi{os::Library(...)}` finds every function, or throws.
+struct DriverApi {
+  template <class... Parameters>
+  using Call = os::Function<Result(Parameters...)>;
+
+  os::Library library;
+
+  Call<unsigned> init{library, "cuInit"};
+  Call<int*> version{library, "cuDriverGetVersion"};
+  Call<Result, const char**> error_name{library, "cuGetErrorName"};
+  Call<Result, const char**> error_string{library, "cuGetErrorString"};
+
+  Call<int*> device_count{library, "cuDeviceGetCount"};
+  Call<int*, int> device{library, "cuDeviceGet"};
+  Call<char*, int, int> device_name{library, "cuDeviceGetName"};
+  Call<std::size_t*, int> device_memory{library, "cuDeviceTotalMem_v2"};
+  Call<int*, Attribute, int> device_attribute{library, "cuDeviceGetAttribute"};
+
+  Call<ContextHandle*, int> retain_context{library, "cuDevicePrimaryCtxRetain"};
+  Call<int> release_context{library, "cuDevicePrimaryCtxRelease_v2"};
+  Call<ContextHandle> push_context{library, "cuCtxPushCurrent_v2"};
+  Call<ContextHandle*> pop_context{library, "cuCtxPopCurrent_v2"};
+
+  Call<std::size_t*, std::size_t*> memory_info{library, "cuMemGetInfo_v2"};
+  Call<Address*, std::size_t> allocate{library, "cuMemAlloc_v2"};
+  Call<Address> free{library, "cuMemFree_v2"};
+  Call<Address, const void*, std::size_t, StreamHandle> upload{library, "cuMemcpyHtoDAsync_v2"};
+  Call<void*, Address, std::size_t, StreamHandle> download{library, "cuMemcpyDtoHAsync_v2"};
+
+  Call<StreamHandle*, unsigned> create_stream{library, "cuStreamCreate"};
+  Call<StreamHandle> wait_for_stream{library, "cuStreamSynchronize"};
+  Call<StreamHandle> destroy_stream{library, "cuStreamDestroy_v2"};
+
+  Call<EventHandle*, unsigned> create_event{library, "cuEventCreate"};
+  Call<EventHandle, StreamHandle> record_event{library, "cuEventRecord"};
+  Call<EventHandle> query_event{library, "cuEventQuery"};
+  Call<EventHandle> wait_for_event{library, "cuEventSynchronize"};
+  Call<EventHandle> destroy_event{library, "cuEventDestroy_v2"};
+
+  Call<ModuleHandle*, const void*> load_module{library, "cuModuleLoadData"};
+  Call<FunctionHandle*, ModuleHandle, const char*> find_function{library, "cuModuleGetFunction"};
+  Call<ModuleHandle> unload_module{library, "cuModuleUnload"};
+  Call<FunctionHandle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,
+       StreamHandle, void**, void**>
+      launch{library, "cuLaunchKernel"};
+};
+
+/// All of it is in NVRTC 11.2 and later.
+struct NvrtcApi {
+  template <class... Parameters>
+  using Call = os::Function<NvrtcResult(Parameters...)>;
+
+  os::Library library;
+
+  Call<int*, int*> version{library, "nvrtcVersion"};
+  os::Function<const char*(NvrtcResult)> error_string{library, "nvrtcGetErrorString"};
+  Call<int*> architecture_count{library, "nvrtcGetNumSupportedArchs"};
+  Call<int*> architectures{library, "nvrtcGetSupportedArchs"};
+
+  Call<ProgramHandle*, const char*, const char*, int, const char* const*, const char* const*>
+      create_program{library, "nvrtcCreateProgram"};
+  Call<ProgramHandle*> destroy_program{library, "nvrtcDestroyProgram"};
+  Call<ProgramHandle, int, const char* const*> compile{library, "nvrtcCompileProgram"};
+  Call<ProgramHandle, std::size_t*> log_size{library, "nvrtcGetProgramLogSize"};
+  Call<ProgramHandle, char*> log{library, "nvrtcGetProgramLog"};
+  Call<ProgramHandle, std::size_t*> cubin_size{library, "nvrtcGetCUBINSize"};
+  Call<ProgramHandle, char*> cubin{library, "nvrtcGetCUBIN"};
+};
+
+}  // namespace headroom::backend::cuda

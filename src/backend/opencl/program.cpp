@@ -1,0 +1,86 @@
+#include "backend/opencl/program.hpp"
+
+#include <utility>
+
+#include "backend/opencl/buffer.hpp"
+#include "base/fail.hpp"
+#include "codegen/emit.hpp"
+
+namespace headroom::backend::opencl {
+namespace {
+
+Owned<cl_program> from_source(const Driver& driver, cl_context context, const std::string& source) {
+  const char* text = source.c_str();
+  return driver.create(driver.api->clCreateProgramWithSource, driver.api->clReleaseProgram, context,
+                       1U, &text, nullptr);
+}
+
+Owned<cl_program> from_binary(const Driver& driver, cl_context context, cl_device_id device,
+                              std::span<const std::byte> binary) {
+  const auto* data = reinterpret_cast<const unsigned char*>(binary.data());
+  const std::size_t size = binary.size();
+  return driver.create(driver.api->clCreateProgramWithBinary, driver.api->clReleaseProgram, context,
+                       1U, &device, &size, &data, nullptr);
+}
+
+Owned<cl_kernel> build(const Driver& driver, const Target& target, cl_program program) {
+  const Api& api = *driver.api;
+  const cl_int status = api.clBuildProgram(program, 1, &target.device, target.build_options.c_str(),
+                                           nullptr, nullptr);
+  if (status == CL_BUILD_PROGRAM_FAILURE) {
+    fail("{}: a kernel did not build; HEADROOM_LOG=source prints it. The compiler said:\n{}",
+         driver.name,
+         driver.text(api.clGetProgramBuildInfo, program, target.device,
+                     cl_program_build_info{CL_PROGRAM_BUILD_LOG}));
+  }
+  if (status != CL_SUCCESS) driver.raise(api.clBuildProgram.name(), status);
+  return driver.create(api.clCreateKernel, api.clReleaseKernel, program, codegen::entry_point);
+}
+
+}  // namespace
+
+OpenclProgram::OpenclProgram(const Driver& driver, const Target& target, Owned<cl_program> program)
+    : driver_(driver),
+      group_size_(target.description.capacity.group_size),
+      program_(std::move(program)),
+      kernel_(build(driver, target, program_.get())) {}
+
+OpenclProgram::OpenclProgram(const Driver& driver, const Target& target, cl_context context,
+                             const std::string& source)
+    : OpenclProgram(driver, target, from_source(driver, context, source)) {}
+
+OpenclProgram::OpenclProgram(const Driver& driver, const Target& target, cl_context context,
+                             std::span<const std::byte> binary)
+    : OpenclProgram(driver, target, from_binary(driver, context, target.device, binary)) {}
+
+std::vector<std::byte> OpenclProgram::binary() const {
+  // A driver need not offer binaries, so a refusal only means that there is nothing to keep.
+  const auto query = [&](cl_program_info what, auto& value) {
+    return driver_.api->clGetProgramInfo(program_.get(), what, sizeof value, &value, nullptr) ==
+           CL_SUCCESS;
+  };
+  std::size_t size = 0;
+  if (!query(CL_PROGRAM_BINARY_SIZES, size) || size == 0) return {};
+  std::vector<std::byte> bytes(size);
+  std::byte* data = bytes.data();
+  if (!query(CL_PROGRAM_BINARIES, data)) return {};
+  return bytes;
+}
+
+void OpenclProgram::enqueue(cl_command_queue queue, const Dispatch& command) {
+  if (command.groups == 0) return;
+  const Api& api = *driver_.api;
+  const std::lock_guard lock(arguments_);
+  cl_uint index = 0;
+  for (const Buffer* buffer : command.buffers) {
+    cl_mem memory = memory_of(*buffer);
+    driver_.call(api.clSetKernelArg, kernel_.get(), index++, sizeof(cl_mem), &memory);
+  }
+  driver_.call(api.clSetKernelArg, kernel_.get(), index, command.parameters.size_bytes(),
+               command.parameters.data());
+  const std::size_t threads = static_cast<std::size_t>(command.groups) * group_size_;
+  driver_.call(api.clEnqueueNDRangeKernel, queue, kernel_.get(), 1U, nullptr, &threads,
+               &group_size_, 0U, nullptr, nullptr);
+}
+
+}  // namespace headroom::backend::opencl

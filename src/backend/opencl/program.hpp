@@ -1,0 +1,33 @@
+#pragma once
+
+#include <mutex>
+
+#include "backend/backend.hpp"
+#include "backend/opencl/device.hpp"
+
+namespace headroom::backend::opencl {
+
+class OpenclProgram final : public Program {
+ public:
+  OpenclProgram(const Driver& driver, const Target& target, cl_context context,
+                const std::string& source);
+  OpenclProgram(const Driver& driver, const Target& target, cl_context context,
+                std::span<const std::byte> binary);
+
+  /// Slow on PoCL, which first compiles a form of the kernel for groups of any size.
+  [[nodiscard]] std::vector<std::byte> binary() const override;
+
+  void enqueue(cl_command_queue queue, const Dispatch& command);
+
+ private:
+  OpenclProgram(const Driver& driver, const Target& target, Owned<cl_program> program);
+
+  Driver driver_;
+  std::size_t group_size_;
+  Owned<cl_program> program_;
+  Owned<cl_kernel> kernel_;
+  /// A kernel's arguments are shared state, from being set until it is enqueued.
+  std::mutex arguments_;
+};
+
+}  // namespace headroom::backend::opencl
