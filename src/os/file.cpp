@@ -11,8 +11,10 @@
 #include <chrono>
 #include <cstdio>
 #include <ctime>
+#include <mutex>
 #include <optional>
 #include <random>
+#include <set>
 #include <system_error>
 #include <thread>
 
@@ -108,6 +110,17 @@ fs::path unused_name_beside(const fs::path& target) {
   return target.parent_path() / fmt::format(".headroom-{:08x}{:08x}.tmp", random(), random());
 }
 
+struct NamedDrafts {
+  std::mutex mutex;
+  std::set<fs::path> paths;
+};
+
+/// Never destroyed, since a global's destructor may still save a file.
+NamedDrafts& named_drafts() {
+  static auto* const drafts = new NamedDrafts;
+  return *drafts;
+}
+
 /// A file with no name vanishes with the process, however that ends. Not every system has them.
 Descriptor open_nameless([[maybe_unused]] const fs::path& folder) {
 #ifdef O_TMPFILE
@@ -191,7 +204,25 @@ void InputFile::fail_as_changed(std::string_view how) const {
 }
 
 OutputFile::Draft::~Draft() {
-  if (!path.empty()) unlink(path.c_str());
+  if (path_.empty()) return;
+  unlink(path_.c_str());
+  forget();
+}
+
+void OutputFile::Draft::adopt(fs::path path) {
+  path_ = std::move(path);
+  const std::scoped_lock lock(named_drafts().mutex);
+  named_drafts().paths.insert(path_);
+}
+
+void OutputFile::Draft::forget() {
+  const std::scoped_lock lock(named_drafts().mutex);
+  named_drafts().paths.erase(std::exchange(path_, {}));
+}
+
+void OutputFile::remove_drafts() {
+  const std::scoped_lock lock(named_drafts().mutex);
+  for (const fs::path& path : named_drafts().paths) unlink(path.c_str());
 }
 
 OutputFile::OutputFile(std::string_view operation, const fs::path& path)
@@ -232,7 +263,7 @@ void OutputFile::open_draft() {
     }
     fail_with(subject_, fmt::format("written in the folder '{}'", folder.native()), error);
   }
-  draft_.path = std::move(name);
+  draft_.adopt(std::move(name));
 }
 
 void OutputFile::write(std::span<const std::byte> bytes) {
@@ -268,17 +299,18 @@ void OutputFile::link_draft() {
   if (link_as(target_)) return;
   fs::path name = unused_name_beside(target_);
   if (!link_as(name)) fail_with(subject_, "written", errno);
-  draft_.path = std::move(name);
+  draft_.adopt(std::move(name));
 }
 
 void OutputFile::commit() {
-  if (!target_.empty() && draft_.path.empty()) link_draft();
+  if (!target_.empty() && draft_.path().empty()) link_draft();
   // A network file system may report a failed write only now.
   if (close(file_.release()) != 0 && errno != EINTR) fail_with(subject_, "written", errno);
-  if (draft_.path.empty()) return;
-  if (std::rename(draft_.path.c_str(), target_.c_str()) != 0)
+  if (draft_.path().empty()) return;
+  if (std::rename(draft_.path().c_str(), target_.c_str()) != 0) {
     fail_with(subject_, "replaced", errno);
-  draft_.path.clear();
+  }
+  draft_.forget();
 }
 
 }  // namespace headroom::os

@@ -77,15 +77,24 @@ class OutputFile {
 
   void commit();
 
+  /// For a program about to end on a signal: removes what uncommitted files have put on disk.
+  static void remove_drafts();
+
  private:
   /// The new contents' name beside the target, if they have one yet. Removed unless committed.
-  struct Draft {
+  class Draft {
+   public:
     Draft() = default;
     Draft(const Draft&) = delete;
     Draft& operator=(const Draft&) = delete;
     ~Draft();
 
-    std::filesystem::path path;
+    [[nodiscard]] const std::filesystem::path& path() const { return path_; }
+    void adopt(std::filesystem::path path);
+    void forget();
+
+   private:
+    std::filesystem::path path_;
   };
 
   void open_draft();

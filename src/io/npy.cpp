@@ -1,0 +1,84 @@
+#include <algorithm>
+#include <memory>
+#include <span>
+#include <string>
+#include <utility>
+
+#include <headroom/io.hpp>
+#include <headroom/views.hpp>
+
+#include "array/transfer.hpp"
+#include "base/fail.hpp"
+#include "io/npy_header.hpp"
+#include "os/file.hpp"
+#include "runtime/file_source.hpp"
+
+namespace headroom {
+namespace {
+
+template <std::size_t ItemBytes>
+void reverse_each(std::span<std::byte> bytes) {
+  for (std::size_t at = 0; at < bytes.size(); at += ItemBytes) {
+    std::ranges::reverse(bytes.subspan(at, ItemBytes));
+  }
+}
+
+class NpySource : public runtime::FileSource {
+ public:
+  NpySource(os::InputFile file, const io::NpyHeader& header)
+      : file_(std::move(file)), header_(header) {}
+
+  void read(std::uint64_t offset, std::span<std::byte> bytes) const override {
+    file_.read(header_.data_offset + offset, bytes);
+    if (header_.dtype == bool_) {
+      for (std::byte& value : bytes) value = static_cast<std::byte>(value != std::byte{0});
+    }
+    if (!header_.foreign_byte_order) return;
+    switch (itemsize(header_.dtype)) {
+      case 2: reverse_each<2>(bytes); break;
+      case 4: reverse_each<4>(bytes); break;
+      case 8: reverse_each<8>(bytes); break;
+      default: break;
+    }
+  }
+
+ private:
+  os::InputFile file_;
+  io::NpyHeader header_;
+};
+
+}  // namespace
+
+Array load(const std::filesystem::path& path, Device device) {
+  os::InputFile file("load", path);
+  std::string start(std::min<std::uint64_t>(file.size(), io::longest_npy_header), '\0');
+  file.read(0, std::as_writable_bytes(std::span(start)));
+  const std::string subject = fmt::format("load: '{}'", path.native());
+  const io::NpyHeader header = io::parse_npy_header(subject, start, file.size());
+
+  // A column-major file holds the row-major elements of the transpose.
+  Shape stored = header.shape;
+  if (header.fortran_order) std::ranges::reverse(stored);
+  const Array elements = from_file(subject, std::make_shared<NpySource>(std::move(file), header),
+                                   stored, header.dtype, device);
+  return header.fortran_order ? transpose(elements) : elements;
+}
+
+void save(const std::filesystem::path& path, const Array& array) {
+  std::string header = io::format_npy_header(array.dtype(), array.shape());
+  os::OutputFile file("save", path);
+  // The header waits for the first elements, so that a pipe gets nothing if they fail.
+  const auto write_header = [&] {
+    file.write(std::as_bytes(std::span(header)));
+    header.clear();
+  };
+  read_in_pieces(array, [&](std::span<const std::byte> piece) {
+    write_header();
+    file.write(piece);
+  });
+  write_header();
+  file.sync();
+  file.commit();
+}
+
+}  // namespace headroom
