@@ -19,6 +19,13 @@ elseif(NOT CMAKE_CXX_FLAGS MATCHES "-O")
   add_compile_options($<$<CONFIG:>:-O2>)
 endif()
 
+# Precompiled headers halve a fresh build, but defeat ccache and its kind.
+if(CMAKE_CXX_COMPILER_LAUNCHER OR NOT PROJECT_IS_TOP_LEVEL)
+  set(CMAKE_DISABLE_PRECOMPILE_HEADERS ON)
+endif()
+set(HEADROOM_COMMON_HEADERS <algorithm> <array> <cmath> <filesystem> <functional> <memory> <mutex>
+  <optional> <ranges> <span> <string> <unordered_map> <variant> <vector> <fmt/format.h>)
+
 if(HEADROOM_WERROR)
   add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Werror>)
 endif()
@@ -27,6 +34,8 @@ if(HEADROOM_SANITIZE)
   add_compile_options(-fsanitize=${HEADROOM_SANITIZE} -fno-sanitize-recover=all
     -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${HEADROOM_SANITIZE})
+  # Instrumented loops cannot be vectorised, and clang warns of each.
+  add_compile_options($<$<CXX_COMPILER_ID:Clang,AppleClang>:-Wno-pass-failed>)
 endif()
 
 if(HEADROOM_FUZZ AND NOT CMAKE_CXX_COMPILER_ID MATCHES "Clang")

@@ -21,3 +21,6 @@ target_compile_options(headroom PRIVATE -fno-fast-math -ffp-contract=off)
 # The CPU's routines are plain loops; these let the compiler vectorise every one of them.
 set_property(SOURCE backend/cpu/routines.cpp PROPERTY COMPILE_OPTIONS
   -O2 -fopenmp-simd -fno-math-errno -fno-trapping-math)
+
+target_precompile_headers(headroom PRIVATE ${HEADROOM_COMMON_HEADERS})
+set_property(SOURCE backend/cpu/routines.cpp PROPERTY SKIP_PRECOMPILE_HEADERS ON)

@@ -1,0 +1,39 @@
+# Shortcuts over CMake that first install what is missing.
+#
+#   make         the library, the examples and the tool, build/headroom
+#   make demo    sum(exp(x)) in a loop on the best device
+#   make test    the tests, on every device
+#
+# JOBS=4 limits the parallel jobs. CMAKE_ARGS=... is passed on to CMake.
+
+BUILD_DIR = build
+JOBS = $(shell nproc 2>/dev/null || getconf _NPROCESSORS_ONLN)
+export CMAKE_GENERATOR ?= Ninja
+
+configure = cmake -B $(BUILD_DIR) --log-level=WARNING
+compile = cmake --build $(BUILD_DIR) --parallel $(JOBS)
+
+.PHONY: all demo test test-programs clean
+.NOTPARALLEL:
+
+all:
+	@scripts/setup.sh library tool
+	$(configure) -DHEADROOM_BUILD_TOOL=ON $(CMAKE_ARGS)
+	$(compile)
+
+demo:
+	@scripts/setup.sh library
+	$(configure) $(if $(wildcard $(BUILD_DIR)/CMakeCache.txt),,-DHEADROOM_BUILD_TOOL=OFF) $(CMAKE_ARGS)
+	$(compile) --target sum_exp
+	$(BUILD_DIR)/examples/sum_exp
+
+test: test-programs
+	ctest --test-dir $(BUILD_DIR) --parallel $(JOBS) --output-on-failure --no-tests=error
+
+test-programs:
+	@scripts/setup.sh library tool tests
+	$(configure) --preset dev $(CMAKE_ARGS)
+	$(compile)
+
+clean:
+	rm -rf $(BUILD_DIR) build-asan build-tsan build-tidy
