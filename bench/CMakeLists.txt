@@ -1,0 +1,3 @@
+add_executable(headroom_bench headroom_bench.cpp)
+target_link_libraries(headroom_bench PRIVATE headroom)
+set_target_properties(headroom_bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

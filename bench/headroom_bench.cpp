@@ -1,0 +1,71 @@
+// Headroom's side of the benchmarks, on the default device. run.py drives it.
+
+#include <exception>
+#include <functional>
+#include <iostream>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <headroom/headroom.hpp>
+
+#include "job.hpp"
+
+namespace hr = headroom;
+
+namespace {
+
+using bench::Job;
+using Results = std::vector<hr::Array>;
+/// Builds the expression that is timed.
+using Step = std::function<Results()>;
+
+hr::Array input(const Job& job, int index) {
+  return hr::array(job.input(index), hr::Shape(job.shape));
+}
+
+Step sumexp(const Job& job) {
+  return [x = input(job, 0)] { return Results{hr::sum(hr::exp(x))}; };
+}
+
+const std::map<std::string, Step (*)(const Job&)> workloads{
+    {"sumexp", sumexp},
+};
+
+void run(const Job& job) {
+  const auto workload = workloads.find(job.workload);
+  if (workload == workloads.end()) throw std::runtime_error("no workload " + job.workload);
+  const Step step = workload->second(job);
+
+  Results results;
+  job.measure([&] {
+    results.clear();
+    results = step();
+    hr::eval(results);
+    hr::synchronize();
+  });
+  for (int i = 0; const hr::Array& result : results) {
+    const hr::Array sample = hr::slice(hr::ravel(result), {0}, {result.size()}, {job.stride});
+    job.report(i++, sample.to_vector<float>());
+  }
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  try {
+    const std::string_view option = argc == 2 ? argv[1] : "";
+    if (option == "--list") {
+      for (const auto& [name, workload] : workloads) std::cout << name << '\n';
+    } else if (option == "--describe") {
+      const hr::DeviceInfo info = hr::default_device().info();
+      std::cout << info.name << '\n' << (info.gpu ? "gpu" : "cpu") << '\n' << info.model << '\n';
+    } else {
+      run(Job(std::span(argv, argc).subspan(1)));
+    }
+  } catch (const std::exception& error) {
+    std::cerr << "headroom_bench: " << error.what() << '\n';
+    return 1;
+  }
+}

@@ -1,0 +1,1 @@
+"""The workloads, as each other library's own users would write them."""
