@@ -5,6 +5,7 @@
 #   build-asan/  clang, warnings as errors, ASan and UBSan, the fuzzers
 #   build-tsan/  ThreadSanitizer, the CUDA toolkit hidden
 #   fetch        the library alone: shared, unoptimised, no precompiled header to hide an omission
+# The last two compile only the baseline CPU routines: that is quicker, and nothing else runs them.
 
 stages=(test format python includes docs oclgrind install package fetch asan tsan tidy)
 
@@ -130,7 +131,7 @@ stage_package() {
 stage_fetch() {
   CXX=clang++-19 consume_with_cmake "$scratch/consumer" \
     -DGIT_URL="file://$PWD" -DGIT_TAG="$(git rev-parse HEAD)" \
-    -DBUILD_SHARED_LIBS=ON -DCMAKE_CXX_FLAGS=-O0
+    -DBUILD_SHARED_LIBS=ON -DCMAKE_CXX_FLAGS='-O0 -DHWY_COMPILE_ONLY_STATIC'
 }
 
 stage_asan() {
