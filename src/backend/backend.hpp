@@ -28,6 +28,8 @@ struct Capacity {
   /// Threads in each group of every kernel: a power of two. 1 for a device that runs whole tiles.
   int group_size = 1;
   int compute_units = 1;
+  /// Whether work has finished by the time `submit` returns.
+  bool synchronous = false;
 };
 
 struct Description {

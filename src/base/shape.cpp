@@ -1,5 +1,6 @@
 #include "base/shape.hpp"
 
+#include <numeric>
 #include <ostream>
 
 #include <fmt/ranges.h>
@@ -39,6 +40,12 @@ std::size_t resolve_axis(std::string_view operation, std::int64_t axis, std::siz
          ndim == 1 ? "axis" : "axes");
   }
   return static_cast<std::size_t>(axis < 0 ? axis + count : axis);
+}
+
+Axes all_axes(const Shape& shape) {
+  Axes axes = shape;
+  std::iota(axes.begin(), axes.end(), 0);
+  return axes;
 }
 
 AxisSet resolve_axes(std::string_view operation, const Axes& axes, std::size_t ndim) {

@@ -26,6 +26,9 @@ void check_shape(std::string_view operation, const Shape& shape, Dtype dtype);
 /// Takes an axis that may be negative into [0, ndim), or throws.
 std::size_t resolve_axis(std::string_view operation, std::int64_t axis, std::size_t ndim);
 
+/// 0, 1, 2 and so on, for each axis of the shape.
+Axes all_axes(const Shape& shape);
+
 /// A bit for each axis named. Throws if one is out of range or repeated.
 using AxisSet = std::uint32_t;
 AxisSet resolve_axes(std::string_view operation, const Axes& axes, std::size_t ndim);

@@ -17,6 +17,14 @@ class ForcedChunks {
   ForcedChunks(const ForcedChunks&) = delete;
   ForcedChunks& operator=(const ForcedChunks&) = delete;
   ~ForcedChunks();
+
+ private:
+  void exchange();
+
+  Device device_;
+  std::int64_t window_elements_;
+  std::uint64_t segment_bytes_;
+  std::int64_t unrolled_elements_ = 0;
 };
 
 }  // namespace headroom::test

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include <headroom/array.hpp>
+
+#include "graph/node.hpp"
+
+namespace headroom {
+
+/// The one way in behind the public handles.
+struct detail::Access {
+  static Device handle(runtime::Device& state) { return Device(&state); }
+  static runtime::Device& state(Device device) { return *device.state_; }
+  static Array handle(graph::NodeRef node) { return Array(std::move(node)); }
+  static const graph::NodeRef& node(const Array& array) { return array.node_; }
+};
+
+inline runtime::Device& state_of(Device device) { return detail::Access::state(device); }
+
+/// Throws for an array that holds nothing.
+const graph::NodeRef& node_of(const Array& array);
+
+/// A lazy array. Checks its shape and type, and keeps the graph under it bounded.
+Array make_array(std::string_view operation, runtime::Device& device, Dtype dtype,
+                 const Shape& shape, graph::Operation recipe, std::vector<graph::Input> inputs);
+
+/// An array that already has its elements.
+Array make_array(std::string_view operation, Dtype dtype, const Shape& shape,
+                 runtime::StorageRef storage);
+
+/// `x`, seen through a view of this shape.
+Array make_view(std::string_view operation, const Array& x, const Shape& shape,
+                const graph::View& view);
+
+/// Each element is its own flat index.
+Array positions(runtime::Device& device, const Shape& shape);
+
+/// NumPy's rule. Throws in the name of `operation`.
+Shape broadcast_shapes(std::string_view operation, const Shape& a, const Shape& b);
+
+/// Throws unless the node is on that device.
+void require_same_device(std::string_view operation, const runtime::Device& device,
+                         const graph::Node& node);
+
+}  // namespace headroom

@@ -1,0 +1,163 @@
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include <headroom/creation.hpp>
+#include <headroom/operators.hpp>
+#include <headroom/reductions.hpp>
+#include <headroom/views.hpp>
+
+#include "array/access.hpp"
+#include "base/fail.hpp"
+#include "trace/reductions.hpp"
+
+namespace headroom {
+namespace {
+
+using trace::Fold;
+
+/// One call's axes, applied to any array of the shape that it was made for.
+class Reducer {
+ public:
+  Reducer(std::string_view operation, const Array& x, const Axes& axes, bool keepdims)
+      : operation_(operation), axes_(resolve_axes(operation, axes, x.shape().size())) {
+    for (std::size_t axis = 0; axis < x.shape().size(); ++axis) {
+      const bool reduced = contains(axes_, axis);
+      kept_.push_back(reduced ? 1 : x.shape()[axis]);
+      reduced_.push_back(reduced ? x.shape()[axis] : 1);
+      if (!reduced || keepdims) result_.push_back(kept_.back());
+    }
+  }
+
+  /// The elements behind each result.
+  [[nodiscard]] std::int64_t count() const { return element_count(reduced_); }
+
+  /// A result, shaped to broadcast against the input.
+  [[nodiscard]] Array aligned(const Array& result) const { return reshape(result, kept_); }
+
+  /// In the type that devices compute `x` in.
+  [[nodiscard]] Array fold(Fold fold, const Array& x) const {
+    const Array wide = x.astype(x.dtype() == bool_ ? int32 : widened(x.dtype()));
+    const ir::Reduction& reduction = trace::reduction_of(fold, wide.dtype());
+    const Dtype dtype = reduction.finish.output_type(0);
+    if (count() == 0) {
+      if (fold != Fold::sum && fold != Fold::prod) {
+        fail(
+            "{}: an array of shape {} has no elements along the reduced axes, so there is no "
+            "answer",
+            operation_, to_string(x.shape()));
+      }
+      return full(result_, fold == Fold::prod ? 1 : 0, dtype, x.device());
+    }
+    std::vector<graph::Input> inputs{{node_of(wide)}};
+    runtime::Device& device = state_of(x.device());
+    if (reduction.element_count() == 2) inputs.push_back({node_of(positions(device, reduced_))});
+    return make_array(operation_, device, dtype, result_, graph::Reduce{&reduction, axes_},
+                      std::move(inputs));
+  }
+
+  /// A sum or a product, with integers in 64 bits.
+  [[nodiscard]] Array total(Fold kind, const Array& x) const {
+    if (is_float(x.dtype())) return fold(kind, x).astype(x.dtype());
+    return fold(kind, x.astype(is_unsigned_integer(x.dtype()) ? uint64 : int64));
+  }
+
+  [[nodiscard]] Array mean(const Array& x, std::int64_t ddof = 0) const {
+    return fold(Fold::sum, x) / std::max<std::int64_t>(count() - ddof, 0);
+  }
+
+  /// Two passes, which stay accurate however far the mean is from zero.
+  [[nodiscard]] Array variance(const Array& x, int ddof) const {
+    return mean(square(x - aligned(mean(x))), ddof);
+  }
+
+  /// Whether any element is true (`max`), or all are (`min`).
+  [[nodiscard]] Array truth(Fold extreme, const Array& x) const {
+    if (count() == 0) return full(result_, extreme == Fold::min, bool_, x.device());
+    return fold(extreme, x.astype(bool_)).astype(bool_);
+  }
+
+ private:
+  std::string_view operation_;
+  AxisSet axes_;
+  Shape kept_;
+  Shape reduced_;
+  Shape result_;
+};
+
+Array as_wide_float(const Array& x) { return x.astype(widened(floating(x.dtype()))); }
+
+}  // namespace
+
+Array sum(const Array& x, const Axes& axes, bool keepdims) {
+  return Reducer("sum", x, axes, keepdims).total(Fold::sum, x);
+}
+
+Array prod(const Array& x, const Axes& axes, bool keepdims) {
+  return Reducer("prod", x, axes, keepdims).total(Fold::prod, x);
+}
+
+Array mean(const Array& x, const Axes& axes, bool keepdims) {
+  return Reducer("mean", x, axes, keepdims).mean(as_wide_float(x)).astype(floating(x.dtype()));
+}
+
+Array var(const Array& x, const Axes& axes, bool keepdims, int ddof) {
+  return Reducer("var", x, axes, keepdims)
+      .variance(as_wide_float(x), ddof)
+      .astype(floating(x.dtype()));
+}
+
+Array std(const Array& x, const Axes& axes, bool keepdims, int ddof) {
+  return sqrt(Reducer("std", x, axes, keepdims).variance(as_wide_float(x), ddof))
+      .astype(floating(x.dtype()));
+}
+
+Array min(const Array& x, const Axes& axes, bool keepdims) {
+  return Reducer("min", x, axes, keepdims).fold(Fold::min, x).astype(x.dtype());
+}
+
+Array max(const Array& x, const Axes& axes, bool keepdims) {
+  return Reducer("max", x, axes, keepdims).fold(Fold::max, x).astype(x.dtype());
+}
+
+Array argmin(const Array& x, const Axes& axes, bool keepdims) {
+  return Reducer("argmin", x, axes, keepdims).fold(Fold::argmin, x);
+}
+
+Array argmax(const Array& x, const Axes& axes, bool keepdims) {
+  return Reducer("argmax", x, axes, keepdims).fold(Fold::argmax, x);
+}
+
+Array any(const Array& x, const Axes& axes, bool keepdims) {
+  return Reducer("any", x, axes, keepdims).truth(Fold::max, x);
+}
+
+Array all(const Array& x, const Axes& axes, bool keepdims) {
+  return Reducer("all", x, axes, keepdims).truth(Fold::min, x);
+}
+
+Array logsumexp(const Array& x, const Axes& axes, bool keepdims) {
+  const Reducer reducer("logsumexp", x, axes, keepdims);
+  const Array wide = as_wide_float(x);
+  if (reducer.count() == 0) return log(reducer.fold(Fold::sum, wide)).astype(floating(x.dtype()));
+  const Array greatest = reducer.fold(Fold::max, wide);
+  // Subtracting an infinity from itself would give NaN.
+  const Array shift = where(isfinite(greatest), greatest, 0);
+  const Array total = reducer.fold(Fold::sum, exp(wide - reducer.aligned(shift)));
+  return (log(total) + shift).astype(floating(x.dtype()));
+}
+
+Array sum(const Array& x) { return sum(x, all_axes(x.shape())); }
+Array prod(const Array& x) { return prod(x, all_axes(x.shape())); }
+Array mean(const Array& x) { return mean(x, all_axes(x.shape())); }
+Array var(const Array& x) { return var(x, all_axes(x.shape())); }
+Array std(const Array& x) { return std(x, all_axes(x.shape())); }
+Array min(const Array& x) { return min(x, all_axes(x.shape())); }
+Array max(const Array& x) { return max(x, all_axes(x.shape())); }
+Array argmin(const Array& x) { return argmin(x, all_axes(x.shape())); }
+Array argmax(const Array& x) { return argmax(x, all_axes(x.shape())); }
+Array any(const Array& x) { return any(x, all_axes(x.shape())); }
+Array all(const Array& x) { return all(x, all_axes(x.shape())); }
+Array logsumexp(const Array& x) { return logsumexp(x, all_axes(x.shape())); }
+
+}  // namespace headroom

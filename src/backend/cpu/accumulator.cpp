@@ -1,0 +1,96 @@
+#include "backend/cpu/accumulator.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+
+namespace headroom::backend::cpu {
+namespace {
+
+void run(Machine& machine, std::span<const Register> left, std::span<const Register> right,
+         std::span<const Register> results, int count) {
+  std::ranges::copy(right, std::ranges::copy(left, machine.inputs().begin()).out);
+  std::ranges::copy(results, machine.outputs().begin());
+  machine.run(count);
+}
+
+}  // namespace
+
+ReductionCode::ReductionCode(const ir::Reduction& reduction)
+    : identity(reduction.identity),
+      accumulate(assemble(reduction.accumulate)),
+      combine(assemble(reduction.combine)),
+      finish(assemble(reduction.finish)) {
+  if (reduction.pair) pair = assemble(*reduction.pair);
+}
+
+Accumulator::Accumulator(const ReductionCode& code, Workspace& workspace)
+    : code_(code),
+      accumulate_(code.accumulate, workspace),
+      combine_(code.combine, workspace),
+      finish_(code.finish, workspace),
+      state_(workspace.tiles(code.identity.size())),
+      updated_(workspace.tiles(state_.size())),
+      upper_half_(state_.size()),
+      next_(workspace.tiles(code.accumulate.inputs.size() - state_.size())) {
+  if (!code.pair) return;
+  pair_.emplace(*code.pair, workspace);
+  levels_.resize(std::countr_zero(unsigned{ir::Reduction::max_paired}));
+  for (Tile& level : levels_) level = workspace.tiles(next_.size());
+}
+
+void Accumulator::reset(int count) {
+  width_ = count;
+  for (std::size_t i = 0; i < state_.size(); ++i) {
+    fill(state_[i].data, count, code_.finish.inputs[i], code_.identity[i]);
+  }
+}
+
+void Accumulator::add(int count) {
+  if (pair_ && count == width_) {
+    for (std::size_t level = 0; level < levels_.size(); ++level) {
+      waiting_ ^= 1U << level;
+      if ((waiting_ >> level & 1U) != 0) return next_.swap(levels_[level]);
+      run(*pair_, levels_[level], next_, next_, count);
+    }
+  }
+  update(accumulate_, next_, count);
+}
+
+void Accumulator::flush() {
+  const Tile* paired = nullptr;
+  for (std::size_t level = 0; pair_ && level < levels_.size(); ++level) {
+    if ((waiting_ >> level & 1U) == 0) continue;
+    if (paired != nullptr) run(*pair_, *paired, levels_[level], levels_[level], width_);
+    paired = &levels_[level];
+  }
+  if (paired != nullptr) update(accumulate_, *paired, width_);
+  waiting_ = 0;
+}
+
+void Accumulator::update(Machine& machine, const Tile& with, int count) {
+  run(machine, state_, with, updated_, count);
+  if (count == width_) return state_.swap(updated_);
+  for (std::size_t i = 0; i < state_.size(); ++i) {
+    std::memcpy(state_[i].data, updated_[i].data, count * lane_bytes(code_.finish.inputs[i]));
+  }
+}
+
+void Accumulator::combine_lanes() {
+  flush();
+  while (width_ > 1) {
+    const int upper = width_ / 2;
+    width_ -= upper;
+    for (std::size_t i = 0; i < state_.size(); ++i) {
+      upper_half_[i] = {state_[i].data + width_ * lane_bytes(code_.finish.inputs[i])};
+    }
+    update(combine_, upper_half_, upper);
+  }
+}
+
+void Accumulator::finish(int count, std::span<const Register> results) {
+  flush();
+  run(finish_, state_, {}, results, count);
+}
+
+}  // namespace headroom::backend::cpu

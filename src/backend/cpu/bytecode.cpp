@@ -1,0 +1,190 @@
+#include "backend/cpu/bytecode.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "backend/cpu/routines.hpp"
+
+namespace headroom::backend::cpu {
+namespace {
+
+using ir::Instruction;
+using ir::Op;
+using ir::ValueId;
+
+/// Assigns registers by liveness, reusing the most recently freed, which is still in the cache.
+class Assembler {
+ public:
+  Assembler(const ir::Function& function, const std::vector<bool>& uniform_inputs)
+      : function_(function),
+        code_(function.code),
+        uniform_inputs_(uniform_inputs),
+        ends_(scope_ends(function)),
+        values_(code_.size()),
+        expiring_(code_.size() + 1) {
+    result_.inputs = function.inputs;
+    for (const ValueId output : function.outputs)
+      result_.outputs.push_back(function.type_of(output));
+  }
+
+  Bytecode run() && {
+    find_last_uses();
+    share_registers();
+    for (ValueId at = 0; at < code_.size(); ++at) translate(at);
+    for (std::size_t i = 0; i < function_.outputs.size(); ++i) {
+      const RegisterId source = register_of(function_.outputs[i]);
+      if (source == output_register(i)) continue;
+      result_.steps.push_back(
+          {Op::read, routines().copy(result_.outputs[i]), {source, output_register(i)}});
+    }
+    return std::move(result_);
+  }
+
+ private:
+  struct Value {
+    /// The value whose register it uses: itself, unless it needs no step.
+    ValueId owner = 0;
+    ValueId last_use = 0;
+    RegisterId home = 0;
+    bool uniform = false;
+  };
+
+  /// A value from outside a loop is needed until that loop ends.
+  void find_last_uses() {
+    std::vector<ValueId> loops;
+    for (ValueId at = 0; at < code_.size(); ++at) {
+      values_[at] = {.owner = at, .last_use = at};
+      if (code_[at].op == Op::begin_loop) loops.push_back(at);
+      if (code_[at].op == Op::end_loop) loops.pop_back();
+      for (const ValueId operand : code_[at].operands()) {
+        const auto outermost = std::ranges::upper_bound(loops, operand);
+        const ValueId until = outermost == loops.end() ? at : ends_[*outermost];
+        values_[operand].last_use = std::max(values_[operand].last_use, until);
+      }
+    }
+    for (const ValueId output : function_.outputs) {
+      values_[output].last_use = static_cast<ValueId>(code_.size());
+    }
+  }
+
+  /// Goes backwards, so that each value's life already includes those of the ones that share it.
+  void share_registers() {
+    for (auto at = static_cast<ValueId>(code_.size()); at-- > 0;) {
+      if (!needs_no_step(at)) continue;
+      Value& shared = values_[code_[at].operand[0]];
+      values_[at].owner = code_[at].operand[0];
+      shared.last_use = std::max(shared.last_use, values_[at].last_use);
+    }
+    for (Value& value : values_) value.owner = values_[value.owner].owner;
+  }
+
+  [[nodiscard]] bool needs_no_step(ValueId at) const {
+    const Instruction& instruction = code_[at];
+    const ValueId source = instruction.operand[0];
+    if (instruction.op == Op::read) {
+      return std::none_of(code_.begin() + at, code_.begin() + values_[at].last_use,
+                          [&](const Instruction& later) {
+                            return later.op == Op::assign && later.operand[0] == source;
+                          });
+    }
+    if (instruction.op != Op::cast) return instruction.op == Op::bitcast;
+    const Dtype from = function_.type_of(source);
+    const Dtype to = instruction.type;
+    return to == widened(to) && lane_bytes(from) == lane_bytes(to) &&
+           is_float(from) == is_float(to);
+  }
+
+  void translate(ValueId at) {
+    const Instruction& instruction = code_[at];
+    Value& value = values_[at];
+    if (instruction.op == Op::input) {
+      value.home = static_cast<RegisterId>(instruction.immediate);
+      value.uniform = value.home < uniform_inputs_.size() && uniform_inputs_[value.home];
+    } else if (instruction.op == Op::constant) {
+      value.uniform = true;
+      value.home = new_register(true);
+      result_.constants.push_back({value.home, instruction.type, instruction.immediate});
+    } else if (value.owner == at) {
+      add_step(at);
+    }
+    for (const ValueId expired : expiring_[at]) free_.push_back(values_[expired].home);
+  }
+
+  void add_step(ValueId at) {
+    const Instruction& instruction = code_[at];
+    Step step{instruction.op, routine_for(instruction)};
+    std::ranges::transform(instruction.operands(), step.registers.begin(),
+                           [&](ValueId operand) { return register_of(operand); });
+    if (instruction.op == Op::assign) {
+      std::swap(step.registers[0], step.registers[1]);
+    } else if (!has_effect(instruction.op)) {
+      values_[at].uniform = is_pure(instruction.op) &&
+                            std::ranges::all_of(instruction.operands(), [&](ValueId operand) {
+                              return values_[values_[operand].owner].uniform;
+                            });
+      values_[at].home = step.registers.at(instruction.arity) = place(at);
+    }
+    link_scopes(instruction.op);
+    (values_[at].uniform ? result_.prologue : result_.steps).push_back(step);
+  }
+
+  [[nodiscard]] Routine routine_for(const Instruction& instruction) const {
+    if (has_effect(instruction.op)) return nullptr;
+    const Dtype operand = function_.type_of(instruction.operands().back());
+    if (is_pure(instruction.op))
+      return routines().compute(instruction.op, operand, instruction.type);
+    return instruction.op == Op::assign ? routines().assign(operand) : routines().copy(operand);
+  }
+
+  void link_scopes(Op op) {
+    const auto here = static_cast<std::uint32_t>(result_.steps.size());
+    if (op == Op::begin_else || op == Op::end_if || op == Op::end_loop) {
+      result_.steps[open_.back()].end = here;
+      open_.pop_back();
+    }
+    if (op == Op::begin_if || op == Op::begin_else || op == Op::begin_loop) open_.push_back(here);
+  }
+
+  RegisterId place(ValueId at) {
+    if (values_[at].uniform) return new_register(true);
+    // The last step may write straight to the caller's memory: no input is read after it.
+    if (at + 1 == code_.size() && function_.outputs == std::vector{at}) return output_register(0);
+    expiring_[values_[at].last_use].push_back(at);
+    if (free_.empty()) return new_register(false);
+    const RegisterId reused = free_.back();
+    free_.pop_back();
+    return reused;
+  }
+
+  RegisterId new_register(bool uniform) {
+    result_.is_uniform.push_back(uniform);
+    return output_register(result_.outputs.size() + result_.is_uniform.size() - 1);
+  }
+
+  [[nodiscard]] RegisterId output_register(std::size_t output) const {
+    return static_cast<RegisterId>(result_.inputs.size() + output);
+  }
+
+  [[nodiscard]] RegisterId register_of(ValueId value) const {
+    return values_[values_[value].owner].home;
+  }
+
+  const ir::Function& function_;
+  const std::vector<Instruction>& code_;
+  const std::vector<bool>& uniform_inputs_;
+  std::vector<ValueId> ends_;
+  std::vector<Value> values_;
+  /// For each instruction, the values whose registers are free after it.
+  std::vector<std::vector<ValueId>> expiring_;
+  std::vector<RegisterId> free_;
+  std::vector<std::uint32_t> open_;
+  Bytecode result_;
+};
+
+}  // namespace
+
+Bytecode assemble(const ir::Function& function, const std::vector<bool>& uniform_inputs) {
+  return Assembler(function, uniform_inputs).run();
+}
+
+}  // namespace headroom::backend::cpu

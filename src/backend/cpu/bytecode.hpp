@@ -1,0 +1,45 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <vector>
+
+#include "backend/cpu/tile.hpp"
+#include "ir/function.hpp"
+
+namespace headroom::backend::cpu {
+
+using RegisterId = std::uint32_t;
+
+/// A routine, or a piece of control flow, over numbered registers.
+struct Step {
+  ir::Op op{};
+  /// Null for control flow.
+  Routine routine = nullptr;
+  std::array<RegisterId, 4> registers{};
+  /// For control flow that opens a scope: the step that closes it.
+  std::uint32_t end = 0;
+};
+
+/// A function, ready to run over tiles. Its registers are numbered in this order: inputs and
+/// outputs, which point at the memory of the caller, then its own.
+struct Bytecode {
+  struct Constant {
+    RegisterId target;
+    Dtype type;
+    Word value;
+  };
+
+  std::vector<Dtype> inputs;
+  std::vector<Dtype> outputs;
+  std::vector<bool> is_uniform;  ///< For each register after the outputs.
+  std::vector<Constant> constants;
+  /// Work that is the same for every lane, done once for a launch.
+  std::vector<Step> prologue;
+  std::vector<Step> steps;
+};
+
+/// `uniform_inputs` marks those that are the same in every lane. It may be short.
+Bytecode assemble(const ir::Function& function, const std::vector<bool>& uniform_inputs = {});
+
+}  // namespace headroom::backend::cpu

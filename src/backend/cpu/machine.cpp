@@ -1,0 +1,114 @@
+#include "backend/cpu/machine.hpp"
+
+#include <algorithm>
+
+#include "backend/cpu/routines.hpp"
+
+namespace headroom::backend::cpu {
+namespace {
+
+using ir::Op;
+
+Mask first_lanes(int count) {
+  Mask mask{};
+  std::fill_n(mask.begin(), count / block_lanes, 0xffff);
+  if (const int rest = count % block_lanes; rest != 0) {
+    mask[count / block_lanes] = static_cast<std::uint16_t>((1U << rest) - 1);
+  }
+  return mask;
+}
+
+Mask without(Mask mask, const Mask& removed) {
+  for (std::size_t i = 0; i < mask.size(); ++i) mask[i] &= static_cast<std::uint16_t>(~removed[i]);
+  return mask;
+}
+
+}  // namespace
+
+void fill(std::byte* lanes, int count, Dtype type, Word value) {
+  with_computed_type(type, [&]<class T>(T) {
+    std::fill_n(reinterpret_cast<T*>(lanes), count, from_word<T>(value));
+  });
+}
+
+void Machine::Scope::set(const Mask& lanes) {
+  mask = lanes;
+  std::size_t count = 0;
+  for (std::size_t block = 0; block < mask.size(); ++block) {
+    blocks[count] = static_cast<std::uint16_t>(block * block_lanes);
+    count += mask[block] != 0 ? 1 : 0;
+  }
+  block_count = count;
+}
+
+void Machine::Scope::remove(const Mask& lanes) { set(without(mask, lanes)); }
+
+Machine::Machine(const Bytecode& code, Workspace& workspace)
+    : code_(code), file_(code.inputs.size() + code.outputs.size()), scopes_(1) {
+  file_.reserve(file_.size() + code.is_uniform.size());
+  for (const bool uniform : code.is_uniform) {
+    file_.push_back(uniform ? workspace.uniform() : workspace.tile());
+  }
+  for (const auto& [target, type, value] : code.constants) {
+    fill(file_[target].data, block_lanes, type, value);
+  }
+}
+
+void Machine::run(int count) {
+  if (!prepared_) {
+    scopes_.front().set(first_lanes(lane_count_ = block_lanes));
+    for (const Step& step : code_.prologue) {
+      step.routine({file_.data(), step.registers.data()}, scopes_.front().active());
+    }
+    prepared_ = true;
+  }
+  if (count != lane_count_) scopes_.front().set(first_lanes(lane_count_ = count));
+
+  Active active = scopes_.front().active();
+  for (std::uint32_t at = 0; at < code_.steps.size();) {
+    const Step& step = code_.steps[at];
+    if (step.routine != nullptr) {
+      step.routine({file_.data(), step.registers.data()}, active);
+      ++at;
+    } else {
+      at = branch(at);
+      active = scopes_.back().active();
+    }
+  }
+}
+
+void Machine::open_scope(std::uint32_t at, const Mask& lanes) {
+  Scope scope{.others = without(scopes_.back().mask, lanes), .begin = at};
+  scope.set(lanes);
+  scopes_.push_back(scope);
+}
+
+std::uint32_t Machine::branch(std::uint32_t at) {
+  const Step& step = code_.steps[at];
+  const auto where_true = [&] {
+    return routines().where_true(file_[step.registers[0]], scopes_.back().active());
+  };
+  switch (step.op) {
+    case Op::begin_if: open_scope(at, where_true()); break;
+    case Op::begin_loop: open_scope(at, scopes_.back().mask); break;
+    case Op::begin_else:
+      scopes_.back().set(scopes_.back().others);
+      scopes_.back().begin = at;
+      break;
+    case Op::break_if:
+      if (const Mask leaving = where_true(); leaving != Mask{}) {
+        auto scope = scopes_.rbegin();
+        for (; code_.steps[scope->begin].op != Op::begin_loop; ++scope) scope->remove(leaving);
+        scope->remove(leaving);
+      }
+      break;
+    case Op::end_loop:
+      if (scopes_.back().block_count > 0) return scopes_.back().begin + 1;
+      [[fallthrough]];
+    default: scopes_.pop_back();
+  }
+  const Scope& scope = scopes_.back();
+  return scope.block_count > 0 ? at + 1 : code_.steps[scope.begin].end;
+}
+
+}  // namespace headroom::backend::cpu

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "backend/cpu/bytecode.hpp"
+#include "backend/cpu/workspace.hpp"
+
+namespace headroom::backend::cpu {
+
+/// Fills the first `count` lanes with one value.
+void fill(std::byte* lanes, int count, Dtype type, Word value);
+
+/// Runs one function over tiles, on one thread.
+class Machine {
+ public:
+  Machine(const Bytecode& code, Workspace& workspace);
+
+  /// The caller points these at its data. An input may be the same memory as an output of
+  /// the same width. Uniform inputs are set before the first run, and then left alone.
+  std::span<Register> inputs() { return {file_.data(), code_.inputs.size()}; }
+  std::span<Register> outputs() {
+    return {file_.data() + code_.inputs.size(), code_.outputs.size()};
+  }
+
+  /// Computes the first `count` lanes. The rest of the last block is read, and overwritten.
+  void run(int count);
+
+ private:
+  /// The lanes that run inside a branch or a loop.
+  struct Scope {
+    Mask mask{};
+    /// For a branch, the lanes that did not take it.
+    Mask others{};
+    std::array<std::uint16_t, tile_blocks> blocks{};
+    std::size_t block_count = 0;
+    /// The step that opened it.
+    std::uint32_t begin = 0;
+
+    void set(const Mask& lanes);
+    void remove(const Mask& lanes);
+    [[nodiscard]] Active active() const { return {{blocks.data(), block_count}, &mask}; }
+  };
+
+  /// Carries out a step of control flow, and returns the next step.
+  std::uint32_t branch(std::uint32_t at);
+  void open_scope(std::uint32_t at, const Mask& lanes);
+
+  const Bytecode& code_;
+  std::vector<Register> file_;
+  /// The outermost is the whole tile.
+  std::vector<Scope> scopes_;
+  bool prepared_ = false;
+  int lane_count_ = 0;
+};
+
+}  // namespace headroom::backend::cpu

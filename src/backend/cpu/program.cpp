@@ -1,0 +1,164 @@
+#include "backend/cpu/program.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "backend/cpu/machine.hpp"
+#include "backend/cpu/operand_io.hpp"
+#include "base/shape.hpp"
+
+namespace headroom::backend::cpu {
+
+using ir::ParameterLayout;
+using ir::Source;
+
+/// One thread's share of a launch.
+class TiledProgram::Worker {
+ public:
+  Worker(const TiledProgram& program, const Dispatch& dispatch)
+      : program_(program),
+        dispatch_(dispatch),
+        body_(program.body_, workspace_),
+        targets_(program.outputs_.size()) {
+    const ir::Skeleton& skeleton = program.skeleton_;
+    const auto extents = dispatch.parameters.subspan(ParameterLayout::extents, skeleton.rank());
+    kept_ = {0, extents.first(skeleton.kept_rank)};
+    reduced_ = {skeleton.kept_rank, extents.subspan(skeleton.kept_rank)};
+    if (program.reduction_) accumulator_.emplace(*program.reduction_, workspace_);
+    bind_operands();
+  }
+
+  /// A group is one split of a run of kept elements.
+  void run(std::int64_t group) {
+    const std::int64_t kept = parameter(ParameterLayout::kept_count);
+    const std::int64_t runs = dispatch_.groups / parameter(ParameterLayout::splits);
+    const std::int64_t unit = program_.skeleton_.runs_along_kept ? tile_lanes : 1;
+    const std::int64_t run_length = ceil_div(ceil_div(kept, runs), unit) * unit;
+    const std::int64_t end = std::min(kept, (group % runs + 1) * run_length);
+    for (std::int64_t first = group % runs * run_length; first < end; first += unit) {
+      const Rows rows(kept_, first, static_cast<int>(std::min(unit, end - first)));
+      accumulator_ ? reduce(*accumulator_, rows, group / runs) : map(rows);
+    }
+  }
+
+ private:
+  struct Input {
+    std::size_t index;
+    OperandIo io;
+  };
+
+  void bind_operands() {
+    auto buffer = dispatch_.buffers.begin();
+    const auto bind = [&](const ir::Operand& operand, std::size_t place) {
+      std::byte* data = nullptr;
+      if (operand.source == Source::memory)
+        data = static_cast<HostBuffer*>(*buffer++)->pages.data();
+      return OperandIo(operand, &dispatch_.parameters[place], data, workspace_.tile());
+    };
+    for (std::size_t i = 0; i < program_.inputs_.size(); ++i) {
+      const ir::Operand& operand = program_.inputs_[i];
+      const std::size_t place = program_.layout_.inputs[i];
+      if (operand.source == Source::number) {
+        body_.inputs()[i] = workspace_.uniform();
+        fill(body_.inputs()[i].data, block_lanes, operand.type, dispatch_.parameters[place]);
+      } else {
+        inputs_.push_back({i, bind(operand, place)});
+      }
+    }
+    for (std::size_t i = 0; i < program_.outputs_.size(); ++i) {
+      outputs_.push_back(bind(program_.outputs_[i], program_.layout_.outputs[i]));
+    }
+  }
+
+  void map(const Rows& rows) {
+    write(rows, [&] { compute(rows, targets_); });
+  }
+
+  void reduce(Accumulator& accumulator, const Rows& kept, std::int64_t split) {
+    const std::int64_t length = parameter(ParameterLayout::split_length);
+    const std::int64_t begin = split * length;
+    const std::int64_t end = std::min(begin + length, parameter(ParameterLayout::reduced_count));
+    if (program_.skeleton_.runs_along_kept) {
+      // Each lane is an output.
+      accumulator.reset(kept.count());
+      for (std::int64_t at = begin; at < end; ++at) {
+        move_inputs(Rows(reduced_, at, 1));
+        compute(kept, accumulator.next());
+        accumulator.add(kept.count());
+      }
+    } else {
+      // The lanes share one output. Short rows take fewer, since all must be combined at the end.
+      const std::int64_t width = std::min(end - begin, lanes_for(end - begin));
+      move_inputs(kept);
+      accumulator.reset(static_cast<int>(width));
+      for (std::int64_t at = begin; at < end; at += width) {
+        const Rows rows(reduced_, at, static_cast<int>(std::min(width, end - at)));
+        compute(rows, accumulator.next());
+        accumulator.add(rows.count());
+      }
+      accumulator.combine_lanes();
+    }
+    for (OperandIo& output : outputs_)
+      output.shift(split * parameter(ParameterLayout::split_stride));
+    write(kept, [&] { accumulator.finish(kept.count(), targets_); });
+  }
+
+  static std::int64_t lanes_for(std::int64_t row_length) {
+    const auto eighth = std::bit_floor(static_cast<std::uint64_t>(row_length / 8));
+    return std::clamp<std::int64_t>(static_cast<std::int64_t>(eighth), tile_lanes / 8, tile_lanes);
+  }
+
+  void move_inputs(const Rows& outer) {
+    for (Input& input : inputs_) input.io.shift(outer);
+  }
+
+  void compute(const Rows& rows, std::span<const Register> results) {
+    for (Input& input : inputs_) body_.inputs()[input.index] = input.io.load(rows);
+    std::ranges::copy(results, body_.outputs().begin());
+    body_.run(rows.count());
+  }
+
+  /// Stores what `produce` leaves in `targets_`.
+  template <class Produce>
+  void write(const Rows& rows, Produce produce) {
+    for (std::size_t i = 0; i < outputs_.size(); ++i) targets_[i] = outputs_[i].target(rows);
+    produce();
+    for (std::size_t i = 0; i < outputs_.size(); ++i) outputs_[i].store(rows, targets_[i]);
+  }
+
+  [[nodiscard]] std::int64_t parameter(std::size_t place) const {
+    return static_cast<std::int64_t>(dispatch_.parameters[place]);
+  }
+
+  const TiledProgram& program_;
+  const Dispatch& dispatch_;
+  Workspace workspace_;
+  Machine body_;
+  std::optional<Accumulator> accumulator_;
+  AxisRange kept_;
+  AxisRange reduced_;
+  std::vector<Input> inputs_;
+  std::vector<OperandIo> outputs_;
+  std::vector<Register> targets_;
+};
+
+TiledProgram::TiledProgram(const ir::Kernel& kernel)
+    : skeleton_(kernel.skeleton),
+      inputs_(kernel.inputs),
+      outputs_(kernel.outputs),
+      layout_(kernel) {
+  const ir::Stages stages = flatten(kernel);
+  std::vector<bool> uniform;
+  for (const ir::Operand& input : inputs_) uniform.push_back(input.source == Source::number);
+  body_ = assemble(stages.body, uniform);
+  if (stages.reduction) reduction_.emplace(*stages.reduction);
+}
+
+void TiledProgram::run(const Dispatch& dispatch, os::ThreadPool& pool) const {
+  pool.run(dispatch.groups, [&](os::ThreadPool::Tasks& tasks) {
+    Worker worker(*this, dispatch);
+    while (const std::optional<std::int64_t> group = tasks.next()) worker.run(*group);
+  });
+}
+
+}  // namespace headroom::backend::cpu

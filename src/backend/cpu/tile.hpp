@@ -1,0 +1,68 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "base/dtype.hpp"
+
+// The CPU runs a function over a tile of lanes in lock step, one instruction at a time, so that
+// the cost of interpreting it is shared by hundreds of elements.
+namespace headroom::backend::cpu {
+
+/// Lanes that are always computed together: a 512-bit vector of floats.
+inline constexpr int block_lanes = 16;
+/// Small enough that a function's live values stay in the first-level cache.
+inline constexpr int tile_lanes = 512;
+inline constexpr int tile_blocks = tile_lanes / block_lanes;
+
+/// Lanes hold the type that values are computed in, so they take 4 bytes or 8.
+inline std::size_t lane_bytes(Dtype type) {
+  return type == int64 || type == uint64 || type == float64 ? 8 : 4;
+}
+
+/// One value for each lane.
+struct Register {
+  std::byte* data = nullptr;
+  /// All ones, or zero for a uniform value, which fills just one block.
+  std::uint32_t spread = ~0U;
+
+  template <class T>
+  [[nodiscard]] T* block(std::uint32_t first_lane) const {
+    return reinterpret_cast<T*>(data) + (first_lane & spread);
+  }
+};
+
+/// Room for a register of any type. The extra line keeps registers out of each other's cache sets.
+struct alignas(64) Lanes {
+  std::array<std::byte, tile_lanes * 8 + 64> bytes;
+
+  Register as_register() { return {bytes.data()}; }
+};
+
+/// A bit for each lane of each block.
+using Mask = std::array<std::uint16_t, tile_blocks>;
+
+/// The lanes that are running.
+struct Active {
+  /// The first lane of each block that has any. Instructions skip the other blocks.
+  std::span<const std::uint16_t> blocks;
+  const Mask* mask = nullptr;
+};
+
+/// An instruction's registers: its operands, then its results.
+class Operands {
+ public:
+  Operands(const Register* file, const std::uint32_t* numbers) : file_(file), numbers_(numbers) {}
+  Register operator[](std::size_t index) const { return file_[numbers_[index]]; }
+
+ private:
+  const Register* file_;
+  const std::uint32_t* numbers_;
+};
+
+/// Runs one instruction over the active blocks.
+using Routine = void (*)(Operands, const Active&);
+
+}  // namespace headroom::backend::cpu

@@ -1,0 +1,55 @@
+#include <fmt/format.h>
+
+#include "codegen/dialect.hpp"
+#include "codegen/emit.hpp"
+#include "codegen/spelling.hpp"
+
+namespace headroom::codegen {
+namespace {
+
+constexpr std::string_view prelude = R"(typedef signed char i8;
+typedef short i16;
+typedef int i32;
+typedef long long i64;
+typedef unsigned char u8;
+typedef unsigned short u16;
+typedef unsigned int u32;
+typedef unsigned long long u64;
+typedef float f32;
+#define KERNEL(threads) extern "C" __global__ __launch_bounds__(threads)
+#define FUNCTION static __device__ __forceinline__
+#define GLOBAL
+#define SHARED __shared__
+#define PRIVATE
+#define GROUP_ID blockIdx.x
+#define THREAD_ID threadIdx.x
+#define BARRIER __syncthreads()
+#define as_f32 __uint_as_float
+#define bits_of_f32 __float_as_uint
+#define multiply_high_u32 __umulhi
+#define multiply_high_u64 __umul64hi
+FUNCTION f32 half_to_f32(u16 h) { f32 x; asm("cvt.f32.f16 %0, %1;" : "=f"(x) : "h"(h)); return x; }
+FUNCTION u16 f32_to_half(f32 x) { u16 h; asm("cvt.rn.f16.f32 %0, %1;" : "=h"(h) : "f"(x)); return h; }
+)";
+
+constexpr std::string_view float64_prelude = R"(typedef double f64;
+#define as_f64(x) __longlong_as_double((i64)(x))
+#define bits_of_f64(x) ((u64)__double_as_longlong(x))
+)";
+
+std::string declare_vector(std::string_view name, Dtype element, int count) {
+  std::string members;
+  for (int lane = 0; lane < count; ++lane) {
+    members += fmt::format("{} s{:x}; ", stored_type(element), lane);
+  }
+  return fmt::format("struct __align__({}) {} {{ {}}};", itemsize(element) * count, name, members);
+}
+
+}  // namespace
+
+const Dialect& cuda_dialect() {
+  static constexpr Dialect dialect{prelude, float64_prelude, "f", declare_vector};
+  return dialect;
+}
+
+}  // namespace headroom::codegen

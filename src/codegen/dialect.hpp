@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include <headroom/dtype.hpp>
+
+namespace headroom::codegen {
+
+/// All that sets one kernel language apart from the others.
+struct Dialect {
+  /// Defines the names that emitted code is written in:
+  ///   types       i8 ... u64, f32
+  ///   qualifiers  KERNEL(threads), FUNCTION, GLOBAL, SHARED, PRIVATE
+  ///   threads     GROUP_ID, THREAD_ID, BARRIER
+  ///   functions   as_f32, bits_of_f32, half_to_f32, f32_to_half, multiply_high_u32 and _u64
+  std::string_view prelude;
+  /// Likewise f64, as_f64 and bits_of_f64. Left out unless needed, since a device may lack them.
+  std::string_view float64_prelude;
+  /// What turns the name of a C math function into that of its float32 form.
+  std::string_view float32_suffix;
+  /// Declares `name` as an aligned vector of `count` elements, with members s0 ... sf.
+  std::string (*declare_vector)(std::string_view name, Dtype element, int count);
+};
+
+}  // namespace headroom::codegen

@@ -1,0 +1,56 @@
+#include <array>
+
+#include <fmt/format.h>
+
+#include "codegen/dialect.hpp"
+#include "codegen/emit.hpp"
+
+namespace headroom::codegen {
+namespace {
+
+constexpr std::string_view prelude = R"(#pragma OPENCL FP_CONTRACT OFF
+typedef char i8;
+typedef short i16;
+typedef int i32;
+typedef long i64;
+typedef uchar u8;
+typedef ushort u16;
+typedef uint u32;
+typedef ulong u64;
+typedef float f32;
+#define KERNEL(threads) __kernel __attribute__((reqd_work_group_size(threads, 1, 1)))
+#define FUNCTION static inline __attribute__((always_inline))
+#define GLOBAL __global
+#define SHARED __local
+#define PRIVATE __private
+#define GROUP_ID ((u32)get_group_id(0))
+#define THREAD_ID ((u32)get_local_id(0))
+#define BARRIER barrier(CLK_LOCAL_MEM_FENCE)
+#define as_f32(x) as_float(x)
+#define bits_of_f32(x) as_uint(x)
+#define multiply_high_u32 mul_hi
+#define multiply_high_u64 mul_hi
+FUNCTION f32 half_to_f32(u16 h) { return vload_half(0, (const PRIVATE half*)&h); }
+FUNCTION u16 f32_to_half(f32 x) { u16 h; vstore_half_rte(x, 0, (PRIVATE half*)&h); return h; }
+)";
+
+constexpr std::string_view float64_prelude = R"(#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+typedef double f64;
+#define as_f64(x) as_double(x)
+#define bits_of_f64(x) as_ulong(x)
+)";
+
+std::string declare_vector(std::string_view name, Dtype element, int count) {
+  constexpr std::array stored{"uchar",  "char", "short", "int",    "long",  "uchar",
+                              "ushort", "uint", "ulong", "ushort", "float", "double"};
+  return fmt::format("typedef {}{} {};", stored.at(static_cast<std::size_t>(element)), count, name);
+}
+
+}  // namespace
+
+const Dialect& opencl_dialect() {
+  static constexpr Dialect dialect{prelude, float64_prelude, "", declare_vector};
+  return dialect;
+}
+
+}  // namespace headroom::codegen

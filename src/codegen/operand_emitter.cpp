@@ -1,0 +1,176 @@
+#include "codegen/operand_emitter.hpp"
+
+#include <set>
+
+#include <fmt/ranges.h>
+
+#include "codegen/spelling.hpp"
+
+namespace headroom::codegen {
+
+using ir::Operand;
+using ir::Packing;
+using ir::ParameterLayout;
+using ir::Source;
+
+std::string count_parameter(std::size_t place) { return fmt::format("(Count)p.w[{}]", place); }
+
+OperandEmitter::OperandEmitter(Writer& out, const ir::Kernel& kernel)
+    : out_(out), kernel_(kernel), skeleton_(kernel.skeleton), layout_(kernel) {}
+
+void OperandEmitter::declare_types(const Dialect& dialect) {
+  const int bits = skeleton_.wide_indices ? 64 : 32;
+  out_.line("typedef u{} Count;", bits);
+  out_.line("typedef i{} Offset;", bits);
+  out_.line("typedef struct {{ u64 w[{}]; }} Parameters;", layout_.size);
+  std::set<std::string> declared;
+  for (const auto* operands : {&kernel_.inputs, &kernel_.outputs}) {
+    for (const Operand& operand : *operands) {
+      if (is_vector(operand) && declared.insert(vector_type(operand)).second) {
+        out_.line("{}", dialect.declare_vector(vector_type(operand), operand.type, skeleton_.pack));
+      }
+    }
+  }
+}
+
+std::string OperandEmitter::signature() const {
+  std::string parameters;
+  for (std::size_t i = 0; i < kernel_.inputs.size(); ++i) {
+    if (kernel_.inputs[i].source != Source::memory) continue;
+    parameters += fmt::format("GLOBAL const {}* in{}, ", stored_type(kernel_.inputs[i].type), i);
+  }
+  for (std::size_t i = 0; i < kernel_.outputs.size(); ++i) {
+    parameters += fmt::format("GLOBAL {}* out{}, ", stored_type(kernel_.outputs[i].type), i);
+  }
+  return parameters + "const Parameters p";
+}
+
+void OperandEmitter::apply_offsets() {
+  for (std::size_t i = 0; i < kernel_.inputs.size(); ++i) {
+    if (kernel_.inputs[i].source != Source::memory) continue;
+    out_.line("in{} += p.w[{}];", i, layout_.inputs[i]);
+  }
+  const std::string split = skeleton_.writes_states
+                                ? fmt::format(" + split * p.w[{}]", ParameterLayout::split_stride)
+                                : "";
+  for (std::size_t i = 0; i < kernel_.outputs.size(); ++i) {
+    out_.line("out{} += p.w[{}]{};", i, layout_.outputs[i], split);
+  }
+}
+
+OperandEmitter::Coordinates OperandEmitter::unravel(Coordinates outer, std::size_t count,
+                                                    std::string_view flat) {
+  const std::size_t first = outer.size();
+  outer.resize(first + count);
+  std::string rest = fresh("c");
+  out_.line("const Count {} = {};", rest, flat);
+  for (std::size_t axis = outer.size() - 1; axis > first; --axis) {
+    const std::string extent = count_parameter(ParameterLayout::extents + axis);
+    const std::string above = fresh("c");
+    outer[axis] = fresh("c");
+    out_.line("const Count {0} = {1} / {2}, {3} = {1} - {0} * {2};", above, rest, extent,
+              outer[axis]);
+    rest = above;
+  }
+  outer[first] = rest;
+  return outer;
+}
+
+std::string OperandEmitter::offset(const Operand& operand, std::size_t place,
+                                   const Coordinates& at) {
+  std::vector<std::string> terms;
+  for (std::size_t axis = 0; axis < at.size(); ++axis) {
+    const bool running = axis == skeleton_.running_axis();
+    if (running && operand.packing == Packing::repeated) continue;
+    std::string term = "(Offset)" + at[axis];
+    if (running && skeleton_.pack > 1) term += fmt::format(" * {}", skeleton_.pack);
+    if (!running || operand.packing == Packing::strided) {
+      term += fmt::format(" * (Offset)p.w[{}]", place + 1 + axis);
+    }
+    terms.push_back(term);
+  }
+  if (terms.empty()) return "0";
+  std::string name = fresh("at");
+  out_.line("const Offset {} = {};", name, fmt::join(terms, " + "));
+  return name;
+}
+
+std::string OperandEmitter::in_pack(const Operand& operand, std::size_t place,
+                                    std::string_view offset, std::size_t lane) const {
+  if (lane == 0 || operand.packing == Packing::repeated) return std::string(offset);
+  return fmt::format("{} + {} * (Offset)p.w[{}]", offset, lane,
+                     place + 1 + skeleton_.running_axis());
+}
+
+Values OperandEmitter::load_input(std::size_t input, const Coordinates& at) {
+  const Operand& operand = kernel_.inputs[input];
+  const std::size_t place = layout_.inputs[input];
+  if (operand.source == Source::number) {
+    return Values(skeleton_.pack, from_parameter(operand.type, fmt::format("p.w[{}]", place)));
+  }
+  const std::string first = offset(operand, place, at);
+  const std::string pack = fresh("x");
+  if (is_vector(operand)) {
+    out_.line("const {0} {1} = *(GLOBAL const {0}*)(in{2} + {3});", vector_type(operand), pack,
+              input, first);
+  }
+  Values lanes;
+  for (std::size_t lane = 0; lane < skeleton_.pack; ++lane) {
+    const std::string element = in_pack(operand, place, first, lane);
+    if (is_vector(operand)) {
+      lanes.push_back(from_stored(operand.type, fmt::format("{}.s{:x}", pack, lane)));
+    } else if (operand.source == Source::memory) {
+      const std::string name = fmt::format("{}_{}", pack, lane);
+      out_.line("const {} {} = in{}[{}];", stored_type(operand.type), name, input, element);
+      lanes.push_back(from_stored(operand.type, name));
+    } else if (operand.packing == Packing::aligned) {
+      // Spelled so that the compiler sees the low bits, and shares work across the pack.
+      lanes.push_back(fmt::format("((((i64)p.w[{}] + {}) & ~(i64){}) | {})", place, first,
+                                  skeleton_.pack - 1, lane));
+    } else {
+      lanes.push_back(fmt::format("((i64)p.w[{}] + {})", place, element));
+    }
+  }
+  return lanes;
+}
+
+std::vector<Values> OperandEmitter::load(const Coordinates& at) {
+  std::vector<Values> elements(skeleton_.pack);
+  for (std::size_t input = 0; input < kernel_.inputs.size(); ++input) {
+    const Values lanes = load_input(input, at);
+    for (std::size_t lane = 0; lane < lanes.size(); ++lane) elements[lane].push_back(lanes[lane]);
+  }
+  return elements;
+}
+
+void OperandEmitter::store(const Coordinates& at, const std::vector<Values>& elements) {
+  for (std::size_t output = 0; output < kernel_.outputs.size(); ++output) {
+    const Operand& operand = kernel_.outputs[output];
+    const std::size_t place = layout_.outputs[output];
+    const std::string first = offset(operand, place, at);
+    const std::string pack = fresh("y");
+    if (is_vector(operand)) out_.line("{} {};", vector_type(operand), pack);
+    for (std::size_t lane = 0; lane < elements.size(); ++lane) {
+      const std::string value = to_stored(operand.type, elements[lane][output]);
+      if (is_vector(operand)) {
+        out_.line("{}.s{:x} = {};", pack, lane, value);
+      } else {
+        out_.line("out{}[{}] = {};", output, in_pack(operand, place, first, lane), value);
+      }
+    }
+    if (is_vector(operand)) {
+      out_.line("*(GLOBAL {}*)(out{} + {}) = {};", vector_type(operand), output, first, pack);
+    }
+  }
+}
+
+bool OperandEmitter::is_vector(const Operand& operand) const {
+  return skeleton_.pack > 1 && operand.source == Source::memory &&
+         operand.packing == Packing::aligned;
+}
+
+std::string OperandEmitter::vector_type(const Operand& operand) const {
+  return fmt::format("{}x{}", stored_type(operand.type), skeleton_.pack);
+}
+
+}  // namespace headroom::codegen

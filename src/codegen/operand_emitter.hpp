@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "codegen/dialect.hpp"
+#include "codegen/writer.hpp"
+#include "ir/kernel.hpp"
+
+namespace headroom::codegen {
+
+/// Expressions for the values of one element, or of one state.
+using Values = std::vector<std::string>;
+
+/// Writes the code that moves operands between memory and registers, a pack at a time.
+class OperandEmitter {
+ public:
+  /// An expression for the coordinate on each axis.
+  using Coordinates = std::vector<std::string>;
+
+  OperandEmitter(Writer& out, const ir::Kernel& kernel);
+
+  /// Before the kernel: the types of its parameters, indices and packs.
+  void declare_types(const Dialect& dialect);
+  [[nodiscard]] std::string signature() const;
+  /// First in the kernel: moves each buffer to its operand's origin.
+  void apply_offsets();
+
+  /// Appends to `outer` the coordinates of a flat index over the next `count` axes.
+  Coordinates unravel(Coordinates outer, std::size_t count, std::string_view flat);
+
+  /// The inputs of each element in the pack.
+  std::vector<Values> load(const Coordinates& at);
+  /// The outputs of each element in a pack of kept elements.
+  void store(const Coordinates& at, const std::vector<Values>& elements);
+
+  /// A name that nothing else in the kernel has.
+  std::string fresh(std::string_view stem) { return fmt::format("{}{}", stem, names_++); }
+
+ private:
+  /// Declares the operand's offset at these coordinates, and returns its name.
+  std::string offset(const ir::Operand& operand, std::size_t place, const Coordinates& at);
+  /// From that offset to the one of a later element of the pack.
+  [[nodiscard]] std::string in_pack(const ir::Operand& operand, std::size_t place,
+                                    std::string_view offset, std::size_t lane) const;
+  Values load_input(std::size_t input, const Coordinates& at);
+  [[nodiscard]] bool is_vector(const ir::Operand& operand) const;
+  [[nodiscard]] std::string vector_type(const ir::Operand& operand) const;
+
+  Writer& out_;
+  const ir::Kernel& kernel_;
+  const ir::Skeleton& skeleton_;
+  ir::ParameterLayout layout_;
+  int names_ = 0;
+};
+
+/// A word of the parameter block, as an unsigned index.
+std::string count_parameter(std::size_t place);
+
+}  // namespace headroom::codegen

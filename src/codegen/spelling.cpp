@@ -1,0 +1,62 @@
+#include "codegen/spelling.hpp"
+
+#include <array>
+#include <cmath>
+#include <limits>
+
+#include <fmt/format.h>
+
+namespace headroom::codegen {
+namespace {
+
+template <class Float>
+std::string float_literal(Float value, std::string_view suffix) {
+  if (!std::isfinite(value)) {
+    const Dtype type = dtype_of<Float>;
+    return from_parameter(type, fmt::format("{:#x}ul", to_word(value)));
+  }
+  const std::string digits = fmt::to_string(value);
+  const bool looks_integral = digits.find_first_of(".e") == std::string::npos;
+  return fmt::format("{}{}{}", digits, looks_integral ? ".0" : "", suffix);
+}
+
+}  // namespace
+
+std::string_view value_type(Dtype type) {
+  constexpr std::array names{"bool", "i8",  "i16", "i32", "i64", "u8",
+                             "u16",  "u32", "u64", "f32", "f32", "f64"};
+  return names.at(static_cast<std::size_t>(type));
+}
+
+std::string_view stored_type(Dtype type) {
+  if (type == bool_) return "u8";
+  return type == float16 ? "u16" : value_type(type);
+}
+
+std::string from_stored(Dtype type, std::string_view stored) {
+  if (type == bool_) return fmt::format("{} != 0", stored);
+  return type == float16 ? fmt::format("half_to_f32({})", stored) : std::string(stored);
+}
+
+std::string to_stored(Dtype type, std::string_view value) {
+  if (type == bool_) return fmt::format("(u8){}", value);
+  return type == float16 ? fmt::format("f32_to_half({})", value) : std::string(value);
+}
+
+std::string from_parameter(Dtype type, std::string_view word) {
+  if (type == float64) return fmt::format("as_f64((u64){})", word);
+  if (is_float(type)) return fmt::format("as_f32((u32){})", word);
+  return fmt::format("({}){}", value_type(type), word);
+}
+
+std::string literal(Dtype type, Word word) {
+  if (type == bool_) return word != 0 ? "true" : "false";
+  if (type == float64) return float_literal(from_word<double>(word), "");
+  if (is_float(type)) return float_literal(from_word<float>(word), "f");
+  const auto value = from_word<std::int64_t>(word);
+  const bool plain_int = value > std::numeric_limits<std::int32_t>::min() &&
+                         value <= std::numeric_limits<std::int32_t>::max();
+  return from_parameter(type, plain_int ? fmt::to_string(value) : fmt::format("{:#x}ul", word));
+}
+
+}  // namespace headroom::codegen

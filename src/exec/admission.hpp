@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "runtime/storage.hpp"
+
+namespace headroom::exec {
+
+/// Buffers of all these sizes, or none: the whole is admitted before the driver is called.
+/// Makes room if it must, and throws `OutOfMemory` if it cannot.
+std::vector<runtime::Lease> allocate(runtime::Device& device, std::span<const std::uint64_t> sizes,
+                                     std::string_view operation);
+
+/// Throws `OutOfMemory` if the device could never hold this much.
+void check_possible(runtime::Device& device, std::uint64_t bytes, std::string_view operation);
+
+/// Frees the buffers that are cached in one physical memory, or in all if it is null.
+void drop_caches(const memory::Ledger* ledger, bool wait_for_work);
+
+}  // namespace headroom::exec

@@ -1,0 +1,78 @@
+#include "exec/run.hpp"
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include <fmt/ranges.h>
+
+#include "exec/admission.hpp"
+#include "exec/transfer.hpp"
+#include "os/log.hpp"
+
+namespace headroom::exec {
+namespace {
+
+using runtime::Binding;
+using runtime::Command;
+using runtime::Lease;
+using runtime::Step;
+using Slots = std::span<const runtime::StorageRef>;
+
+std::vector<Segment> segments_bound(const Step& step, Slots slots) {
+  std::vector<Segment> segments;
+  for (const Command& command : step.commands) {
+    for (const auto [slot, segment] : command.buffers) {
+      if (slot != Binding::scratch) segments.push_back({slots[slot].get(), segment});
+    }
+  }
+  return segments;
+}
+
+void log_launch(const runtime::Device& device, const Step& step, const Command& command,
+                std::span<const Word> parameters) {
+  const ir::Kernel& kernel = command.kernel;
+  const ir::Skeleton& skeleton = kernel.skeleton;
+  const auto extents = parameters.subspan(ir::ParameterLayout::extents, skeleton.rank());
+  std::vector<Word> shape(extents.begin(), extents.end());
+  shape[skeleton.running_axis()] *= skeleton.pack;
+  const char* kind = skeleton.reads_states ? "merge" : kernel.reductions.empty() ? "map" : "reduce";
+  os::log(fmt::format(
+      "launch on {} for {} ({}): {} over {}, {} fused operations, {} buffers, {} groups",
+      device.info().name, step.operation, step.reason, kind, fmt::join(shape, " x "),
+      kernel.calls.size(), command.buffers.size(), command.groups));
+}
+
+}  // namespace
+
+void run_step(runtime::Device& device, const Step& step, std::span<const Word> parameters,
+              Slots slots) {
+  const Lease scratch =
+      make_resident(device, segments_bound(step, slots), step.scratch_bytes, step.operation);
+
+  std::size_t binding_count = 0;
+  for (const Command& command : step.commands) binding_count += command.buffers.size();
+  std::vector<backend::Buffer*> buffers;
+  std::vector<std::shared_ptr<const void>> held;
+  std::vector<backend::Dispatch> dispatches;
+  buffers.reserve(binding_count);
+  held.reserve(binding_count + step.commands.size());
+  dispatches.reserve(step.commands.size());
+  for (const Command& command : step.commands) {
+    for (const auto [slot, segment] : command.buffers) {
+      Lease lease = slot == Binding::scratch ? scratch : slots[slot]->lease(segment);
+      buffers.push_back(&lease->buffer());
+      held.push_back(std::move(lease));
+    }
+    runtime::ProgramRef program = device.kernels().get(command.kernel);
+    dispatches.push_back({program.get(), std::span(buffers).last(command.buffers.size()),
+                          parameters.subspan(command.first_parameter, command.parameter_count),
+                          command.groups});
+    held.push_back(std::move(program));
+    if (os::logging(os::Topic::launches))
+      log_launch(device, step, command, dispatches.back().parameters);
+  }
+  device.queue().submit(dispatches);
+}
+
+}  // namespace headroom::exec

@@ -1,0 +1,84 @@
+#include "graph/node.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <utility>
+
+namespace headroom::graph {
+namespace {
+
+std::uint64_t kind_of(const Operation& operation) {
+  const auto* apply = std::get_if<Apply>(&operation);
+  return apply != nullptr ? apply->function->digest.low + apply->output : operation.index();
+}
+
+}  // namespace
+
+Node::Node(std::string_view name, runtime::Device& device, Dtype dtype, const Shape& shape,
+           Operation operation, std::vector<Input> inputs)
+    : name_(name),
+      device_(device),
+      dtype_(dtype),
+      shape_(shape),
+      operation_(std::move(operation)),
+      signature_(kind_of(operation_)),
+      backlog_{.weight = weight()},
+      state_{nullptr, std::move(inputs)} {
+  int heaviest = -1;
+  for (const Input& input : state_.inputs) {
+    if (!input.node) continue;
+    const Node& source = *input.node;
+    signature_ = std::rotl(signature_, 7) ^ kind_of(source.operation_);
+    const Backlog below =
+        source.is_stored() ? Backlog{0, 1, source.bytes(), source.signature_} : source.backlog_;
+    backlog_.weight += below.weight;
+    backlog_.leaves += below.leaves;
+    backlog_.leaf_bytes += below.leaf_bytes;
+    if (below.weight > heaviest) backlog_.origin = below.origin;
+    heaviest = std::max(heaviest, below.weight);
+  }
+}
+
+Node::Node(std::string_view name, Dtype dtype, const Shape& shape, runtime::StorageRef result)
+    : name_(name),
+      device_(result->device()),
+      dtype_(dtype),
+      shape_(shape),
+      stored_(true),
+      state_{std::move(result), {}} {}
+
+// A chain is taken apart link by link, so that freeing it needs no stack.
+Node::~Node() {
+  static thread_local std::vector<Input>* unlinking = nullptr;
+  std::vector<Input>& inputs = state_.inputs;
+  if (unlinking != nullptr) {
+    std::ranges::move(inputs, std::back_inserter(*unlinking));
+    return;
+  }
+  unlinking = &inputs;
+  while (!inputs.empty()) {
+    const Input last = std::move(inputs.back());
+    inputs.pop_back();
+  }
+  unlinking = nullptr;
+}
+
+Node::State Node::state() const {
+  const std::lock_guard lock(mutex_);
+  return state_;
+}
+
+void Node::set_result(runtime::StorageRef result) {
+  State replaced{std::move(result), {}};
+  const std::lock_guard lock(mutex_);
+  if (!state_.result) std::swap(state_, replaced);
+  stored_ = true;
+}
+
+int Node::weight() const {
+  // The floor bounds the nodes in a graph. The ceiling lets the largest kernel still fuse.
+  const auto* apply = as<Apply>();
+  return std::clamp(apply != nullptr ? apply->function->weight : 0, 4, max_weight / 8);
+}
+
+}  // namespace headroom::graph

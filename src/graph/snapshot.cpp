@@ -1,0 +1,66 @@
+#include "graph/snapshot.hpp"
+
+#include <array>
+#include <memory_resource>
+#include <unordered_map>
+#include <utility>
+
+namespace headroom::graph {
+namespace {
+
+void find_held(std::vector<Vertex>& vertices) {
+  std::vector<long> references(vertices.size(), 1);
+  for (auto id = static_cast<VertexId>(vertices.size()); id-- > 0;) {
+    Vertex& vertex = vertices[id];
+    vertex.is_held = vertex.node.use_count() > references[id];
+    for (const Edge& edge : vertex.inputs) {
+      if (!edge.is_number()) ++references[edge.from];
+    }
+  }
+}
+
+}  // namespace
+
+Snapshot::Snapshot(std::span<const NodeRef> nodes) {
+  struct Visit {
+    NodeRef node;
+    Node::State state;
+    std::vector<Edge> edges;
+  };
+  std::array<std::byte, 2048> arena;  // NOLINT(*-member-init): most graphs never reach the heap
+  std::pmr::monotonic_buffer_resource memory(arena.data(), arena.size());
+  std::pmr::unordered_map<const Node*, VertexId> seen(&memory);
+  std::pmr::vector<Visit> path(&memory);
+  const auto descend = [&](const NodeRef& node) {
+    Visit visit{node, node->state(), {}};
+    visit.edges.reserve(visit.state.inputs.size());
+    path.push_back(std::move(visit));
+  };
+
+  vertices.reserve(8);
+  for (const NodeRef& root : nodes) {
+    if (!seen.contains(root.get())) descend(root);
+    while (!path.empty()) {
+      Visit& visit = path.back();
+      if (visit.edges.size() == visit.state.inputs.size()) {
+        seen.emplace(visit.node.get(), vertices.size());
+        vertices.push_back(
+            {std::move(visit.node), std::move(visit.state.result), std::move(visit.edges)});
+        path.pop_back();
+        continue;
+      }
+      const Input& input = visit.state.inputs[visit.edges.size()];
+      if (!input.node) {
+        visit.edges.push_back({Edge::none, input.number});
+      } else if (const auto found = seen.find(input.node.get()); found != seen.end()) {
+        visit.edges.push_back({found->second});
+      } else {
+        descend(input.node);
+      }
+    }
+    roots.push_back(seen.at(root.get()));
+  }
+  find_held(vertices);
+}
+
+}  // namespace headroom::graph

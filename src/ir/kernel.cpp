@@ -1,0 +1,148 @@
+#include "ir/kernel.hpp"
+
+#include <algorithm>
+#include <type_traits>
+
+#include "ir/simplify.hpp"
+
+namespace headroom::ir {
+namespace {
+
+/// Gathers values' bytes, to be hashed in one go.
+class Fingerprint {
+ public:
+  Fingerprint() { bytes_.reserve(512); }
+
+  template <class T>
+    requires std::has_unique_object_representations_v<T>
+  void add(const T& value) {
+    append(std::as_bytes(std::span(&value, 1)));
+  }
+  template <class T>
+    requires std::has_unique_object_representations_v<T>
+  void add(const std::vector<T>& values) {
+    add(values.size());
+    append(std::as_bytes(std::span(values)));
+  }
+
+  [[nodiscard]] Digest digest() const { return headroom::digest_of(bytes_); }
+
+ private:
+  void append(std::span<const std::byte> more) {
+    bytes_.insert(bytes_.end(), more.begin(), more.end());
+  }
+
+  std::vector<std::byte> bytes_;
+};
+
+Function inline_calls(const Kernel& kernel) {
+  Function body;
+  std::vector<ValueId> inputs;
+  inputs.reserve(kernel.inputs.size());
+  for (const Operand& input : kernel.inputs) inputs.push_back(body.add_input(input.type));
+  std::vector<std::vector<ValueId>> results;
+  const auto values_of = [&](const std::vector<Link>& links) {
+    std::vector<ValueId> values;
+    values.reserve(links.size());
+    for (const Link link : links) {
+      values.push_back((link.call == Link::input ? inputs : results[link.call])[link.index]);
+    }
+    return values;
+  };
+  for (const Call& call : kernel.calls) {
+    results.push_back(body.call(*call.function, values_of(call.arguments)));
+  }
+  body.outputs = values_of(kernel.results);
+  return simplify(body);
+}
+
+/// Runs functions side by side. Each one's inputs are a left part, of `left_count` values, and a
+/// right part; the result takes all the left parts, then all the right ones.
+template <class Pick, class Count>
+Function side_by_side(const std::vector<const Reduction*>& parts, Pick pick, Count left_count) {
+  Function all;
+  std::vector<std::vector<ValueId>> arguments(parts.size());
+  for (const bool left : {true, false}) {
+    for (std::size_t i = 0; i < parts.size(); ++i) {
+      const std::vector<Dtype>& types = pick(*parts[i]).inputs;
+      const std::size_t end = left ? left_count(*parts[i]) : types.size();
+      while (arguments[i].size() < end) {
+        arguments[i].push_back(all.add_input(types[arguments[i].size()]));
+      }
+    }
+  }
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    for (const ValueId value : all.call(pick(*parts[i]), arguments[i])) {
+      all.outputs.push_back(value);
+    }
+  }
+  return simplify(all);
+}
+
+Function pass_through(const std::vector<Dtype>& types) {
+  Function function;
+  for (const Dtype type : types) function.outputs.push_back(function.add_input(type));
+  return simplify(function);
+}
+
+Reduction join_reductions(const Kernel& kernel) {
+  const auto& parts = kernel.reductions;
+  const auto over_states = [&](Function Reduction::* step) {
+    return side_by_side(
+        parts, [&](const Reduction& part) -> const Function& { return part.*step; },
+        [](const Reduction& part) { return part.identity.size(); });
+  };
+  Reduction all;
+  for (const Reduction* part : parts) {
+    all.identity.insert(all.identity.end(), part->identity.begin(), part->identity.end());
+  }
+  all.combine = over_states(&Reduction::combine);
+  all.finish = over_states(&Reduction::finish);
+  if (kernel.skeleton.writes_states) all.finish = pass_through(all.state_types());
+  if (kernel.skeleton.reads_states) {
+    all.accumulate = all.combine;
+    return all;
+  }
+  all.accumulate = over_states(&Reduction::accumulate);
+  if (std::ranges::all_of(parts, [](const Reduction* part) { return part->pair.has_value(); })) {
+    all.pair = side_by_side(
+        parts, [](const Reduction& part) -> const Function& { return *part.pair; },
+        [](const Reduction& part) { return part.element_count(); });
+  }
+  return all;
+}
+
+}  // namespace
+
+Digest digest_of(const Kernel& kernel) {
+  Fingerprint print;
+  print.add(kernel.skeleton);
+  print.add(kernel.inputs);
+  print.add(kernel.outputs);
+  print.add(kernel.results);
+  print.add(kernel.reductions);
+  for (const Call& call : kernel.calls) {
+    print.add(call.function->digest);
+    print.add(call.arguments);
+  }
+  return print.digest();
+}
+
+Stages flatten(const Kernel& kernel) {
+  Stages stages{inline_calls(kernel), std::nullopt};
+  if (!kernel.reductions.empty()) stages.reduction = join_reductions(kernel);
+  return stages;
+}
+
+ParameterLayout::ParameterLayout(const Kernel& kernel) : size(extents + kernel.skeleton.rank()) {
+  const auto place = [&](const std::vector<Operand>& operands, std::vector<std::size_t>& places) {
+    for (const Operand& operand : operands) {
+      places.push_back(size);
+      size += operand.source == Source::number ? 1 : 1 + kernel.skeleton.rank();
+    }
+  };
+  place(kernel.inputs, inputs);
+  place(kernel.outputs, outputs);
+}
+
+}  // namespace headroom::ir

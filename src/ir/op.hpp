@@ -1,0 +1,108 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+namespace headroom::ir {
+
+/// Scalar instructions. Arithmetic is on 32- and 64-bit types only; booleans have the bit
+/// operations and equality, and narrow types are only moved, selected and cast.
+///
+/// Some have preconditions. The tracer meets them with `select`s, not branches, so every pure
+/// instruction is safe to run on any lane at any time.
+enum class Op : std::uint8_t {
+  constant,  ///< The immediate is the value, as a `Word`.
+  input,     ///< The immediate is its position.
+
+  cast,  ///< Between wide types, or a narrow one and its widened type. Floats must be in range.
+  bitcast,
+  select,  ///< a ? b : c
+
+  add,  ///< Integers wrap.
+  subtract,
+  multiply,
+  divide,         ///< Integers truncate. Not by 0, and not the lowest value by -1.
+  remainder,      ///< Likewise.
+  multiply_high,  ///< The upper half of an unsigned product.
+  negate,
+  bit_and,
+  bit_or,
+  bit_xor,
+  shift_left,  ///< The count has the same type, and is below its width.
+  shift_right,
+  equal,
+  not_equal,
+  less,
+  less_equal,
+
+  // On floats, named as in C. These are exact.
+  fabs,
+  floor,
+  ceil,
+  trunc,
+  rint,
+  sqrt,
+  fma,
+  fmod,
+  // These are as accurate as the device's library.
+  exp,
+  exp2,
+  expm1,
+  log,
+  log2,
+  log10,
+  log1p,
+  cbrt,
+  sin,
+  cos,
+  tan,
+  asin,
+  acos,
+  atan,
+  sinh,
+  cosh,
+  tanh,
+  asinh,
+  acosh,
+  atanh,
+  erf,
+  erfc,
+  lgamma,
+  pow,
+  atan2,
+  hypot,
+
+  // Variables. The `declare` instruction stands for its variable.
+  declare,  ///< (first value)
+  read,     ///< (variable)
+  assign,   ///< (variable, value)
+
+  // Structured control flow. A value is visible only in its own scope and those inside it.
+  begin_if,  ///< (condition)
+  begin_else,
+  end_if,
+  begin_loop,
+  break_if,  ///< (condition)
+  end_loop,
+};
+
+std::string_view name(Op op);
+
+/// Whether the result depends on the operands alone.
+constexpr bool is_pure(Op op) { return op < Op::declare; }
+
+constexpr bool is_comparison(Op op) { return op >= Op::equal && op <= Op::less_equal; }
+
+/// Whether devices may round it differently.
+constexpr bool is_transcendental(Op op) { return op >= Op::exp && op <= Op::hypot; }
+
+/// Whether every device gives the same result, which the host can therefore compute.
+constexpr bool is_exact(Op op) { return op < Op::exp; }
+
+/// Whether it must run even if nothing uses its value.
+constexpr bool has_effect(Op op) { return op > Op::assign; }
+
+/// Roughly the machine instructions it expands to: a guide to both compile time and run time.
+int weight(Op op);
+
+}  // namespace headroom::ir

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "ir/function.hpp"
+
+namespace headroom::ir {
+
+/// How elements fold into a result. An element and a state may each be several values.
+/// Skeletons apply these in whatever order suits the device, so none may depend on order.
+struct Reduction {
+  std::string_view name;
+  /// The state before any element.
+  std::vector<Word> identity;
+  /// (element, element) -> element. A cheap step that may be applied first, as a balanced tree
+  /// over at most `max_paired` elements, so that `accumulate` can afford to be careful.
+  std::optional<Function> pair;
+  Function accumulate;  ///< (state, element) -> state
+  Function combine;     ///< (state, state) -> state
+  Function finish;      ///< state -> result
+
+  static constexpr int max_paired = 16;
+
+  [[nodiscard]] const std::vector<Dtype>& state_types() const { return finish.inputs; }
+  [[nodiscard]] std::size_t element_count() const {
+    return accumulate.inputs.size() - identity.size();
+  }
+};
+
+}  // namespace headroom::ir

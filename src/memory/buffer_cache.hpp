@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "backend/backend.hpp"
+#include "memory/ledger.hpp"
+
+namespace headroom::memory {
+
+/// A position in a device's queue. Later work has a higher one.
+using Ticket = std::uint64_t;
+
+struct Block {
+  std::unique_ptr<backend::Buffer> buffer;
+  std::uint64_t bytes = 0;
+};
+
+/// One device's buffers that no array holds. Since its queue is in order, a buffer can be reused
+/// while earlier work still runs; it can be freed only afterwards.
+class BufferCache {
+ public:
+  explicit BufferCache(Ledger& ledger) : ledger_(ledger) {}
+
+  /// A buffer of this size or slightly more, now counted as live.
+  std::optional<Block> take(std::uint64_t bytes);
+
+  /// Takes a live buffer that work up to `last_use` may touch. `finished` is how far the queue is.
+  void put(Block block, Ticket last_use, Ticket finished);
+
+  /// Frees the oldest finished buffers until at most `keep` bytes are cached.
+  void trim(std::uint64_t keep, Ticket finished);
+
+  [[nodiscard]] std::uint64_t in_flight_bytes();
+
+ private:
+  struct Entry {
+    Block block;
+    Ticket last_use = 0;
+    Use use = Use::in_flight;
+  };
+
+  std::uint64_t& bytes_in(Use use) { return use == Use::cached ? cached_ : in_flight_; }
+  void settle(Ticket finished);
+
+  Ledger& ledger_;
+  std::mutex mutex_;
+  /// Oldest first.
+  std::vector<Entry> entries_;
+  std::uint64_t cached_ = 0;
+  std::uint64_t in_flight_ = 0;
+  Ticket settled_ = 0;
+};
+
+}  // namespace headroom::memory

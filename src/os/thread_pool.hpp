@@ -1,0 +1,64 @@
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <cstdint>
+#include <functional>
+#include <list>
+#include <mutex>
+#include <optional>
+#include <thread>
+#include <vector>
+
+namespace headroom::os {
+
+/// The processors that this process may run on.
+int usable_processors();
+
+/// Workers that help whichever threads call `run`. They start when first needed.
+class ThreadPool {
+ public:
+  /// Hands out the numbers 0 to count - 1, each once.
+  class Tasks;
+  using Work = std::function<void(Tasks&)>;
+
+  explicit ThreadPool(int workers) : size_(workers) {}
+  ThreadPool(const ThreadPool&) = delete;
+  ThreadPool& operator=(const ThreadPool&) = delete;
+  ~ThreadPool();
+
+  /// Calls `work` on this thread and on idle workers, to share out `count` tasks, and returns
+  /// when all have returned. The first exception is rethrown here.
+  void run(std::int64_t count, const Work& work);
+
+ private:
+  struct Job;
+
+  void start_workers();
+  void serve();
+  void take_part(Job& job, std::unique_lock<std::mutex>& lock);
+
+  int size_;
+  std::mutex mutex_;
+  std::condition_variable posted_;
+  std::condition_variable left_;
+  std::list<Job*> open_;
+  std::vector<std::thread> workers_;
+  bool stopping_ = false;
+};
+
+class ThreadPool::Tasks {
+ public:
+  explicit Tasks(std::int64_t count) : count_(count) {}
+
+  std::optional<std::int64_t> next() {
+    const std::int64_t task = next_.fetch_add(1, std::memory_order_relaxed);
+    return task < count_ ? std::optional(task) : std::nullopt;
+  }
+
+ private:
+  std::int64_t count_;
+  std::atomic<std::int64_t> next_ = 0;
+};
+
+}  // namespace headroom::os

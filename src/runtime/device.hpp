@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+#include "backend/backend.hpp"
+#include "memory/buffer_cache.hpp"
+#include "memory/ledger.hpp"
+#include "runtime/kernel_cache.hpp"
+#include "runtime/queue.hpp"
+
+namespace headroom::runtime {
+
+/// Where large work is cut up. Tests lower these, to reach that code with small arrays.
+struct Granularity {
+  /// An array larger than this is held in several buffers.
+  std::uint64_t segment_bytes = 0;
+  /// The most elements in one launch.
+  std::int64_t window_elements = std::int64_t{1} << 36;
+  /// From this many elements, a kernel is worth unrolling.
+  std::int64_t unrolled_elements = std::int64_t{1} << 18;
+};
+
+/// A back end, with all that the library keeps for it. Lasts as long as the program.
+class Device {
+ public:
+  explicit Device(std::unique_ptr<backend::Backend> backend);
+
+  [[nodiscard]] const DeviceInfo& info() const { return description_.info; }
+  [[nodiscard]] const backend::Capacity& capacity() const { return description_.capacity; }
+
+  backend::Backend& backend() { return *backend_; }
+  Queue& queue() { return queue_; }
+  KernelCache& kernels() { return kernels_; }
+  memory::Ledger& ledger() { return ledger_; }
+  memory::BufferCache& cache() { return cache_; }
+  Granularity& granularity() { return granularity_; }
+
+  /// Throws if the device lacks the type.
+  void require(std::string_view operation, Dtype dtype) const;
+
+  /// Brings the ledger up to date with what the device has finished.
+  void settle();
+  /// Waits for the device, and then settles.
+  void drain();
+
+ private:
+  std::unique_ptr<backend::Backend> backend_;
+  const backend::Description& description_;
+  /// Null on unified memory, which is on the host's ledger.
+  std::unique_ptr<memory::Ledger> own_ledger_;
+  memory::Ledger& ledger_;
+  memory::BufferCache cache_;
+  Queue queue_;
+  KernelCache kernels_;
+  Granularity granularity_;
+};
+
+}  // namespace headroom::runtime

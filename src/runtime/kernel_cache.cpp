@@ -1,0 +1,103 @@
+#include "runtime/kernel_cache.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <vector>
+
+#include "base/fail.hpp"
+#include "ir/kernel.hpp"
+#include "os/log.hpp"
+#include "runtime/counters.hpp"
+#include "runtime/disk_cache.hpp"
+
+namespace headroom::runtime {
+namespace {
+
+const DiskCache& disk_cache() {
+  static const DiskCache* const cache = new DiskCache(DiskCache::from_environment());
+  return *cache;
+}
+
+}  // namespace
+
+ProgramRef KernelCache::get(const ir::Kernel& kernel) {
+  const Digest key = digest_of(kernel);
+  std::unique_lock lock(mutex_);
+  for (auto found = entries_.find(key); found != entries_.end(); found = entries_.find(key)) {
+    found->second.last_use = ++clock_;
+    const std::shared_future<ProgramRef> pending = found->second.program;
+    lock.unlock();
+    if (const ProgramRef& program = pending.get()) return program;
+    // The thread that was building it failed, and has its own exception.
+    lock.lock();
+  }
+  std::promise<ProgramRef> promise;
+  entries_[key] = {promise.get_future().share(), ++clock_};
+  lock.unlock();
+
+  ProgramRef program;
+  try {
+    program = build(kernel);
+  } catch (...) {
+    lock.lock();
+    entries_.erase(key);
+    promise.set_value(nullptr);
+    throw;
+  }
+  promise.set_value(program);
+  evict_stale();
+  return program;
+}
+
+ProgramRef KernelCache::build(const ir::Kernel& kernel) {
+  const std::string source = backend_.source(kernel);
+  if (source.empty()) return backend_.compile(kernel, source);
+  if (os::logging(os::Topic::source)) {
+    os::log(fmt::format("source for {}:\n{}", backend_.describe().info.name, source));
+  }
+
+  const std::string identity = backend_.toolchain() + '\n' + source;
+  const Digest key = digest_of(std::as_bytes(std::span(identity)));
+  if (const auto binary = disk_cache().find(key)) {
+    try {
+      ProgramRef program = backend_.load(*binary);
+      ++tally.disk_cache_hits;
+      return program;
+    } catch (const OutOfMemory&) {
+      throw;
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a rejected binary is rebuilt below
+    }
+  }
+  ProgramRef program = backend_.compile(kernel, source);
+  ++tally.compilations;
+  if (disk_cache().writable()) {
+    if (const auto binary = program->binary(); !binary.empty()) disk_cache().store(key, binary);
+  }
+  return program;
+}
+
+/// Drops the older half when full, so that the wait for the device is rare.
+void KernelCache::evict_stale() {
+  std::vector<Entry> evicted;
+  {
+    const std::lock_guard lock(mutex_);
+    if (entries_.size() <= capacity_) return;
+    std::vector<std::uint64_t> uses;
+    uses.reserve(entries_.size());
+    for (const auto& [key, entry] : entries_) uses.push_back(entry.last_use);
+    const auto median = uses.begin() + std::ssize(uses) / 2;
+    std::ranges::nth_element(uses, median);
+    std::erase_if(entries_, [&](const auto& item) {
+      const Entry& entry = item.second;
+      const bool idle =
+          entry.program.wait_for(std::chrono::seconds(0)) == std::future_status::ready &&
+          entry.program.get().use_count() == 1;
+      if (!idle || entry.last_use >= *median) return false;
+      evicted.push_back(entry);
+      return true;
+    });
+  }
+  queue_.drain();
+}
+
+}  // namespace headroom::runtime

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <future>
+#include <memory>
+#include <mutex>
+#include <unordered_map>
+
+#include "backend/backend.hpp"
+#include "base/digest.hpp"
+#include "runtime/queue.hpp"
+
+namespace headroom::runtime {
+
+using ProgramRef = std::shared_ptr<backend::Program>;
+
+/// One device's compiled kernels: from memory, else from disk, else from the compiler.
+class KernelCache {
+ public:
+  KernelCache(backend::Backend& backend, Queue& queue, std::size_t capacity = 1024)
+      : backend_(backend), queue_(queue), capacity_(capacity) {}
+
+  /// Threads that want the same new kernel share one compilation.
+  /// Hold the result until the work that uses it has been submitted.
+  ProgramRef get(const ir::Kernel& kernel);
+
+ private:
+  struct Entry {
+    std::shared_future<ProgramRef> program;
+    std::uint64_t last_use = 0;
+  };
+
+  ProgramRef build(const ir::Kernel& kernel);
+  void evict_stale();
+
+  backend::Backend& backend_;
+  Queue& queue_;
+  std::size_t capacity_;
+  std::mutex mutex_;
+  std::unordered_map<Digest, Entry, Digest::Hash> entries_;
+  std::uint64_t clock_ = 0;
+};
+
+}  // namespace headroom::runtime

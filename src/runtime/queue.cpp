@@ -1,0 +1,89 @@
+#include "runtime/queue.hpp"
+
+#include <algorithm>
+
+#include "runtime/counters.hpp"
+
+namespace headroom::runtime {
+namespace {
+
+/// Some drivers queue without limit, at a few kilobytes of host memory for each command.
+constexpr Ticket most_ahead = 2048;
+constexpr Ticket between_marks = 256;
+
+}  // namespace
+
+template <class Enqueue>
+void Queue::enqueue(std::size_t count, Enqueue work) {
+  if (synchronous_) return work();
+  // Tickets are issued afterwards, so that a fence placed later covers every ticket seen earlier.
+  try {
+    work();
+  } catch (...) {
+    submitted_ += count;
+    throw;
+  }
+  const Ticket last = submitted_ += count;
+  if (last / between_marks == (last - count) / between_marks) return;
+  poll();
+  while (last > finished_ + most_ahead) {
+    std::unique_lock lock(mutex_);
+    if (marks_.empty()) return;
+    const Mark oldest = marks_.front();
+    lock.unlock();
+    wait(oldest);
+  }
+}
+
+void Queue::submit(std::span<const backend::Dispatch> commands) {
+  enqueue(commands.size(), [&] { backend_.submit(commands); });
+  tally.launches += commands.size();
+}
+
+void Queue::write(backend::Buffer& to, std::size_t offset, std::span<const std::byte> bytes) {
+  enqueue(1, [&] { backend_.write(to, offset, bytes); });
+}
+
+void Queue::read(backend::Buffer& from, std::size_t offset, std::span<std::byte> bytes) {
+  const Ticket before = submitted_;
+  backend_.read(from, offset, bytes);
+  advance(before);
+}
+
+void Queue::poll() {
+  if (finished_ == submitted_) return;
+  mark();
+  Ticket reached = 0;
+  {
+    const std::lock_guard lock(mutex_);
+    for (const Mark& each : marks_) {
+      if (each.fence && !each.fence->reached()) break;
+      reached = each.ticket;
+    }
+  }
+  advance(reached);
+}
+
+void Queue::drain() {
+  if (finished_ != submitted_) wait(mark());
+}
+
+Queue::Mark Queue::mark() {
+  const std::lock_guard lock(mutex_);
+  const Ticket ticket = submitted_;
+  if (marks_.empty() || marks_.back().ticket < ticket) marks_.push_back({ticket, backend_.fence()});
+  return marks_.back();
+}
+
+void Queue::wait(const Mark& mark) {
+  if (mark.fence) mark.fence->wait();
+  advance(mark.ticket);
+}
+
+void Queue::advance(Ticket ticket) {
+  const std::lock_guard lock(mutex_);
+  finished_ = std::max<Ticket>(finished_, ticket);
+  while (!marks_.empty() && marks_.front().ticket <= finished_) marks_.pop_front();
+}
+
+}  // namespace headroom::runtime

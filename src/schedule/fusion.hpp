@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <variant>
+#include <vector>
+
+#include "graph/snapshot.hpp"
+#include "ir/kernel.hpp"
+#include "schedule/budget.hpp"
+#include "schedule/placement.hpp"
+
+namespace headroom::schedule {
+
+/// The coordinates that a kernel runs over.
+struct Space {
+  Shape shape;
+  AxisSet reduced = 0;
+
+  friend bool operator==(const Space&, const Space&) = default;
+};
+
+/// The space of the kernel that would store this vertex, without axes of length 1.
+Space space_of(const graph::Snapshot& graph, graph::VertexId vertex);
+
+/// What one of a kernel's inputs is bound to.
+struct Argument {
+  graph::VertexId vertex = 0;
+  graph::View view;
+  Word number = 0;
+};
+
+/// A kernel that has no skeleton yet.
+struct Fused {
+  Space space;
+  ir::Kernel kernel;
+  std::vector<Argument> arguments;
+  std::vector<graph::VertexId> outputs;
+  int weight = 0;
+};
+
+/// Fusion cannot go on until this vertex has been stored.
+struct Obstacle {
+  graph::VertexId vertex = 0;
+  Store reason = Store::no;
+};
+
+struct FusionContext {
+  const graph::Snapshot& graph;
+  const std::vector<Placement>& placements;
+  /// The vertices whose elements will be in memory by the time the kernel runs.
+  const std::vector<bool>& available;
+  const Budget& budget;
+};
+
+/// Builds one kernel for as many of `outputs`, which share a space, as fit; at least the first.
+/// Views dissolve on the way down, into strides on the stored arrays.
+std::variant<Fused, Obstacle> fuse(const FusionContext& context,
+                                   std::span<const graph::VertexId> outputs);
+
+}  // namespace headroom::schedule

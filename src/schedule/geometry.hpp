@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "ir/kernel.hpp"
+#include "schedule/budget.hpp"
+#include "schedule/window.hpp"
+
+namespace headroom::schedule {
+
+/// How a window is spread over a device's threads.
+struct Geometry {
+  ir::Skeleton skeleton;
+  /// The fields of the parameter block with these names.
+  std::int64_t splits = 1;
+  std::int64_t split_length = 0;
+  int sharing_bits = 0;
+  std::int64_t groups = 0;
+};
+
+struct Workload {
+  /// For each element.
+  int weight = 0;
+  /// The widest element that a pack would load or store.
+  std::size_t item_bytes = 0;
+  /// Bounds the scratch memory of a reduction.
+  std::int64_t most_splits = 1;
+};
+
+Geometry choose_geometry(const Window& window, const Workload& work, const Budget& budget);
+
+/// How a view moves through the packs of this geometry.
+ir::Packing packing_of(const graph::View& view, const Window& window, const ir::Skeleton& skeleton);
+
+}  // namespace headroom::schedule

@@ -1,0 +1,125 @@
+#include "schedule/placement.hpp"
+
+#include <algorithm>
+#include <limits>
+
+#include "base/bytes.hpp"
+
+namespace headroom::schedule {
+namespace {
+
+using graph::Edge;
+using graph::Vertex;
+using graph::VertexId;
+
+/// About the arithmetic that costs as much as writing an element and reading it back.
+constexpr int costly = 128;
+
+/// The kernels that would compute a vertex if it were not stored.
+struct Demand {
+  int first_level = std::numeric_limits<int>::max();
+  int last_level = -1;
+  bool from_a_map = false;
+  std::int64_t most_elements = 0;
+  int least_times_fused = std::numeric_limits<int>::max();
+
+  void merge(const Demand& other) {
+    first_level = std::min(first_level, other.first_level);
+    last_level = std::max(last_level, other.last_level);
+    from_a_map = from_a_map || other.from_a_map;
+    most_elements = std::max(most_elements, other.most_elements);
+    least_times_fused = std::min(least_times_fused, other.least_times_fused);
+  }
+};
+
+std::vector<Placement> measure(const graph::Snapshot& graph) {
+  std::vector<Placement> placements(graph.vertices.size());
+  for (VertexId id = 0; id < placements.size(); ++id) {
+    const Vertex& vertex = graph.vertices[id];
+    if (vertex.storage) continue;
+    Placement& own = placements[id];
+    if (vertex.node->as<graph::Reduce>() != nullptr) own.store = Store::reduction;
+    if (vertex.node->as<graph::Apply>() != nullptr) own.weight = vertex.node->weight();
+    for (const Edge& edge : vertex.inputs) {
+      if (edge.is_number()) continue;
+      const Placement& input = placements[edge.from];
+      const bool is_barrier = input.store == Store::reduction;
+      own.level = std::max(own.level, input.level + (is_barrier ? 1 : 0));
+      if (!is_barrier) own.weight = std::min(own.weight + input.weight, 1 << 20);
+    }
+  }
+  return placements;
+}
+
+Store reason_to_store(const Vertex& vertex, int weight, const Demand& demand,
+                      std::uint64_t affordable_bytes) {
+  const graph::Node& node = *vertex.node;
+  if (node.as<graph::Apply>() == nullptr) return Store::no;
+  if (weight >= costly && demand.from_a_map && demand.first_level != demand.last_level &&
+      node.size() <= demand.most_elements) {
+    return Store::shared;
+  }
+  if (weight >= costly / 8 && demand.most_elements >= 1 << 16 &&
+      demand.most_elements / 8 >= node.size()) {
+    return Store::broadcast;
+  }
+  // In `x = f(x); print(sum(x))` the old `x` is lazy, out of the user's hands, and under newer
+  // work.
+  const bool superseded = !vertex.is_held && demand.least_times_fused < node.times_fused();
+  if (superseded && node.times_fused() >= (weight >= costly ? 1 : 2) &&
+      node.bytes() <= affordable_bytes) {
+    return Store::loop_state;
+  }
+  return Store::no;
+}
+
+}  // namespace
+
+std::string_view describe(Store reason) {
+  switch (reason) {
+    case Store::shared: return "costly, and needed by several kernels";
+    case Store::broadcast: return "costly, and broadcast";
+    case Store::loop_state: return "recomputed by each pass of a loop";
+    case Store::kernel_full: return "too much for one kernel";
+    case Store::reshaped: return "reshaped across its strides";
+    case Store::reduction: return "a reduction";
+    default: return "requested";
+  }
+}
+
+std::vector<Placement> place(const graph::Snapshot& graph) {
+  std::vector<Placement> placements = measure(graph);
+  for (const VertexId root : graph.roots) {
+    if (!graph.vertices[root].storage && placements[root].store == Store::no) {
+      placements[root].store = Store::requested;
+    }
+  }
+  // An array that exists only as a formula may be far larger than memory.
+  std::uint64_t affordable_bytes = 64 * mib;
+  for (const Vertex& vertex : graph.vertices) {
+    if (vertex.storage) affordable_bytes = std::max(affordable_bytes, vertex.storage->bytes());
+  }
+
+  std::vector<Demand> demands(placements.size());
+  for (auto id = static_cast<VertexId>(placements.size()); id-- > 0;) {
+    const Vertex& vertex = graph.vertices[id];
+    if (vertex.storage) continue;
+    Placement& own = placements[id];
+    Demand demand = demands[id];
+    if (own.store == Store::no)
+      own.store = reason_to_store(vertex, own.weight, demand, affordable_bytes);
+    if (own.store != Store::no) {
+      const bool is_map = own.store != Store::reduction;
+      const graph::Node& space =
+          is_map ? *vertex.node : *graph.vertices[vertex.inputs[0].from].node;
+      demand = {own.level, own.level, is_map, space.size()};
+    }
+    demand.least_times_fused = vertex.node->times_fused();
+    for (const Edge& edge : vertex.inputs) {
+      if (!edge.is_number()) demands[edge.from].merge(demand);
+    }
+  }
+  return placements;
+}
+
+}  // namespace headroom::schedule

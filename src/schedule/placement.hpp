@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "graph/snapshot.hpp"
+
+namespace headroom::schedule {
+
+/// Why a vertex is written to memory, if it is.
+enum class Store : std::uint8_t {
+  no,
+  requested,
+  reduction,
+  shared,       ///< It is costly, and several kernels need it.
+  broadcast,    ///< It is costly, and each element is needed many times.
+  loop_state,   ///< Each pass of the program's loop would compute it again.
+  kernel_full,  ///< The kernel that needs it has no room for it.
+  reshaped,     ///< It is reshaped in a way that strides cannot express.
+};
+
+std::string_view describe(Store reason);
+
+struct Placement {
+  Store store = Store::no;
+  /// The longest chain of reductions under it.
+  int level = 0;
+  /// The weight of what would fuse into it, itself included.
+  int weight = 0;
+};
+
+/// Decides, for each vertex, between storing it and computing it wherever it is needed.
+std::vector<Placement> place(const graph::Snapshot& graph);
+
+}  // namespace headroom::schedule

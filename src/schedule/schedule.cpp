@@ -1,0 +1,94 @@
+#include "schedule/schedule.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "schedule/fusion.hpp"
+#include "schedule/lowering.hpp"
+#include "schedule/placement.hpp"
+
+namespace headroom::schedule {
+namespace {
+
+using graph::VertexId;
+
+class Scheduler {
+ public:
+  Scheduler(const graph::Snapshot& graph, const Budget& budget)
+      : graph_(graph), budget_(budget), placements_(place(graph)), available_(placements_.size()) {
+    for (VertexId id = 0; id < placements_.size(); ++id) {
+      available_[id] = graph.vertices[id].storage != nullptr;
+      if (is_goal(id)) goals_.push_back(id);
+    }
+    // Within a level maps go first, so that reductions can read what they stored.
+    std::ranges::sort(goals_, std::less{}, [&](VertexId id) {
+      return std::tuple(placements_[id].level, placements_[id].store, id);
+    });
+    plan_.parameters.reserve(64);
+  }
+
+  runtime::Plan run() && {
+    for (const VertexId goal : goals_) store(goal);
+    return std::move(plan_);
+  }
+
+ private:
+  [[nodiscard]] bool is_goal(VertexId id) const {
+    return placements_[id].store == Store::requested || placements_[id].store == Store::reduction;
+  }
+
+  /// Adds the step that stores a vertex, after the steps for whatever stands in its way.
+  void store(VertexId goal) {
+    std::vector<VertexId> wanted{goal};
+    while (!wanted.empty()) {
+      const VertexId next = wanted.back();
+      if (available_[next]) {
+        wanted.pop_back();
+        continue;
+      }
+      const auto outcome = fuse({graph_, placements_, available_, budget_}, with_siblings(next));
+      if (const auto* obstacle = std::get_if<Obstacle>(&outcome)) {
+        placements_[obstacle->vertex].store = obstacle->reason;
+        wanted.push_back(obstacle->vertex);
+        continue;
+      }
+      const auto& fused = std::get<Fused>(outcome);
+      lower(graph_, fused, budget_, plan_);
+      plan_.steps.back().operation = graph_.vertices[next].node->name();
+      plan_.steps.back().reason = describe(placements_[next].store);
+      for (const VertexId output : fused.outputs) available_[output] = true;
+    }
+  }
+
+  /// Goals of one kind and level cannot depend on each other's storage, so those over one space
+  /// can share a kernel, and with it their common work and their reads.
+  [[nodiscard]] std::vector<VertexId> with_siblings(VertexId first) const {
+    constexpr std::size_t most = 64;
+    std::vector<VertexId> group{first};
+    if (!is_goal(first)) return group;
+    const Placement& own = placements_[first];
+    for (auto other = goals_.begin(); other != goals_.end() && group.size() < most; ++other) {
+      const Placement& theirs = placements_[*other];
+      if (*other != first && !available_[*other] && theirs.store == own.store &&
+          theirs.level == own.level && space_of(graph_, *other) == space_of(graph_, first)) {
+        group.push_back(*other);
+      }
+    }
+    return group;
+  }
+
+  const graph::Snapshot& graph_;
+  const Budget& budget_;
+  std::vector<Placement> placements_;
+  std::vector<bool> available_;
+  std::vector<VertexId> goals_;
+  runtime::Plan plan_;
+};
+
+}  // namespace
+
+runtime::Plan make_plan(const graph::Snapshot& graph, const Budget& budget) {
+  return Scheduler(graph, budget).run();
+}
+
+}  // namespace headroom::schedule

@@ -1,0 +1,153 @@
+#include "schedule/window.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <optional>
+#include <ranges>
+#include <utility>
+
+namespace headroom::schedule {
+namespace {
+
+struct Cut {
+  std::size_t axis;
+  std::int64_t at;
+};
+
+/// Along the first long axis, so that the first part has at most `most` elements if it can.
+std::optional<Cut> cut_by_size(const Shape& shape, std::int64_t most) {
+  const std::int64_t count = element_count(shape);
+  if (count <= most) return std::nullopt;
+  const auto axis = static_cast<std::size_t>(
+      std::ranges::find_if(shape, [](auto n) { return n > 1; }) - shape.begin());
+  return Cut{axis, std::max<std::int64_t>(1, most / (count / shape[axis]))};
+}
+
+/// Along the access's longest stride, where it leaves its first segment.
+std::optional<Cut> cut_by_segment(const Shape& shape, const Access& access) {
+  const std::int64_t segment = access.segment_elements;
+  if (segment == 0) return std::nullopt;
+  const auto [least, greatest] = index_range(shape, access.view);
+  if (least / segment == greatest / segment) return std::nullopt;
+
+  const auto pace = [&](std::size_t axis) {
+    return shape[axis] > 1 ? std::abs(access.view.strides[axis]) : 0;
+  };
+  std::size_t axis = 0;
+  for (std::size_t other = 1; other < shape.size(); ++other) {
+    if (pace(other) > pace(axis)) axis = other;
+  }
+  const std::int64_t excess = greatest - (least / segment + 1) * segment + 1;
+  const std::int64_t beyond = std::min(ceil_div(excess, pace(axis)), shape[axis] - 1);
+  return Cut{axis, access.view.strides[axis] < 0 ? beyond : shape[axis] - beyond};
+}
+
+template <class Choose>
+std::vector<Window> cut_while(Window window, Choose choose) {
+  std::vector<Window> done;
+  std::vector<Window> waiting;
+  while (true) {
+    if (const std::optional<Cut> cut = choose(window)) {
+      Window& rest = waiting.emplace_back(window);
+      window.shape[cut->axis] = cut->at;
+      rest.shape[cut->axis] -= cut->at;
+      for (Access& access : rest.accesses)
+        access.view.offset += cut->at * access.view.strides[cut->axis];
+      if (cut->axis >= window.kept_rank) window.ends = rest.begins = false;
+      continue;
+    }
+    done.push_back(std::move(window));
+    if (waiting.empty()) return done;
+    window = std::move(waiting.back());
+    waiting.pop_back();
+  }
+}
+
+/// Appends `axes` of the old layout to the window, or a single axis of length 1 if there are none.
+void append_axes(Window& window, const Window& old, const Indices& axes) {
+  const std::size_t first = window.shape.size();
+  for (const std::int64_t axis : axes) {
+    bool merges = window.shape.size() > first;
+    for (std::size_t i = 0; merges && i < old.accesses.size(); ++i) {
+      merges = window.accesses[i].view.strides.back() ==
+               old.accesses[i].view.strides[axis] * old.shape[axis];
+    }
+    if (!merges) window.shape.push_back(1);
+    const std::size_t last = window.shape.size() - 1;
+    window.shape[last] *= old.shape[axis];
+    for (std::size_t i = 0; i < old.accesses.size(); ++i) {
+      Indices& strides = window.accesses[i].view.strides;
+      if (!merges) strides.push_back(0);
+      strides[last] = old.accesses[i].view.strides[axis];
+    }
+  }
+  if (!axes.empty()) return;
+  window.shape.push_back(1);
+  for (Access& access : window.accesses) access.view.strides.push_back(0);
+}
+
+}  // namespace
+
+Shape Window::kept_shape() const { return std::span(shape.begin(), kept_rank); }
+
+graph::View Window::dense_over_kept() const {
+  graph::View view = graph::contiguous(kept_shape());
+  while (view.strides.size() < shape.size()) view.strides.push_back(0);
+  return view;
+}
+
+const Access* Window::dominant() const {
+  const Access* best = nullptr;
+  std::int64_t most = 1;
+  for (const Access& access : accesses) {
+    std::int64_t covered = access.segment_elements > 0 ? 1 : 0;
+    for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+      if (access.view.strides[axis] != 0) covered *= shape[axis];
+    }
+    if (covered > most) best = &access;
+    most = std::max(most, covered);
+  }
+  return best;
+}
+
+Window whole_window(const Space& space, bool reduces, std::vector<Access> accesses) {
+  const Window old{space.shape, 0, std::move(accesses)};
+  Indices kept;
+  Indices reduced;
+  for (std::size_t axis = 0; axis < space.shape.size(); ++axis) {
+    (contains(space.reduced, axis) ? reduced : kept).push_back(static_cast<std::int64_t>(axis));
+  }
+  // Reductions may take their elements in any order, so they take them as they lie in memory.
+  if (const Access* guide = reduced.size() > 1 ? old.dominant() : nullptr) {
+    std::ranges::sort(reduced, std::less{}, [&](std::int64_t axis) {
+      const std::int64_t stride = std::abs(guide->view.strides[axis]);
+      return std::tuple(stride != 0, -stride, axis);
+    });
+  }
+
+  Window window;
+  window.accesses.reserve(old.accesses.size() + 1);
+  for (const Access& access : old.accesses) {
+    window.accesses.push_back({{access.view.offset, {}}, access.segment_elements});
+  }
+  append_axes(window, old, kept);
+  window.kept_rank = window.shape.size();
+  if (reduces) append_axes(window, old, reduced);
+  return window;
+}
+
+std::vector<Window> cut_window(Window window, std::int64_t max_elements) {
+  return cut_while(std::move(window), [&](const Window& part) {
+    for (const Access& access : part.accesses) {
+      if (const std::optional<Cut> cut = cut_by_segment(part.shape, access)) return cut;
+    }
+    return cut_by_size(part.shape, max_elements);
+  });
+}
+
+std::vector<Window> cut_outputs(Window window, std::int64_t max_kept) {
+  return cut_while(std::move(window),
+                   [&](const Window& part) { return cut_by_size(part.kept_shape(), max_kept); });
+}
+
+}  // namespace headroom::schedule

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "graph/view.hpp"
+#include "schedule/fusion.hpp"
+
+namespace headroom::schedule {
+
+/// One operand within a window. The offset is always that in the whole array, so a position is
+/// the same however the work is cut.
+struct Access {
+  graph::View view;
+  /// A launch binds one segment of each array. 0 for what is not an array.
+  std::int64_t segment_elements = 0;
+};
+
+/// A box of coordinates for one launch: the kept axes, at least one, and then the reduced ones.
+struct Window {
+  Shape shape;
+  std::size_t kept_rank = 0;
+  std::vector<Access> accesses;
+  /// Whether it has the first and the last of the elements that its outputs reduce.
+  bool begins = true;
+  bool ends = true;
+
+  [[nodiscard]] Shape kept_shape() const;
+  [[nodiscard]] std::int64_t kept_count() const { return element_count(kept_shape()); }
+  [[nodiscard]] std::int64_t reduced_count() const { return element_count(shape) / kept_count(); }
+
+  /// Row-major over the kept axes, and still along the reduced ones.
+  [[nodiscard]] graph::View dense_over_kept() const;
+
+  /// The access that covers the most memory, which the loop order should suit. May be null.
+  [[nodiscard]] const Access* dominant() const;
+};
+
+/// The whole of a space, with its axes put in order and merged wherever every access allows.
+Window whole_window(const Space& space, bool reduces, std::vector<Access> accesses);
+
+/// Cuts a window, in order, until each part has at most `max_elements` and stays within one
+/// segment of every array.
+std::vector<Window> cut_window(Window window, std::int64_t max_elements);
+
+/// Cuts only kept axes, until each part has at most `max_kept` outputs.
+std::vector<Window> cut_outputs(Window window, std::int64_t max_kept);
+
+}  // namespace headroom::schedule

@@ -1,0 +1,94 @@
+#include "trace/reductions.hpp"
+
+#include <array>
+#include <vector>
+
+#include "base/immortal.hpp"
+#include "base/memo.hpp"
+#include "trace/numerics.hpp"
+#include "trace/value.hpp"
+
+namespace headroom::trace {
+namespace {
+
+using Values = std::span<const Value>;
+
+/// A reduction whose state is just another element.
+ir::Reduction simple(std::string_view name, Dtype type, Word identity,
+                     Value (*step)(Value, Value)) {
+  const ir::Function fold = define_function(
+      std::array{type, type}, [&](Values x) { return std::vector{step(x[0], x[1])}; });
+  const ir::Function finish =
+      define_function(std::array{type}, [](Values x) { return std::vector{x[0]}; });
+  return {name, {identity}, fold, fold, fold, finish};
+}
+
+/// Knuth's two-sum: the rounded sum, and exactly what the rounding lost.
+std::vector<Value> two_sum(Value a, Value b) {
+  const Value sum = a + b;
+  const Value b_taken = sum - a;
+  return {sum, (a - (sum - b_taken)) + (b - b_taken)};
+}
+
+Value finite_or_zero(Value x) { return select(is_finite(x), x, 0); }
+
+/// Adds `x` to a state, which is a total and the digits below it.
+std::vector<Value> add_compensated(Value total, Value low, Value x) {
+  const std::vector<Value> sum = two_sum(total, x);
+  // Once the total is infinite the lost part is NaN, and must not spread.
+  const Value below = finite_or_zero(low + sum[1]);
+  // Moving what fits into the total keeps the low part small, however long the run.
+  const Value high = sum[0] + below;
+  return {high, finite_or_zero(below - (high - sum[0]))};
+}
+
+/// Loses only what the short trees of `pair` do, whatever the length or the order.
+ir::Reduction compensated_sum(Dtype type) {
+  ir::Reduction sum = simple("sum", type, 0, [](Value a, Value b) { return a + b; });
+  sum.identity = {0, 0};
+  sum.accumulate = define_function(std::array{type, type, type},
+                                   [](Values x) { return add_compensated(x[0], x[1], x[2]); });
+  sum.combine = define_function(std::array{type, type, type, type},
+                                [](Values x) { return add_compensated(x[0], x[1] + x[3], x[2]); });
+  sum.finish = define_function(std::array{type, type}, [](Values x) { return std::vector{x[0]}; });
+  return sum;
+}
+
+/// The state is the best value so far and its position. NaN beats all, and ties go to the first.
+ir::Reduction position_of_extreme(Dtype type, bool greatest) {
+  const ir::Function fold = define_function(std::array{type, int64, type, int64}, [&](Values x) {
+    const Value a = x[0];
+    const Value b = x[2];
+    const Value better = (greatest ? a > b : a < b) | (is_nan(a) & !is_nan(b));
+    const Value tied = (a == b) | (is_nan(a) & is_nan(b));
+    const Value keep = better | (tied & (x[1] < x[3]));
+    return std::vector{select(keep, a, b), select(keep, x[1], x[3])};
+  });
+  const ir::Function finish =
+      define_function(std::array{type, int64}, [](Values x) { return std::vector{x[1]}; });
+  const Word worst = greatest ? lowest(type) : highest(type);
+  return {greatest ? "argmax" : "argmin", {worst, highest(int64)}, fold, fold, fold, finish};
+}
+
+ir::Reduction define(Fold fold, Dtype type) {
+  switch (fold) {
+    case Fold::sum:
+      if (is_float(type)) return compensated_sum(type);
+      return simple("sum", type, 0, [](Value a, Value b) { return a + b; });
+    case Fold::prod:
+      return simple("prod", type, convert(1, type), [](Value a, Value b) { return a * b; });
+    case Fold::min: return simple("min", type, highest(type), minimum);
+    case Fold::max: return simple("max", type, lowest(type), maximum);
+    default: return position_of_extreme(type, fold == Fold::argmax);
+  }
+}
+
+}  // namespace
+
+const ir::Reduction& reduction_of(Fold fold, Dtype type) {
+  static const Immortal<Memo<int, ir::Reduction>> known;
+  return known->get(static_cast<int>(fold) << 8 | static_cast<int>(type),
+                    [&] { return define(fold, type); });
+}
+
+}  // namespace headroom::trace

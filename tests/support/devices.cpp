@@ -1,0 +1,23 @@
+#include "support/devices.hpp"
+
+#include <utility>
+
+#include "array/access.hpp"
+
+namespace headroom::test {
+
+ForcedChunks::ForcedChunks(std::int64_t window_elements, std::uint64_t segment_bytes)
+    : device_(default_device()), window_elements_(window_elements), segment_bytes_(segment_bytes) {
+  exchange();
+}
+
+ForcedChunks::~ForcedChunks() { exchange(); }
+
+void ForcedChunks::exchange() {
+  runtime::Granularity& granularity = state_of(device_).granularity();
+  std::swap(granularity.window_elements, window_elements_);
+  std::swap(granularity.segment_bytes, segment_bytes_);
+  std::swap(granularity.unrolled_elements, unrolled_elements_);
+}
+
+}  // namespace headroom::test
