@@ -31,7 +31,9 @@ def execute(command: list[str], environment: dict[str, str], timeout: float = 30
             timeout=timeout,
             check=False,
         )
-    except (OSError, subprocess.TimeoutExpired) as error:
+    except subprocess.TimeoutExpired as error:
+        raise Failure(f"stopped after {timeout:g} s") from error
+    except OSError as error:
         raise Failure(str(error)) from error
     if done.returncode != 0:
         raise Failure(done.stderr.strip() or f"exit status {done.returncode}")

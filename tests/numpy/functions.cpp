@@ -4,7 +4,7 @@
 
 namespace headroom::test {
 
-Array call_function(const std::string& name, std::vector<Array> operands) {
+Array call_function(const std::string& name, const std::vector<Array>& operands) {
   using Arrays = std::vector<Array>;
   // clang-format off
 #define UNARY(f) {#f, [](Arrays& x) { return f(x[0]); }}
@@ -37,7 +37,8 @@ Array call_function(const std::string& name, std::vector<Array> operands) {
       INFIX(*=), INFIX(/=), INFIX(%=), INFIX(&=), INFIX(|=), INFIX(^=), INFIX(<<=), INFIX(>>=),
       {"quotient", [](Arrays& x) { return x[0] / x[1]; }}};
   // clang-format on
-  return functions.at(name)(operands);
+  Arrays copies = operands;  // `+=` and its kin assign to the first.
+  return functions.at(name)(copies);
 }
 
 Array call_reduction(const std::string& name, const Array& x, const Axes& axes) {

@@ -37,6 +37,8 @@ Array open(const std::string& name, Device on = device("cpu")) {
   return load(folder() / (name + ".npy"), on);
 }
 
+bool supported(const std::string& file) { return default_device().supports(open(file).dtype()); }
+
 std::optional<Dtype> supported_dtype(std::string_view text) {
   for (const Dtype dtype : dtypes()) {
     if (name(dtype) == text) return dtype;
@@ -44,7 +46,9 @@ std::optional<Dtype> supported_dtype(std::string_view text) {
   return std::nullopt;
 }
 
-bool ordered(double a, double b) { return a < b || (a == b && std::signbit(a) >= std::signbit(b)); }
+bool ordered(double a, double b) {
+  return a < b || (a == b && (std::signbit(a) || !std::signbit(b)));
+}
 
 /// By the rules at the top of reference.py.
 bool within(Value x, Value low, Value high) {
@@ -64,6 +68,7 @@ struct Case {
 std::string describe_failure(const Case& c, const Tensor& result, const Tensor& bounds,
                              std::size_t i) {
   std::vector<std::string> arguments;
+  arguments.reserve(c.operands.size());
   for (const Array& x : c.operands) {
     arguments.push_back(c.axes ? fmt::format("{}, element {}", *c.axes, i)
                                : to_string(download(x).values[i], x.dtype()));
@@ -102,13 +107,10 @@ std::vector<Case> build(const json& batch) {
   std::vector<Case> cases;
   for (const json& entry : batch) {
     const std::vector<std::string> names = entry.at("inputs");
-    Case c{entry.at("function"), {}, {}, open(entry.at("bounds")), {}};
-    const auto supported = [](const Array& x) { return default_device().supports(x.dtype()); };
     if (!entry.at("sampled") && !exhaustive()) continue;
-    if (!supported(c.bounds) ||
-        !std::ranges::all_of(names, supported, [](const auto& name) { return open(name); }))
-      continue;
+    if (!supported(entry.at("bounds")) || !std::ranges::all_of(names, supported)) continue;
 
+    Case c{entry.at("function"), {}, {}, open(entry.at("bounds")), {}};
     for (const std::string& name : names) {
       if (!inputs.contains(name)) inputs[name] = open(name, default_device());
       c.operands.push_back(inputs[name]);
@@ -130,7 +132,7 @@ std::vector<std::string> batch_names() {
   std::vector<std::string> names;
   for (const auto& [name, batch] : manifest().at("batches").items()) {
     const auto sampled = [](const json& entry) -> bool { return entry.at("sampled"); };
-    if (exhaustive() || std::any_of(batch.begin(), batch.end(), sampled)) names.push_back(name);
+    if (exhaustive() || std::ranges::any_of(batch, sampled)) names.push_back(name);
   }
   return names;
 }

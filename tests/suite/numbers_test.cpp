@@ -1,0 +1,172 @@
+// Where the library's numbers differ from NumPy's or from C++'s. tests/numpy has the full tables.
+// Results are evaluated together, so that each test compiles one kernel.
+
+#include <cmath>
+
+#include "support/checks.hpp"
+
+namespace headroom::test {
+namespace {
+
+Array of(Dtype dtype) { return ones({2}, dtype); }
+
+TEST(Promotion, NothingIntroducesFloat64) {
+  EXPECT_EQ((of(int8) + of(uint8)).dtype(), int16);
+  EXPECT_EQ((of(uint32) * of(int8)).dtype(), int64);
+  EXPECT_EQ((of(int64) + of(float32)).dtype(), float32);
+  EXPECT_EQ((of(uint64) + of(float16)).dtype(), float16);
+  EXPECT_EQ(true_divide(of(int64), of(int64)).dtype(), float32);
+  EXPECT_EQ(exp(of(int8)).dtype(), float32);
+  EXPECT_EQ(mean(of(int64)).dtype(), float32);
+}
+
+TEST(Promotion, Uint64MeetsSignedTypesOnlyInComparisons) {
+  const Array big = array<std::uint64_t>({UINT64_MAX, 1ULL << 63, 5});
+  const Array small = array<std::int64_t>({-1, INT64_MAX, 5});
+  EXPECT_ERROR(big + small, "add", "uint64", "astype");
+  const Array same = big == small;
+  const Array above = big > small;
+  eval(same, above);
+  EXPECT_TRUE(holds(same, bool_, {3}, {false, false, true}));
+  EXPECT_TRUE(holds(above, bool_, {3}, {true, true, false}));
+}
+
+TEST(HostNumbers, TakeTheTypeTheyMeet) {
+  for (const Dtype dtype : dtypes()) {
+    SCOPED_TRACE(dtype);
+    EXPECT_EQ((of(dtype) * true).dtype(), dtype);
+    EXPECT_EQ((of(dtype) * 3ULL).dtype(), dtype == bool_ ? int64 : dtype);
+    EXPECT_EQ((0.5 * of(dtype)).dtype(), oracle::is_float(dtype) ? dtype : float32);
+    EXPECT_EQ(where(of(bool_), 1, of(dtype)).dtype(), dtype == bool_ ? int64 : dtype);
+  }
+  EXPECT_EQ(where(of(float16), 1, 2).dtype(), int64);
+  EXPECT_EQ(where(of(int8), 1, 2.5).dtype(), float32);
+}
+
+TEST(HostNumbers, KeepTheirPrecisionUntilThen) {
+  constexpr std::int64_t odd = (1LL << 53) + 1;
+  const Array integer = array<std::int64_t>({0}) + odd;
+  // By way of float32 this would become a tie, and round down to 1.
+  const Array half = zeros({1}, float16) + (1 + 0x1p-11 + 0x1p-40);
+  // And by way of float64, so would this.
+  const Array single = array({0.0F}) + ((1LL << 60) + (1LL << 36) + 1);
+  eval(integer, half, single);
+  EXPECT_TRUE(holds(integer, int64, {1}, {odd}));
+  EXPECT_TRUE(holds(half, float16, {1}, {1 + 0x1p-10}));
+  EXPECT_TRUE(holds(single, float32, {1}, {0x1p60 + 0x1p37}));
+}
+
+TEST(HostNumbers, ThatDoNotFitAreRefused) {
+  EXPECT_ERROR(of(int8) + 128, "add", "128", "int8");
+  EXPECT_ERROR(-1 * of(uint64), "multiply", "-1", "uint64");
+  EXPECT_ERROR(of(int64) + UINT64_MAX, "18446744073709551615", "int64");
+  EXPECT_ERROR(of(uint8) < 256, "less", "256", "uint8");
+  EXPECT_ERROR(full({2}, 300, uint8), "full", "300", "uint8");
+  EXPECT_NO_THROW(of(int8) + -128);
+  EXPECT_TRUE(holds(true_divide(of(int8), 1024), float32, {2}, {0x1p-10, 0x1p-10}));
+}
+
+TEST(HostNumbers, AloneGiveHostNumbers) {
+  static_assert(std::same_as<decltype(hr::exp(1.0F)), float>);
+  static_assert(std::same_as<decltype(hr::exp(1)), float>);
+  static_assert(std::same_as<decltype(hr::less(1, 2.0)), bool>);
+  const Meter meter;
+  EXPECT_DOUBLE_EQ(hr::exp(1.0), std::exp(1.0));
+  EXPECT_EQ(hr::floor_divide(-7, 2), -4);
+  EXPECT_EQ(hr::remainder(7, 0), 0);
+  EXPECT_EQ(hr::add(INT32_MAX, 1), INT32_MIN);
+  EXPECT_EQ(hr::where(false, 1.5, 2), 2.0);
+  EXPECT_EQ(hr::clip(9, 0, 5), 5);
+  EXPECT_TRUE(hr::less(-1, 1U));
+  EXPECT_TRUE(std::isnan(hr::maximum(nan, 1.0F)));
+  EXPECT_EQ(meter.launches(), 0);
+}
+
+TEST(Integers, DivideAsInCppOrAsInNumPyAndNeverTrap) {
+  const Array a = array({7, -7, 7, 7, INT32_MIN});
+  const Array b = array({2, 2, -2, 0, -1});
+  const auto results = std::tuple(a / b, a % b, floor_divide(a, b), remainder(a, b), divide(a, b));
+  eval(results);
+  EXPECT_TRUE(holds(get<0>(results), int32, {5}, {3, -3, -3, 0, INT32_MIN}));
+  EXPECT_TRUE(holds(get<1>(results), int32, {5}, {1, -1, 1, 0, 0}));
+  EXPECT_TRUE(holds(get<2>(results), int32, {5}, {3, -4, -4, 0, INT32_MIN}));
+  EXPECT_TRUE(holds(get<3>(results), int32, {5}, {1, 1, -1, 0, 0}));
+  EXPECT_TRUE(holds(get<4>(results), float32, {5}, {3.5, -3.5, -3.5, inf, 0x1p31}));
+}
+
+TEST(Integers, WrapEvenWhereACompilerWouldAssumeTheyCannot) {
+  const Array x = array({INT32_MAX, INT32_MIN, 1});
+  const auto results = std::tuple(x + 1 > x, abs(x) >= 0, (x + x) / 2);
+  eval(results);
+  EXPECT_TRUE(holds(get<0>(results), bool_, {3}, {false, true, true}));
+  EXPECT_TRUE(holds(get<1>(results), bool_, {3}, {true, false, true}));
+  EXPECT_TRUE(holds(get<2>(results), int32, {3}, {-1, 0, 1}));
+}
+
+TEST(Integers, ShiftEverythingOut) {
+  const Array count = array({1, 31, 32, 33, -1});
+  const Array left = 3 << count;
+  const Array right = -8 >> count;
+  eval(left, right);
+  EXPECT_TRUE(holds(left, int32, {5}, {6, INT32_MIN, 0, 0, 0}));
+  EXPECT_TRUE(holds(right, int32, {5}, {-4, -1, -1, -1, -1}));
+}
+
+TEST(Integers, ToANegativePowerTruncate) {
+  const Array base = array({1, -1, -1, 2, 0});
+  EXPECT_TRUE(holds(power(base, array({-5, -2, -3, -1, -1})), int32, {5}, {1, 1, -1, 0, 0}));
+  EXPECT_ERROR(power(base, -1), "power", "-1");
+}
+
+TEST(Floats, SaturateIntoIntegers) {
+  const Array x = array({-2.9F, 1e30F, -inf, nan});
+  const Array wide = x.astype(int64);
+  const Array narrow = x.astype(uint8);
+  eval(wide, narrow);
+  EXPECT_TRUE(holds(wide, int64, {4}, {-2, INT64_MAX, INT64_MIN, 0}));
+  EXPECT_TRUE(holds(narrow, uint8, {4}, {0, 255, 0, 0}));
+}
+
+TEST(Floats, AreContractedOnlyByFma) {
+  const Array x = array({1 + 0x1p-12F});
+  const Array y = array({1 + 0x1p-11F});
+  const Array twice_rounded = x * x - y;
+  const Array once_rounded = fma(x, x, -y);
+  eval(twice_rounded, once_rounded);
+  EXPECT_TRUE(holds(twice_rounded, float32, {1}, {0}));
+  EXPECT_TRUE(holds(once_rounded, float32, {1}, {0x1p-24}));
+}
+
+TEST(Floats, AreNotSimplifiedByTheLawsOfAlgebra) {
+  const Array x = array({-0.0F, inf, nan, 0x1p-140F});
+  const Array& self = x;
+  const auto results = std::tuple(x + 0, x * 0, x - self, x == self, (x + 1) - 1, 0 - x);
+  eval(results);
+  EXPECT_TRUE(holds(get<0>(results), float32, {4}, {0.0, inf, nan, 0x1p-140}));
+  EXPECT_TRUE(holds(get<1>(results), float32, {4}, {-0.0, nan, nan, 0.0}));
+  EXPECT_TRUE(holds(get<2>(results), float32, {4}, {0.0, nan, nan, 0.0}));
+  EXPECT_TRUE(holds(get<3>(results), bool_, {4}, {true, true, false, true}));
+  EXPECT_TRUE(holds(get<4>(results), float32, {4}, {0.0, inf, nan, 0.0}));
+  EXPECT_TRUE(holds(get<5>(results), float32, {4}, {0.0, -inf, nan, -0x1p-140}));
+}
+
+TEST(Floats, Float16RoundsAfterEachFusedOperation) {
+  const Array x = array({2048.0F, 60000.0F}).astype(float16);
+  EXPECT_TRUE(holds((x + 1 + 1) * 2 / 2, float16, {2}, {2048, inf}));
+}
+
+TEST(Floats, Float64IsExactOrAnError) {
+  const std::vector values{1.0, 1e300};
+  if (default_device().supports(float64)) {
+    EXPECT_TRUE(holds(array(values) + 1e-15, float64, {2}, {1 + 1e-15, 1e300}));
+    return;
+  }
+  EXPECT_ERROR(array(values), "float64", default_device().name());
+  EXPECT_ERROR(zeros({2}, float64), "float64");
+  EXPECT_ERROR(arange(2, float64), "float64");
+  EXPECT_ERROR(of(float32).astype(float64), "float64");
+  EXPECT_ERROR(array(values, {2}, device("cpu")).to(default_device()), "float64");
+}
+
+}  // namespace
+}  // namespace headroom::test
