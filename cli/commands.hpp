@@ -1,0 +1,42 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <headroom/error.hpp>
+
+// Each command has a file of its own, and fails by throwing. Only main.cpp sees CLI11, which is
+// slow to compile.
+namespace headroom::cli {
+
+/// The command line is wrong, whatever the files and devices: exit status 2.
+class UsageError : public Error {
+ public:
+  using Error::Error;
+};
+
+struct DevicesOptions {
+  bool json = false;
+};
+void run_devices(const DevicesOptions& options);
+
+struct EvalOptions {
+  std::string expression;
+  std::vector<std::string> inputs;
+  std::optional<std::string> output;
+  std::optional<std::string> device;
+  std::optional<std::string> memory_limit;
+  bool json = false;
+};
+void run_eval(const EvalOptions& options);
+
+/// For `--help`: every function and constant, in lines that fit a terminal.
+std::string eval_vocabulary();
+
+struct SelftestOptions {
+  std::optional<std::string> device;
+};
+void run_selftest(const SelftestOptions& options);
+
+}  // namespace headroom::cli

@@ -1,0 +1,86 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "expression/value.hpp"
+
+namespace headroom::cli {
+
+class Arguments;
+
+/// A row of the table of what an expression can call.
+struct Function {
+  std::string_view name;
+  /// As in Python: "a, axis=None, *, keepdims=False". A default is a number or a constant.
+  /// "*shape" takes one value, or gathers several into a tuple.
+  std::string_view signature;
+  Value (*apply)(const Arguments&);
+};
+
+// The table, in parts. A new part is added to `all_functions`.
+std::span<const Function> elementwise_functions();
+std::span<const Function> array_functions();
+
+const std::vector<Function>& all_functions();
+
+struct Constant {
+  std::string_view name;
+  Value value;
+};
+
+const std::vector<Constant>& all_constants();
+
+/// Null if there is none.
+const Function* find_function(std::string_view name);
+const Value* find_constant(std::string_view name);
+
+struct Parameter {
+  std::string_view name;
+  std::string_view default_text;  ///< Empty if an argument is required.
+  bool keyword_only = false;
+  bool gathers = false;
+};
+
+std::vector<Parameter> parameters_of(const Function& function);
+
+/// The values of a call, by parameter name. Each getter converts, or throws.
+class Arguments {
+ public:
+  /// `operands[i]` is for parameter number `parameter_of[i]`. The rest take their defaults.
+  Arguments(const Function& function, std::span<Value> operands,
+            std::span<const std::size_t> parameter_of);
+
+  /// In the order of the signature.
+  [[nodiscard]] std::span<const Value> values() const { return values_; }
+  const Value& operator[](std::string_view name) const;
+  /// Whether the value is anything but `None`.
+  [[nodiscard]] bool has(std::string_view name) const;
+
+  [[nodiscard]] Array array(std::string_view name, std::optional<Dtype> dtype = {}) const;
+  [[nodiscard]] Scalar scalar(std::string_view name) const;
+  [[nodiscard]] double real(std::string_view name) const;
+  [[nodiscard]] bool flag(std::string_view name) const { return real(name) != 0; }
+  [[nodiscard]] std::int64_t integer(std::string_view name) const;
+  [[nodiscard]] int small_integer(std::string_view name) const;
+  [[nodiscard]] Indices indices(std::string_view name) const;
+  [[nodiscard]] Shape shape(std::string_view name) const;
+  /// Of the parameter "dtype". Nothing for `None`.
+  [[nodiscard]] std::optional<Dtype> dtype() const;
+
+  [[nodiscard]] std::string_view function_name() const { return function_name_; }
+
+ private:
+  /// For messages: "sum: axis".
+  [[nodiscard]] std::string label(std::string_view name) const;
+
+  std::string_view function_name_;
+  std::vector<Parameter> parameters_;
+  std::vector<Value> values_;
+};
+
+}  // namespace headroom::cli

@@ -1,0 +1,190 @@
+#include <sys/utsname.h>
+
+#include <array>
+#include <cmath>
+#include <cstdint>
+#include <limits>
+#include <numeric>
+#include <string_view>
+#include <type_traits>
+#include <vector>
+
+#include <headroom/headroom.hpp>
+
+#include "base/bytes.hpp"
+#include "base/fail.hpp"
+#include "commands.hpp"
+#include "process.hpp"
+
+// The answers are written out, or come from plain loops and the C library. Each check is one or
+// two kernels, since a driver can take half a second to compile one.
+namespace headroom::cli {
+namespace {
+
+constexpr float infinity = std::numeric_limits<float>::infinity();
+constexpr float not_a_number = std::numeric_limits<float>::quiet_NaN();
+constexpr std::int32_t least_int = std::numeric_limits<std::int32_t>::min();
+constexpr std::int32_t most_int = std::numeric_limits<std::int32_t>::max();
+
+/// The tolerance is relative.
+template <class T = double>
+void expect(const Array& result, const std::vector<std::type_identity_t<T>>& expected,
+            double tolerance = 0) {
+  const std::vector<T> got = result.to_vector<T>();
+  if (got.size() != expected.size()) fail("got {} elements, not {}", got.size(), expected.size());
+  for (std::size_t i = 0; i < got.size(); ++i) {
+    if (got[i] == expected[i]) continue;
+    if constexpr (std::floating_point<T>) {
+      if (std::isnan(got[i]) && std::isnan(expected[i])) continue;
+      if (std::abs(got[i] / expected[i] - 1) <= tolerance) continue;
+    }
+    fail("element {} is {}, and should be {}", i, got[i], expected[i]);
+  }
+}
+
+/// Scattered over [0, 1), and exact in float32.
+std::vector<float> samples(std::uint32_t count) {
+  std::vector<float> values(count);
+  for (std::uint32_t i = 0; i < count; ++i) {
+    values[i] = static_cast<float>((i * 2654435761U) >> 8U) * 0x1p-24F;
+  }
+  return values;
+}
+
+void copies() {
+  const std::vector<float> values = samples(100'003);
+  expect<float>(array(values), values);
+}
+
+void separate_rounding() {
+  // The square is 1 + 2^-11 + 2^-24, whose last term only a fused multiply-add would keep.
+  const Array x = array({1 + 0x1p-12F, 3.0F});
+  expect(x * x - 1, {0x1p-11, 8});
+}
+
+void integer_division() {
+  expect<std::int32_t>(floor_divide(array({7, -7, 5, least_int}), array({2, 2, 0, -1})),
+                       {3, -4, 0, least_int});
+}
+
+void wide_integers() {
+  const Array x = array<std::int64_t>({0x1'0000'0001, -3});
+  expect<std::int64_t>(x * x + 1, {0x2'0000'0002, 10});
+}
+
+void saturating_casts() {
+  expect<std::int32_t>(array({-2.9F, 1e20F, -infinity, not_a_number}).astype(int32),
+                       {-2, most_int, least_int, 0});
+}
+
+void half_precision() {
+  expect(array({2049.0F, 2051.0F, 65520.0F, 0x1p-24F}).astype(float16),
+         {2048, 2052, infinity, 0x1p-24});
+}
+
+template <class T>
+void math_functions() {
+  const std::vector<float> values = samples(1001);
+  std::vector<double> expected;
+  expected.reserve(values.size());
+  for (const double v : values) {
+    expected.push_back(std::exp(v) + std::log1p(v) + std::sin(v) + std::sqrt(v) + std::erf(v));
+  }
+  const Array x = array(std::vector<T>(values.begin(), values.end()));
+  expect(exp(x) + log1p(x) + sin(x) + sqrt(x) + erf(x), expected,
+         16 * static_cast<double>(std::numeric_limits<T>::epsilon()));
+}
+
+void views() {
+  const Array x = array({1, 2, 3, 4, 5, 6}, {2, 3});
+  expect(slice(transpose(x), {2}, {-4}, {-2}) + array({10, 20}), {13, 26, 11, 24});
+}
+
+void nan_and_ties() {
+  const Array x = array({1.0F, 7.0F, 7.0F, 9.0F, not_a_number, not_a_number}, {2, 3});
+  expect(max(x, {1}), {7, not_a_number});
+  expect(argmax(x, {1}), {1, 1});
+}
+
+void column_sums() {
+  constexpr std::uint32_t rows = 1003;
+  constexpr std::uint32_t columns = 67;
+  const std::vector<float> values = samples(rows * columns);
+  std::vector<double> expected(columns);
+  for (std::size_t i = 0; i < values.size(); ++i) expected[i % columns] += values[i];
+  expect(sum(array(values, {rows, columns}), {0}), expected, 1e-6);
+}
+
+void fused_sum() {
+  const std::vector<float> values = samples(4'000'037);
+  const double expected =
+      std::accumulate(values.begin(), values.end(), 0.0,
+                      [](double total, double v) { return total + std::exp(v); });
+  expect(sum(exp(array(values))), {expected}, 1e-6);
+}
+
+struct Check {
+  std::string_view name;
+  void (*run)();  ///< On the default device. Throws if an answer is wrong.
+  Dtype needs = float32;
+};
+
+constexpr auto checks = std::to_array<Check>({
+    {"copies to and from the device", copies},
+    {"each operation rounds on its own", separate_rounding},
+    {"integer division", integer_division},
+    {"64-bit integers", wide_integers},
+    {"saturating casts", saturating_casts},
+    {"float16 rounding", half_precision},
+    {"float32 math functions", math_functions<float>},
+    {"float64 math functions", math_functions<double>, float64},
+    {"views and broadcasting", views},
+    {"NaN and ties in reductions", nan_and_ties},
+    {"sums along an axis", column_sums},
+    {"sum(exp(x))", fused_sum},
+});
+
+void print_system() {
+  utsname system{};
+  uname(&system);
+  print(fmt::format("headroom {}\nsystem   {} {} {}\ncompiler {}\n", version(), system.sysname,
+                    system.release, system.machine, HEADROOM_COMPILER));
+}
+
+void print_device(const DeviceInfo& info) {
+  print(fmt::format("device   {}: {}\nvendor   {}\ndriver   {}\nmemory   {}{}\n\n", info.name,
+                    info.model, info.vendor, info.driver, format_bytes(info.memory_bytes),
+                    info.unified ? ", shared with the host" : ""));
+}
+
+}  // namespace
+
+void run_selftest(const SelftestOptions& options) {
+  print_system();
+  if (options.device) set_default_device(device(*options.device));
+  const Device tested = default_device();
+  print_device(tested.info());
+
+  int passed = 0;
+  int failed = 0;
+  for (const Check& check : checks) {
+    if (!tested.supports(check.needs)) {
+      print(fmt::format("skipped  {}: the device has no {}\n", check.name, check.needs));
+      continue;
+    }
+    std::string line = fmt::format("ok       {}\n", check.name);
+    try {
+      check.run();
+      ++passed;
+    } catch (const Error& error) {
+      line = fmt::format("FAILED   {}: {}\n", check.name, error.what());
+      ++failed;
+    }
+    print(line);
+  }
+  print(fmt::format("\n{} passed, {} failed\n", passed, failed));
+  if (failed > 0)
+    fail("selftest: {} failed; please put this output in a bug report", tested.name());
+}
+
+}  // namespace headroom::cli
