@@ -15,9 +15,8 @@ namespace headroom::backend {
 namespace {
 
 namespace sim = simulated_cuda;
-using test::Environment;
 using test::message_of;
-using test::operator|;
+using test::with;
 using testing::AllOf;
 using testing::ElementsAre;
 using testing::HasSubstr;
@@ -107,7 +106,7 @@ TEST_F(CudaDiscovery, ExplainsAMissingNvrtc) {
 TEST_F(CudaDiscovery, FindsNvrtcInTheToolkit) {
   for (const std::string variable : {"CUDA_HOME", "CUDA_PATH"}) {
     const auto toolkit = scratch() / variable;
-    in_new_process(only("driver", "no_nvrtc") | Environment{{variable, toolkit}}, [&] {
+    in_new_process(with(only("driver", "no_nvrtc"), {{variable, toolkit}}), [&] {
       std::filesystem::create_directory(toolkit);
       std::filesystem::create_directory_symlink(libraries("nvrtc"), toolkit / "lib64");
       do_everything(*first_card());
@@ -280,8 +279,9 @@ TEST_F(CudaBackend, AnyThreadCanUseAnyCard) {
     {
       const Discovery found = discover_cuda();
       std::array<std::jthread, 8> threads;
-      for (std::size_t i = 0; i < threads.size(); ++i) {
-        threads[i] = std::jthread([&card = *found.devices[i % 2]] {
+      std::size_t started = 0;
+      for (std::jthread& thread : threads) {
+        thread = std::jthread([&card = *found.devices[started++ % 2]] {
           for (int round = 0; round < 20; ++round) do_everything(card);
         });
       }

@@ -56,7 +56,7 @@ TEST_F(CudaRuntime, TheDefaultFallsBackToTheCpuButANamedDeviceDoesNot) {
       EXPECT_THAT(hr::absent_backends(),
                   testing::Contains(testing::Field(&AbsentBackend::reason, HasSubstr(reason))));
     });
-    in_new_process(machine | Environment{{"HEADROOM_DEVICE", "cuda"}}, [&] {
+    in_new_process(with(machine, {{"HEADROOM_DEVICE", "cuda"}}), [&] {
       if (!starts) sim::fail_every("cuInit", sim::stub_library);
       EXPECT_THAT(message_of([] { hr::array(values); }), HasSubstr(reason));
     });
@@ -103,7 +103,7 @@ bool recovers_from_failure(int n, unsigned code) {
 
 TEST_F(CudaRuntime, EachFailedCallIsNamedLeaksNothingAndCanBeRetried) {
   constexpr int more_than_all_calls = 80;
-  const Environment uncached = simulated() | Environment{{"HEADROOM_CACHE_DIR", "/dev/null"}};
+  const Environment uncached = with(simulated(), {{"HEADROOM_CACHE_DIR", "/dev/null"}});
   for (const unsigned code : {sim::out_of_memory, sim::unknown_error}) {
     for (int n = 1; n <= more_than_all_calls; ++n) {
       in_new_process(uncached, [=] {
@@ -116,7 +116,7 @@ TEST_F(CudaRuntime, EachFailedCallIsNamedLeaksNothingAndCanBeRetried) {
 
 TEST_F(CudaRuntime, ARefusalAtAllocationOrAtLaunchIsTheSameOutOfMemory) {
   for (const char* function : {"cuMemAlloc_v2", "cuModuleLoadData", "cuLaunchKernel"}) {
-    in_new_process(simulated() | Environment{{"HEADROOM_CACHE_DIR", "/dev/null"}}, [&] {
+    in_new_process(with(simulated(), {{"HEADROOM_CACHE_DIR", "/dev/null"}}), [&] {
       {
         const Array x = hr::array(values);
         const Array y = x + 1;

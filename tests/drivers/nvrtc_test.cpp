@@ -104,7 +104,7 @@ class Nvrtc : public Processes {
     Environment environment = only("driver", "driver");
     environment.erase("CUDA_HOME");
     environment.erase("CUDA_PATH");
-    in_new_process(environment | Environment{{"HEADROOM_DEVICE", "cuda"}}, [&] {
+    in_new_process(with(environment, {{"HEADROOM_DEVICE", "cuda"}}), [&] {
       sim::install({.driver_major = 99});
       build();
       EXPECT_GT(counters().compilations, 0U);

@@ -222,7 +222,7 @@ TEST_F(OpenclRuntime, ASecondProcessCompilesNothingUnlessTheCacheIsDamaged) {
     EXPECT_GT(hr::counters().disk_cache_hits, 0U);
   };
   in_new_process(on_opencl, compiles);
-  in_new_process(on_opencl | Environment{{"POCL_CACHE_DIR", scratch() / "pocl"}}, loads);
+  in_new_process(with(on_opencl, {{"POCL_CACHE_DIR", scratch() / "pocl"}}), loads);
   in_new_process(on_opencl, [&] {
     for (const fs::directory_entry& entry : fs::directory_iterator(kernel_cache())) {
       fs::resize_file(entry, entry.file_size() / 2);
@@ -237,8 +237,8 @@ Array global;
 TEST_F(OpenclRuntime, MainCanReturnWithGlobalArraysAndWorkInFlight) {
   // With a cache of its own that is empty, PoCL is still compiling when main returns.
   const auto cold = [&](const char* name) {
-    return on_opencl |
-           Environment{{"POCL_CACHE_DIR", scratch() / name}, {"HEADROOM_CACHE_DIR", "/dev/null"}};
+    return with(on_opencl,
+                {{"POCL_CACHE_DIR", scratch() / name}, {"HEADROOM_CACHE_DIR", "/dev/null"}});
   };
   const auto start = [] {
     global = hr::exp(hr::array(values));

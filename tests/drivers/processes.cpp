@@ -72,7 +72,7 @@ fs::path make_scratch() {
 
 }  // namespace
 
-Environment operator|(const Environment& base, Environment changes) {
+Environment with(const Environment& base, Environment changes) {
   changes.insert(base.begin(), base.end());
   return changes;
 }
@@ -104,7 +104,7 @@ void Processes::in_new_process(const Environment& environment, const std::functi
   const fs::path log = scratch_ / "log";
   const int status =
       run({fs::read_symlink("/proc/self/exe"), "--gtest_brief=1", "--gtest_filter=" + filter},
-          inherited() | ours | environment, log);
+          with(with(inherited(), ours), environment), log);
   std::ostringstream output;
   output << std::ifstream(log).rdbuf();
   EXPECT_TRUE(status == 0 && fs::exists(done))

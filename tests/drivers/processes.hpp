@@ -17,15 +17,16 @@ namespace headroom::test {
 using Environment = std::map<std::string, std::string>;
 
 /// `changes` over `base`.
-Environment operator|(const Environment& base, Environment changes);
+Environment with(const Environment& base, Environment changes);
 
 /// For tests that need processes of their own: drivers are found once in each, on a library path
 /// that is fixed when it starts.
 class Processes : public testing::Test {
- protected:
+ public:
   Processes();
   ~Processes() override;
 
+ protected:
   /// Starts this program again to run `step` and return from `main`, and expects that to succeed.
   /// The rest of the test runs there too, so it should have no effects outside its steps.
   void in_new_process(const Environment& environment, const std::function<void()>& step);

@@ -52,7 +52,7 @@ class DiskCacheTest : public testing::Test {
     std::string name = fs::temp_directory_path() / "headroom-cache-XXXXXX";
     folder = mkdtemp(name.data());
   }
-  ~DiskCacheTest() override { fs::remove_all(folder); }
+  void TearDown() override { fs::remove_all(folder); }
 
   fs::path entry(std::uint64_t n) const {
     return folder / (to_string(key(n)) + ".headroom-kernel");

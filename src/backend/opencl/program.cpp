@@ -56,8 +56,8 @@ OpenclProgram::OpenclProgram(const Driver& driver, const Target& target, cl_cont
 std::vector<std::byte> OpenclProgram::binary() const {
   // A driver need not offer binaries, so a refusal only means that there is nothing to keep.
   const auto query = [&](cl_program_info what, auto& value) {
-    return driver_.api->clGetProgramInfo(program_.get(), what, sizeof value, &value, nullptr) ==
-           CL_SUCCESS;
+    return driver_.api->clGetProgramInfo(program_.get(), what, sizeof value,
+                                         static_cast<void*>(&value), nullptr) == CL_SUCCESS;
   };
   std::size_t size = 0;
   if (!query(CL_PROGRAM_BINARY_SIZES, size) || size == 0) return {};

@@ -20,14 +20,15 @@ State& state() {
 }
 
 ContextStack& this_thread() {
-  thread_local ContextStack stack;
+  static thread_local ContextStack stack;
   return stack;
 }
 
 unsigned State::begin(const char* function) {
   ++calls[function];
   unsigned code = 0;
-  if (calls_until_failure > 0 && --calls_until_failure == 0) code = nth_code;
+  if (calls_until_failure == 1) code = nth_code;
+  if (calls_until_failure > 0) --calls_until_failure;
   if (const auto named = failing.find(function); named != failing.end()) code = named->second;
   if (code != 0) last_failed = function;
   return code;

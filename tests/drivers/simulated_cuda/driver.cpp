@@ -120,6 +120,9 @@ extern "C" {
 Result cuGetErrorName(Result result, const char** text) { return describe(result, text, true); }
 Result cuGetErrorString(Result result, const char** text) { return describe(result, text, false); }
 
+/// The real NVRTC looks here for the driver's cache, and crashes if the function is missing.
+Result cuGetExportTable(const void** /*table*/, const void* /*id*/) { return invalid_value; }
+
 Result cuInit(unsigned /*flags*/) {
   return call(__func__, [](State& s) {
     return s.machine.cards.empty() ? Result::no_device : Result::success;
