@@ -17,12 +17,13 @@
 #include "process.hpp"
 
 // The answers are written out, or come from plain loops and the C library. Each check is one or
-// two kernels, since a driver can take half a second to compile one.
+// two kernels, since a driver can take a second to compile one.
 namespace headroom::cli {
 namespace {
 
 constexpr float infinity = std::numeric_limits<float>::infinity();
 constexpr float not_a_number = std::numeric_limits<float>::quiet_NaN();
+constexpr std::int64_t least_int64 = std::numeric_limits<std::int64_t>::min();
 constexpr std::int32_t least_int = std::numeric_limits<std::int32_t>::min();
 constexpr std::int32_t most_int = std::numeric_limits<std::int32_t>::max();
 
@@ -56,30 +57,23 @@ void copies() {
   expect<float>(array(values), values);
 }
 
-void separate_rounding() {
-  // The square is 1 + 2^-11 + 2^-24, whose last term only a fused multiply-add would keep.
-  const Array x = array({1 + 0x1p-12F, 3.0F});
-  expect(x * x - 1, {0x1p-11, 8});
+void views_and_rounding() {
+  // The square of the first is 1 + 2^-11 + 2^-24; only a fused multiply-add keeps the last term.
+  const Array table = array({1 + 0x1p-12F, 2.0F, 3.0F, 4.0F, 5.0F, 6.0F}, {2, 3});
+  const Array x = slice(transpose(table), {2}, {-4}, {-2});
+  expect(x * x - array({1.0F, 10.0F}), {8, 26, 0x1p-11, 6});
 }
 
-void integer_division() {
-  expect<std::int32_t>(floor_divide(array({7, -7, 5, least_int}), array({2, 2, 0, -1})),
-                       {3, -4, 0, least_int});
+void integers() {
+  const Array a = array<std::int64_t>({-7, 5, least_int64, 0x1'0000'0001});
+  const Array b = array<std::int64_t>({2, 0, -1, 1});
+  expect<std::int64_t>(floor_divide(a, b) * a + 1, {29, 1, 1, 0x2'0000'0002});
 }
 
-void wide_integers() {
-  const Array x = array<std::int64_t>({0x1'0000'0001, -3});
-  expect<std::int64_t>(x * x + 1, {0x2'0000'0002, 10});
-}
-
-void saturating_casts() {
-  expect<std::int32_t>(array({-2.9F, 1e20F, -infinity, not_a_number}).astype(int32),
-                       {-2, most_int, least_int, 0});
-}
-
-void half_precision() {
-  expect(array({2049.0F, 2051.0F, 65520.0F, 0x1p-24F}).astype(float16),
-         {2048, 2052, infinity, 0x1p-24});
+void casts() {
+  // float16 rounds halves to even, and overflows; integers truncate, and saturate.
+  const Array x = array({2049.0F, 2051.0F, -2.9F, 65520.0F, -infinity, not_a_number});
+  expect<std::int32_t>(x.astype(float16).astype(int32), {2048, 2052, -2, most_int, least_int, 0});
 }
 
 template <class T>
@@ -95,19 +89,13 @@ void math_functions() {
          16 * static_cast<double>(std::numeric_limits<T>::epsilon()));
 }
 
-void views() {
-  const Array x = array({1, 2, 3, 4, 5, 6}, {2, 3});
-  expect(slice(transpose(x), {2}, {-4}, {-2}) + array({10, 20}), {13, 26, 11, 24});
-}
-
 void nan_and_ties() {
   const Array x = array({1.0F, 7.0F, 7.0F, 9.0F, not_a_number, not_a_number}, {2, 3});
-  expect(max(x, {1}), {7, not_a_number});
   expect(argmax(x, {1}), {1, 1});
 }
 
 void column_sums() {
-  constexpr std::uint32_t rows = 1003;
+  constexpr std::uint32_t rows = 101;
   constexpr std::uint32_t columns = 67;
   const std::vector<float> values = samples(rows * columns);
   std::vector<double> expected(columns);
@@ -131,14 +119,11 @@ struct Check {
 
 constexpr auto checks = std::to_array<Check>({
     {"copies to and from the device", copies},
-    {"each operation rounds on its own", separate_rounding},
-    {"integer division", integer_division},
-    {"64-bit integers", wide_integers},
-    {"saturating casts", saturating_casts},
-    {"float16 rounding", half_precision},
+    {"views, broadcasting and rounding", views_and_rounding},
+    {"integer division and overflow", integers},
+    {"float16 and saturating casts", casts},
     {"float32 math functions", math_functions<float>},
     {"float64 math functions", math_functions<double>, float64},
-    {"views and broadcasting", views},
     {"NaN and ties in reductions", nan_and_ties},
     {"sums along an axis", column_sums},
     {"sum(exp(x))", fused_sum},

@@ -27,7 +27,7 @@ Scalar to_scalar(const HostNumber& number);
 /// int64, or uint64 if these booleans and integers need it.
 Dtype integer_type_of(std::span<const HostNumber> numbers);
 
-/// Integers are exact, or throw; floats are doubles.
+/// Floats are doubles. Operators on integers are exact, or throw; other functions use 64 bits.
 HostNumber compute(detail::Fn fn, std::span<const HostNumber> operands);
 
 }  // namespace headroom::cli

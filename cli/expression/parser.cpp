@@ -206,7 +206,8 @@ class Parser {
   }
 
   void slice_part() {
-    if (peek().text == ":" || peek().text == "," || peek().text == "]") {
+    const std::string_view next = peek().text;
+    if (next == ":" || next == "," || next == "]" || peek().kind == Token::Kind::end) {
       emit_literal(peek().span, None{});
     } else {
       expression();
