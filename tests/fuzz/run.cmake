@@ -12,5 +12,5 @@ endwhile()
 
 execute_process(
   COMMAND ${FUZZER} -seed=1 -runs=${RUNS} -max_len=512 -timeout=20 -reload=0 -verbosity=0
-    -print_final_stats=1 ${CORPUS}
+    -print_funcs=0 -print_final_stats=1 ${CORPUS}
   COMMAND_ERROR_IS_FATAL ANY)
