@@ -218,10 +218,10 @@ def test_each_name_is_its_own_function(tool, name, parameters):
 @pytest.mark.parametrize(
     ("expression", "expected"),
     [
-        ("k / 2", np.float32([0.5, 1, 1.5, 2.5, 2, 3.5])),
-        ("[0.5, 1] + [1, 2]", np.float32([1.5, 3])),
-        ("zeros(2)", np.float32([0, 0])),
-        ("slice(k, 4, 0, -2)", np.int32([4, 3])),
+        ("k / 2", np.array([0.5, 1, 1.5, 2.5, 2, 3.5], np.float32)),
+        ("[0.5, 1] + [1, 2]", np.array([1.5, 3], np.float32)),
+        ("zeros(2)", np.array([0, 0], np.float32)),
+        ("slice(k, 4, 0, -2)", np.array([4, 3], np.int32)),
         ("1 / 0", np.float64(math.inf)),
     ],
 )
