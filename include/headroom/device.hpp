@@ -52,7 +52,8 @@ Device device(std::string_view name);
 Device default_device();
 void set_default_device(Device device);
 
-/// Waits until every device has finished the work given to it.
+/// Waits until every device has finished the work given to it. Throws `KernelError`, once, for a
+/// failure that no read has reported.
 void synchronize();
 
 /// A back end that offers no device on this machine.

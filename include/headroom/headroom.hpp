@@ -1,17 +1,25 @@
 #pragma once
 
 #include <headroom/array.hpp>
+#include <headroom/buffer.hpp>
+#include <headroom/continuous.hpp>
+#include <headroom/control.hpp>
 #include <headroom/counters.hpp>
 #include <headroom/creation.hpp>
 #include <headroom/device.hpp>
+#include <headroom/discrete.hpp>
 #include <headroom/dtype.hpp>
 #include <headroom/error.hpp>
+#include <headroom/generator.hpp>
 #include <headroom/io.hpp>
+#include <headroom/kernel.hpp>
 #include <headroom/math.hpp>
 #include <headroom/memory.hpp>
 #include <headroom/operators.hpp>
 #include <headroom/reductions.hpp>
+#include <headroom/rng.hpp>
 #include <headroom/scalar.hpp>
 #include <headroom/shape.hpp>
+#include <headroom/var.hpp>
 #include <headroom/version.hpp>
 #include <headroom/views.hpp>

@@ -17,6 +17,15 @@ struct detail::Access {
   static runtime::Device& state(Device device) { return *device.state_; }
   static Array handle(graph::NodeRef node) { return Array(std::move(node)); }
   static const graph::NodeRef& node(const Array& array) { return array.node_; }
+  // Templates, so that their users alone need the definitions.
+  template <class AnyGenerator>
+  static auto& generator_state(AnyGenerator& generator) {
+    return generator.state_;
+  }
+  template <class AnyDistribution>
+  static auto& parameters(AnyDistribution& distribution) {
+    return distribution.parameters_;
+  }
 };
 
 inline runtime::Device& state_of(Device device) { return detail::Access::state(device); }

@@ -34,6 +34,8 @@ std::vector<AbsentBackend> absent_backends() { return runtime::absent_backends()
 
 void synchronize() {
   for (runtime::Device* state : runtime::known_devices()) state->drain();
+  for (runtime::Device* state : runtime::known_devices())
+    state->failures().require_none_unreported();
 }
 
 Counters counters() {

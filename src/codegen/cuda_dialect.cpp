@@ -28,6 +28,12 @@ typedef float f32;
 #define bits_of_f32 __float_as_uint
 #define multiply_high_u32 __umulhi
 #define multiply_high_u64 __umul64hi
+#define compare_swap_u32 atomicCAS
+#define compare_swap_u64 atomicCAS
+#define atomic_add_as_u64(at, x) (i64)atomicAdd((u64*)(at), (u64)(x))
+#define quick_sin __sinf
+FUNCTION f32 quick_log2(f32 x) { asm("lg2.approx.ftz.f32 %0, %0;" : "+f"(x)); return x; }
+FUNCTION f32 quick_sqrt(f32 x) { asm("sqrt.approx.ftz.f32 %0, %0;" : "+f"(x)); return x; }
 FUNCTION f32 half_to_f32(u16 h) { f32 x; asm("cvt.f32.f16 %0, %1;" : "=f"(x) : "h"(h)); return x; }
 FUNCTION u16 f32_to_half(f32 x) { u16 h; asm("cvt.rn.f16.f32 %0, %1;" : "=h"(h) : "f"(x)); return h; }
 )";
@@ -45,10 +51,16 @@ std::string declare_vector(std::string_view name, Dtype element, int count) {
   return fmt::format("struct __align__({}) {} {{ {}}};", itemsize(element) * count, name, members);
 }
 
+std::string_view native_atomic(ir::Op op, Dtype type) {
+  if (op == ir::Op::atomic_add) return type == int64 ? "atomic_add_as_u64" : "atomicAdd";
+  if (is_float(type)) return {};
+  return op == ir::Op::atomic_min ? "atomicMin" : "atomicMax";
+}
+
 }  // namespace
 
 const Dialect& cuda_dialect() {
-  static constexpr Dialect dialect{prelude, float64_prelude, "f", declare_vector};
+  static constexpr Dialect dialect{prelude, float64_prelude, "f", declare_vector, native_atomic};
   return dialect;
 }
 

@@ -5,6 +5,8 @@
 
 #include <headroom/dtype.hpp>
 
+#include "ir/op.hpp"
+
 namespace headroom::codegen {
 
 /// All that sets one kernel language apart from the others.
@@ -13,7 +15,8 @@ struct Dialect {
   ///   types       i8 ... u64, f32
   ///   qualifiers  KERNEL(threads), FUNCTION, GLOBAL, SHARED, PRIVATE
   ///   threads     GROUP_ID, THREAD_ID, BARRIER
-  ///   functions   as_f32, bits_of_f32, half_to_f32, f32_to_half, multiply_high_u32 and _u64
+  ///   functions   as_f32, bits_of_f32, half_to_f32, f32_to_half, multiply_high_u32 and _u64,
+  ///               quick_log2, quick_sqrt, quick_sin, and the atomic compare_swap_u32 and _u64
   std::string_view prelude;
   /// Likewise f64, as_f64 and bits_of_f64. Left out unless needed, since a device may lack them.
   std::string_view float64_prelude;
@@ -21,6 +24,8 @@ struct Dialect {
   std::string_view float32_suffix;
   /// Declares `name` as an aligned vector of `count` elements, with members s0 ... sf.
   std::string (*declare_vector)(std::string_view name, Dtype element, int count);
+  /// The function for an atomic update. Empty if it must be made from compare-and-swap.
+  std::string_view (*native_atomic)(ir::Op op, Dtype type);
 };
 
 }  // namespace headroom::codegen

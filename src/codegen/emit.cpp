@@ -6,6 +6,7 @@
 #include <fmt/ranges.h>
 
 #include "codegen/function_emitter.hpp"
+#include "codegen/helpers.hpp"
 #include "codegen/operand_emitter.hpp"
 #include "codegen/spelling.hpp"
 #include "ir/kernel.hpp"
@@ -39,6 +40,7 @@ class KernelEmitter {
     out_.verbatim(dialect_.prelude);
     if (uses_float64(stages_.body)) out_.verbatim(dialect_.float64_prelude);
     operands_.declare_types(dialect_);
+    emit_helpers(out_, dialect_, stages_.body);
     emit_function(out_, dialect_, "body", stages_.body);
     if (const auto& reduction = stages_.reduction) {
       if (reduction->pair) emit_function(out_, dialect_, "pair", *reduction->pair);
@@ -181,6 +183,7 @@ class KernelEmitter {
 
   Values call(std::string_view name, const ir::Function& function, Values arguments) {
     Values results;
+    if (!function.checks.empty()) arguments.insert(arguments.begin(), "failure");
     for (std::size_t i = 0; i < function.outputs.size(); ++i) {
       results.push_back(operands_.fresh("r"));
       out_.line("{} {};", value_type(function.output_type(i)), results[i]);

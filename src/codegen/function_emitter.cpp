@@ -5,6 +5,7 @@
 
 #include <fmt/ranges.h>
 
+#include "codegen/helpers.hpp"
 #include "codegen/spelling.hpp"
 
 namespace headroom::codegen {
@@ -45,18 +46,25 @@ bool may_overflow(const Instruction& instruction) {
 class FunctionEmitter {
  public:
   FunctionEmitter(Writer& out, const Dialect& dialect, const ir::Function& function)
-      : out_(out), dialect_(dialect), function_(function) {}
+      : out_(out), dialect_(dialect), function_(function), ends_(scope_ends(function)) {}
 
   void emit(std::string_view name) {
     std::vector<std::string> parameters;
+    if (!function_.checks.empty()) parameters.emplace_back("GLOBAL u64* failure");
     for (std::size_t i = 0; i < function_.inputs.size(); ++i) {
-      parameters.push_back(fmt::format("const {} in{}", value_type(function_.inputs[i]), i));
+      const Dtype type = function_.inputs[i];
+      parameters.push_back(function_.is_buffer(i)
+                               ? fmt::format("GLOBAL {}* in{}", stored_type(type), i)
+                               : fmt::format("const {} in{}", value_type(type), i));
     }
     for (std::size_t i = 0; i < function_.outputs.size(); ++i) {
       parameters.push_back(
           fmt::format("PRIVATE {}* out{}", value_type(function_.output_type(i)), i));
     }
     out_.open("FUNCTION void {}({})", name, fmt::join(parameters, ", "));
+    for (std::size_t i = 0; !function_.checks.empty() && i < function_.outputs.size(); ++i) {
+      out_.line("*out{} = 0;", i);
+    }
     for (ir::ValueId at = 0; at < function_.code.size(); ++at) statement(at);
     for (std::size_t i = 0; i < function_.outputs.size(); ++i) {
       out_.line("*out{} = v{};", i, function_.outputs[i]);
@@ -68,13 +76,33 @@ class FunctionEmitter {
   void statement(ir::ValueId at) {
     const Instruction& instruction = function_.code[at];
     const std::string_view type = value_type(instruction.type);
-    const auto [a, b, c] = instruction.operand;
+    const auto [a, b, c] = instruction.first_three();
     switch (instruction.op) {
       case Op::declare: return out_.line("{} v{} = v{};", type, at, a);
       case Op::assign: return out_.line("v{} = v{};", a, b);
       case Op::begin_if: return out_.open("if (v{})", a);
       case Op::begin_else: out_.close(); return out_.open("else");
-      case Op::begin_loop: return out_.open("for (;;)");
+      case Op::begin_loop:
+        if (refills_every_fourth_pass(at)) out_.verbatim("#pragma unroll 4\n");
+        return out_.open("for (;;)");
+      case Op::philox:
+        return out_.line("const Block v{} = philox(v{});", at,
+                         fmt::join(instruction.operands(), ", v"));
+      case Op::local:
+        return out_.line("{} v{}[{}] = {{0}};", stored_type(instruction.type), at,
+                         instruction.immediate);
+      case Op::store:
+        return out_.line("v{}[v{}] = {};", a, b,
+                         to_stored(instruction.type, fmt::format("v{}", c)));
+      case Op::check:
+        return out_.line("if (v{}) {{ report(failure, {}, v{}, v{}); return; }}", a,
+                         instruction.immediate + 1, b, c);
+      case Op::input:
+        if (function_.is_buffer(instruction.immediate)) {
+          return out_.line("GLOBAL {}* v{} = in{};", stored_type(instruction.type), at,
+                           instruction.immediate);
+        }
+        return out_.line("const {} v{} = in{};", type, at, instruction.immediate);
       case Op::break_if: return out_.line("if (v{}) break;", a);
       case Op::end_if:
       case Op::end_loop: return out_.close();
@@ -82,16 +110,41 @@ class FunctionEmitter {
     }
   }
 
+  /// Whether a short loop draws from a queue of four random values. Unrolled, it needs neither the
+  /// branch that refills the queue nor the choice among the four.
+  [[nodiscard]] bool refills_every_fourth_pass(ir::ValueId loop) const {
+    const auto body = std::span(function_.code).subspan(loop + 1, ends_[loop] - loop);
+    int total = 0;
+    int depth = 0;
+    bool refills = false;
+    for (const Instruction& instruction : body) {
+      total += weight(instruction.op);
+      depth += instruction.op == Op::begin_if ? 1 : instruction.op == Op::end_if ? -1 : 0;
+      refills = refills || (instruction.op == Op::philox && depth == 1);
+      if (instruction.op == Op::begin_loop) return false;
+    }
+    return refills && total <= 256;
+  }
+
   [[nodiscard]] std::string expression(const Instruction& instruction) const {
     const Dtype type = instruction.type;
-    const auto [a, b, c] = instruction.operand;
+    const auto [a, b, c] = instruction.first_three();
     if (may_overflow(instruction)) return wrapping_expression(instruction);
     if (const std::string_view symbol = infix(instruction.op); !symbol.empty()) {
       return fmt::format("v{} {} v{}", a, symbol, b);
     }
     switch (instruction.op) {
       case Op::constant: return literal(type, instruction.immediate);
-      case Op::input: return fmt::format("in{}", instruction.immediate);
+      case Op::word: return fmt::format("v{}.w{}", a, instruction.immediate);
+      case Op::load: return from_stored(type, fmt::format("v{}[v{}]", a, b));
+      case Op::atomic_add:
+      case Op::atomic_min:
+      case Op::atomic_max:
+        return fmt::format("{}(v{} + v{}, v{})", atomic_name(dialect_, instruction.op, type), a, b,
+                           c);
+      case Op::quick_log2:
+      case Op::quick_sqrt:
+      case Op::quick_sin: return fmt::format("{}(v{})", name(instruction.op), a);
       case Op::read: return fmt::format("v{}", a);
       case Op::negate: return fmt::format("-v{}", a);
       case Op::select: return fmt::format("v{} ? v{} : v{}", a, b, c);
@@ -111,7 +164,7 @@ class FunctionEmitter {
   static std::string wrapping_expression(const Instruction& instruction) {
     const std::string_view type = value_type(instruction.type);
     const std::string_view bits = instruction.type == int32 ? "u32" : "u64";
-    const auto [a, b, c] = instruction.operand;
+    const auto [a, b, c] = instruction.first_three();
     if (instruction.op == Op::negate) return fmt::format("({})(0 - ({})v{})", type, bits, a);
     return fmt::format("({0})(({1})v{2} {3} ({1})v{4})", type, bits, a, infix(instruction.op), b);
   }
@@ -125,6 +178,7 @@ class FunctionEmitter {
   Writer& out_;
   const Dialect& dialect_;
   const ir::Function& function_;
+  std::vector<ir::ValueId> ends_;
 };
 
 }  // namespace

@@ -8,7 +8,8 @@
 
 namespace headroom::codegen {
 
-/// Writes `void name(inputs..., pointers to outputs...)`.
+/// Writes `void name(inputs..., pointers to outputs...)`. One that has checks takes a pointer to
+/// its failure record first.
 void emit_function(Writer& out, const Dialect& dialect, std::string_view name,
                    const ir::Function& function);
 

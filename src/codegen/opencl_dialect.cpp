@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "base/dtype.hpp"
 #include "codegen/dialect.hpp"
 #include "codegen/emit.hpp"
 
@@ -30,6 +31,21 @@ typedef float f32;
 #define bits_of_f32(x) as_uint(x)
 #define multiply_high_u32 mul_hi
 #define multiply_high_u64 mul_hi
+#ifdef cl_khr_int64_base_atomics
+#pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
+#endif
+#define compare_swap_u32 atomic_cmpxchg
+#define compare_swap_u64 atom_cmpxchg
+// OpenCL promises nothing about native_ functions; NVIDIA documents theirs.
+#ifdef cl_nv_pragma_unroll
+#define quick_log2 native_log2
+#define quick_sqrt native_sqrt
+#define quick_sin native_sin
+#else
+#define quick_log2 log2
+#define quick_sqrt sqrt
+#define quick_sin sin
+#endif
 FUNCTION f32 half_to_f32(u16 h) { return vload_half(0, (const PRIVATE half*)&h); }
 FUNCTION u16 f32_to_half(f32 x) { u16 h; vstore_half_rte(x, 0, (PRIVATE half*)&h); return h; }
 )";
@@ -46,10 +62,15 @@ std::string declare_vector(std::string_view name, Dtype element, int count) {
   return fmt::format("typedef {}{} {};", stored.at(static_cast<std::size_t>(element)), count, name);
 }
 
+std::string_view native_atomic(ir::Op op, Dtype type) {
+  if (type == int32 || type == uint32) return name(op);
+  return op == ir::Op::atomic_add && is_integer(type) ? "atom_add" : "";
+}
+
 }  // namespace
 
 const Dialect& opencl_dialect() {
-  static constexpr Dialect dialect{prelude, float64_prelude, "", declare_vector};
+  static constexpr Dialect dialect{prelude, float64_prelude, "", declare_vector, native_atomic};
   return dialect;
 }
 

@@ -36,12 +36,15 @@ void OperandEmitter::declare_types(const Dialect& dialect) {
 std::string OperandEmitter::signature() const {
   std::string parameters;
   for (std::size_t i = 0; i < kernel_.inputs.size(); ++i) {
-    if (kernel_.inputs[i].source != Source::memory) continue;
-    parameters += fmt::format("GLOBAL const {}* in{}, ", stored_type(kernel_.inputs[i].type), i);
+    const Operand& input = kernel_.inputs[i];
+    if (!input.has_buffer()) continue;
+    parameters += fmt::format("GLOBAL {}{}* in{}, ", input.source == Source::memory ? "const " : "",
+                              stored_type(input.type), i);
   }
   for (std::size_t i = 0; i < kernel_.outputs.size(); ++i) {
     parameters += fmt::format("GLOBAL {}* out{}, ", stored_type(kernel_.outputs[i].type), i);
   }
+  if (kernel_.can_fail()) parameters += "GLOBAL u64* failure, ";
   return parameters + "const Parameters p";
 }
 
@@ -49,6 +52,10 @@ void OperandEmitter::apply_offsets() {
   for (std::size_t i = 0; i < kernel_.inputs.size(); ++i) {
     if (kernel_.inputs[i].source != Source::memory) continue;
     out_.line("in{} += p.w[{}];", i, layout_.inputs[i]);
+  }
+  if (kernel_.can_fail()) {
+    out_.line("failure += p.w[{}] * {};", ParameterLayout::failure_record,
+              sizeof(ir::FailureRecord) / sizeof(Word));
   }
   const std::string split = skeleton_.writes_states
                                 ? fmt::format(" + split * p.w[{}]", ParameterLayout::split_stride)
@@ -105,6 +112,7 @@ std::string OperandEmitter::in_pack(const Operand& operand, std::size_t place,
 Values OperandEmitter::load_input(std::size_t input, const Coordinates& at) {
   const Operand& operand = kernel_.inputs[input];
   const std::size_t place = layout_.inputs[input];
+  if (operand.source == Source::buffer) return Values(skeleton_.pack, fmt::format("in{}", input));
   if (operand.source == Source::number) {
     return Values(skeleton_.pack, from_parameter(operand.type, fmt::format("p.w[{}]", place)));
   }

@@ -59,6 +59,19 @@ std::vector<NodeRef> frontier(const graph::Snapshot& snapshot, const NodeRef& no
   return nodes;
 }
 
+/// One kernel gives all of a `map`'s results, so those still in use are stored together.
+std::vector<NodeRef> with_siblings(std::span<const NodeRef> nodes) {
+  std::vector<NodeRef> all(nodes.begin(), nodes.end());
+  for (const NodeRef& node : nodes) {
+    const auto* apply = node->as<graph::Apply>();
+    if (apply == nullptr || !apply->siblings) continue;
+    for (const std::weak_ptr<graph::Node>& sibling : *apply->siblings) {
+      if (NodeRef alive = sibling.lock()) all.push_back(std::move(alive));
+    }
+  }
+  return all;
+}
+
 }  // namespace
 
 void evaluate(std::span<const NodeRef> nodes) {
@@ -66,9 +79,8 @@ void evaluate(std::span<const NodeRef> nodes) {
   for (const NodeRef& node : nodes) {
     if (!node->is_stored()) check_possible(device, node->bytes(), node->name());
   }
-  graph::Snapshot snapshot(nodes);
-  const runtime::Plan plan =
-      schedule::make_plan(snapshot, {device.capacity(), device.granularity()});
+  graph::Snapshot snapshot(with_siblings(nodes));
+  runtime::Plan plan = schedule::make_plan(snapshot, {device.capacity(), device.granularity()});
 
   // From here each array is held only until its last reader has run, so that a long plan reuses
   // its buffers as it goes.

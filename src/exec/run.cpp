@@ -45,13 +45,20 @@ void log_launch(const runtime::Device& device, const Step& step, const Command& 
 
 }  // namespace
 
-void run_step(runtime::Device& device, const Step& step, std::span<const Word> parameters,
-              Slots slots) {
+void run_step(runtime::Device& device, const Step& step, std::span<Word> parameters, Slots slots) {
+  std::vector<Segment> segments = segments_bound(step, slots);
+  std::vector<runtime::VerdictRef> causes;
+  for (const Segment& segment : segments) {
+    if (segment.storage->verdict()) causes.push_back(segment.storage->verdict());
+  }
   const Lease scratch =
-      make_resident(device, segments_bound(step, slots), step.scratch_bytes, step.operation);
+      make_resident(device, std::move(segments), step.scratch_bytes, step.operation);
+  // Every window of a step runs the same calls, so they share a record.
+  const ir::Kernel& first = step.commands.front().kernel;
+  runtime::Failures::Record record = first.can_fail() ? device.failures().reserve() : nullptr;
 
   std::size_t binding_count = 0;
-  for (const Command& command : step.commands) binding_count += command.buffers.size();
+  for (const Command& command : step.commands) binding_count += command.buffers.size() + 1;
   std::vector<backend::Buffer*> buffers;
   std::vector<std::shared_ptr<const void>> held;
   std::vector<backend::Dispatch> dispatches;
@@ -59,13 +66,18 @@ void run_step(runtime::Device& device, const Step& step, std::span<const Word> p
   held.reserve(binding_count + step.commands.size());
   dispatches.reserve(step.commands.size());
   for (const Command& command : step.commands) {
+    const std::size_t first_buffer = buffers.size();
     for (const auto [slot, segment] : command.buffers) {
       Lease lease = slot == Binding::scratch ? scratch : slots[slot]->lease(segment);
       buffers.push_back(&lease->buffer());
       held.push_back(std::move(lease));
     }
+    if (record && command.kernel.can_fail()) {
+      buffers.push_back(&device.failures().buffer());
+      parameters[command.first_parameter + ir::ParameterLayout::failure_record] = *record;
+    }
     runtime::ProgramRef program = device.kernels().get(command.kernel);
-    dispatches.push_back({program.get(), std::span(buffers).last(command.buffers.size()),
+    dispatches.push_back({program.get(), std::span(buffers).subspan(first_buffer),
                           parameters.subspan(command.first_parameter, command.parameter_count),
                           command.groups});
     held.push_back(std::move(program));
@@ -73,6 +85,10 @@ void run_step(runtime::Device& device, const Step& step, std::span<const Word> p
       log_launch(device, step, command, dispatches.back().parameters);
   }
   device.queue().submit(dispatches);
+  if (!record && causes.empty()) return;
+  const runtime::VerdictRef verdict =
+      device.failures().expect(std::move(causes), std::move(record), first);
+  for (const runtime::Slot slot : step.outputs) slots[slot]->set_verdict(verdict);
 }
 
 }  // namespace headroom::exec

@@ -78,6 +78,7 @@ void write(runtime::Storage& storage, std::uint64_t offset, std::span<const std:
 }
 
 void read(runtime::Storage& storage, std::uint64_t offset, std::span<std::byte> bytes) {
+  storage.device().failures().require_success(storage.verdict());
   each_segment(storage, offset, bytes, [&](std::size_t segment, std::uint64_t within, auto part) {
     if (const runtime::Lease lease = storage.lease(segment)) {
       storage.device().queue().read(lease->buffer(), within, part);

@@ -33,7 +33,7 @@ runtime::Lease make_resident(runtime::Device& device, std::vector<Segment> segme
 /// Only for storage that nothing else can see yet.
 void write(runtime::Storage& storage, std::uint64_t offset, std::span<const std::byte> bytes);
 
-/// Waits for the work that produces the bytes.
+/// Waits for the work that produces the bytes, and throws `KernelError` if it failed.
 void read(runtime::Storage& storage, std::uint64_t offset, std::span<std::byte> bytes);
 
 /// The size of the host buffers that large transfers pass through.

@@ -7,6 +7,9 @@
 namespace headroom::graph {
 namespace {
 
+/// Bounds the nodes in a graph.
+constexpr int least_weight = 4;
+
 std::uint64_t kind_of(const Operation& operation) {
   const auto* apply = std::get_if<Apply>(&operation);
   return apply != nullptr ? apply->function->digest.low + apply->output : operation.index();
@@ -76,9 +79,12 @@ void Node::set_result(runtime::StorageRef result) {
 }
 
 int Node::weight() const {
-  // The floor bounds the nodes in a graph. The ceiling lets the largest kernel still fuse.
   const auto* apply = as<Apply>();
-  return std::clamp(apply != nullptr ? apply->function->weight : 0, 4, max_weight / 8);
+  return apply != nullptr ? weight_of(*apply->function) : least_weight;
+}
+
+int weight_of(const ir::Function& function) {
+  return std::clamp(function.weight, least_weight, max_weight / 6);
 }
 
 }  // namespace headroom::graph

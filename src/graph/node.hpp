@@ -24,10 +24,12 @@ using NodeRef = std::shared_ptr<Node>;
 struct Given {};
 /// Each element is its own flat index.
 struct Position {};
-/// One output of a function, applied to inputs that broadcast to the node's shape.
+/// One output of a function. Its inputs broadcast to the node's shape, but for whole buffers.
 struct Apply {
   ir::FunctionRef function;
   std::size_t output = 0;
+  /// The nodes for all the function's outputs, if it has several.
+  std::shared_ptr<const std::vector<std::weak_ptr<Node>>> siblings = nullptr;
 };
 /// Its one input, indexed another way.
 struct Reindex {
@@ -121,5 +123,9 @@ class Node {
 /// The weight that a lazy graph may reach before it is evaluated, and that one kernel may have.
 /// NVRTC's time grows faster than the code: 1.8 s for 100 chained sines, 34 s for 1,000.
 inline constexpr int max_weight = 2048;
+
+/// As it counts toward that. It is capped, so that the largest kernel still fuses with its
+/// neighbours.
+int weight_of(const ir::Function& function);
 
 }  // namespace headroom::graph

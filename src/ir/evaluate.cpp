@@ -74,7 +74,7 @@ std::vector<Word> evaluate(const Function& function, std::span<const Word> input
   std::vector<ValueId> loops;
   for (ValueId at = 0; at < function.code.size(); ++at) {
     const Instruction& instruction = function.code[at];
-    const auto [a, b, c] = instruction.operand;
+    const auto [a, b, c] = instruction.first_three();
     switch (instruction.op) {
       case Op::input: values[at] = inputs[instruction.immediate]; break;
       case Op::declare:

@@ -22,14 +22,21 @@ ValueId Function::add_input(Dtype type) {
   return append(Op::input, type, {}, inputs.size() - 1);
 }
 
+ValueId Function::add_buffer(Dtype type) {
+  buffers.push_back(static_cast<std::uint32_t>(inputs.size()));
+  return add_input(type);
+}
+
 std::vector<ValueId> Function::call(const Function& callee, std::span<const ValueId> arguments) {
   std::vector<ValueId> renamed;
   renamed.reserve(callee.code.size());
   for (Instruction instruction : callee.code) {
     for (ValueId& operand : instruction.operands()) operand = renamed[operand];
+    if (instruction.op == Op::check) instruction.immediate += checks.size();
     renamed.push_back(instruction.op == Op::input ? arguments[instruction.immediate]
                                                   : append(instruction));
   }
+  checks.insert(checks.end(), callee.checks.begin(), callee.checks.end());
   std::vector<ValueId> results = callee.outputs;
   for (ValueId& result : results) result = renamed[result];
   return results;
@@ -40,7 +47,8 @@ Digest digest_of(const Function& function) {
   const auto of = [](const auto& items) {
     return headroom::digest_of(std::as_bytes(std::span(items)));
   };
-  return of(std::array{of(function.inputs), of(function.code), of(function.outputs)});
+  return of(std::array{of(function.inputs), of(function.code), of(function.outputs),
+                       of(function.buffers)});
 }
 
 std::vector<ValueId> scope_ends(const Function& function) {

@@ -39,7 +39,10 @@ Function inline_calls(const Kernel& kernel) {
   Function body;
   std::vector<ValueId> inputs;
   inputs.reserve(kernel.inputs.size());
-  for (const Operand& input : kernel.inputs) inputs.push_back(body.add_input(input.type));
+  for (const Operand& input : kernel.inputs) {
+    inputs.push_back(input.source == Source::buffer ? body.add_buffer(input.type)
+                                                    : body.add_input(input.type));
+  }
   std::vector<std::vector<ValueId>> results;
   const auto values_of = [&](const std::vector<Link>& links) {
     std::vector<ValueId> values;
@@ -114,6 +117,11 @@ Reduction join_reductions(const Kernel& kernel) {
 
 }  // namespace
 
+bool Kernel::can_fail() const {
+  return std::ranges::any_of(calls,
+                             [](const Call& call) { return !call.function->checks.empty(); });
+}
+
 Digest digest_of(const Kernel& kernel) {
   Fingerprint print;
   print.add(kernel.skeleton);
@@ -138,7 +146,8 @@ ParameterLayout::ParameterLayout(const Kernel& kernel) : size(extents + kernel.s
   const auto place = [&](const std::vector<Operand>& operands, std::vector<std::size_t>& places) {
     for (const Operand& operand : operands) {
       places.push_back(size);
-      size += operand.source == Source::number ? 1 : 1 + kernel.skeleton.rank();
+      if (operand.source == Source::number) size += 1;
+      if (operand.is_strided()) size += 1 + kernel.skeleton.rank();
     }
   };
   place(kernel.inputs, inputs);

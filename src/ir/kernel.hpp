@@ -15,6 +15,7 @@ enum class Source : std::uint8_t {
   memory,    ///< The element at offset + strides . coordinates, in a buffer of its own.
   position,  ///< That sum itself, as an int64.
   number,    ///< One word of the parameter block.
+  buffer,    ///< A whole buffer, which the body indexes itself.
 };
 
 /// How an operand moves through a pack.
@@ -28,6 +29,13 @@ struct Operand {
   Source source = Source::memory;
   Dtype type{};
   Packing packing = Packing::strided;
+
+  [[nodiscard]] bool has_buffer() const {
+    return source == Source::memory || source == Source::buffer;
+  }
+  [[nodiscard]] bool is_strided() const {
+    return source == Source::memory || source == Source::position;
+  }
 };
 
 /// One of the kernel's inputs, or one result of an earlier call.
@@ -73,7 +81,8 @@ struct Skeleton {
 
 /// All that a compiled kernel depends on. It names its functions rather than copying them, so
 /// that it is cheap to build and to look up. Sizes, strides and numbers are not here but in the
-/// parameter block. Its buffers are the inputs that are in memory, then the outputs.
+/// parameter block. Its buffers are the inputs', then the outputs', then, if it can fail, the
+/// device's failure records.
 struct Kernel {
   Skeleton skeleton;
   std::vector<Operand> inputs;
@@ -83,9 +92,20 @@ struct Kernel {
   /// These last as long as the program.
   std::vector<const Reduction*> reductions;
   std::vector<Operand> outputs;
+
+  [[nodiscard]] bool can_fail() const;
 };
 
 Digest digest_of(const Kernel& kernel);
+
+/// Where a kernel reports the first check to fail. All zero until one does.
+struct FailureRecord {
+  /// One more than its place among the checks of all the calls, in order.
+  std::uint32_t check = 0;
+  std::uint32_t unused = 0;
+  Word value = 0;
+  Word limit = 0;
+};
 
 /// A kernel's code, with its calls inlined and its reductions run side by side as one.
 struct Stages {
@@ -108,10 +128,13 @@ struct ParameterLayout {
   static constexpr std::size_t split_stride = 4;
   /// Log 2 of the threads in a group that share each output.
   static constexpr std::size_t sharing_bits = 5;
+  /// Which of the failure records is this launch's.
+  static constexpr std::size_t failure_record = 6;
   /// The length of each axis.
-  static constexpr std::size_t extents = 6;
+  static constexpr std::size_t extents = 7;
 
-  /// For each operand: its number, or its offset and then a stride for each axis.
+  /// For each operand: its number, or its offset and a stride for each axis. A whole buffer has
+  /// none.
   std::vector<std::size_t> inputs;
   std::vector<std::size_t> outputs;
   std::size_t size = 0;

@@ -11,12 +11,13 @@ std::string_view name(Op op) {
       "constant", "input", "cast", "bitcast", "select",
       "add", "subtract", "multiply", "divide", "remainder", "multiply_high", "negate",
       "bit_and", "bit_or", "bit_xor", "shift_left", "shift_right",
-      "equal", "not_equal", "less", "less_equal",
+      "equal", "not_equal", "less", "less_equal", "philox", "word",
       "fabs", "floor", "ceil", "trunc", "rint", "sqrt", "fma", "fmod",
       "exp", "exp2", "expm1", "log", "log2", "log10", "log1p", "cbrt",
       "sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh", "asinh", "acosh", "atanh",
-      "erf", "erfc", "lgamma", "pow", "atan2", "hypot",
+      "erf", "erfc", "lgamma", "pow", "atan2", "hypot", "quick_log2", "quick_sqrt", "quick_sin",
       "declare", "read", "assign",
+      "local", "load", "store", "atomic_add", "atomic_min", "atomic_max", "check",
       "begin_if", "begin_else", "end_if", "begin_loop", "break_if", "end_loop"};
   // clang-format on
   static_assert(names.size() == static_cast<std::size_t>(Op::end_loop) + 1);
@@ -28,8 +29,10 @@ int weight(Op op) {
     case Op::constant:
     case Op::input:
     case Op::bitcast:
+    case Op::word:
     case Op::declare:
     case Op::read: return 0;
+    case Op::philox: return 40;
     case Op::divide:
     case Op::remainder:
     case Op::sqrt:

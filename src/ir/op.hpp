@@ -34,6 +34,9 @@ enum class Op : std::uint8_t {
   not_equal,
   less,
   less_equal,
+  /// Philox4x32-10 of (four counter words, two key words). The key is the same for every element.
+  philox,
+  word,  ///< (philox). The immediate says which of its four.
 
   // On floats, named as in C. These are exact.
   fabs,
@@ -71,11 +74,26 @@ enum class Op : std::uint8_t {
   pow,
   atan2,
   hypot,
+  // On float32, by the hardware where it can: within about 1e-6 of the true value.
+  quick_log2,
+  quick_sqrt,
+  quick_sin,  ///< From -pi to pi.
 
   // Variables. The `declare` instruction stands for its variable.
   declare,  ///< (first value)
   read,     ///< (variable)
   assign,   ///< (variable, value)
+
+  // Memory. A buffer is an `input` or a `local`, and an index is an int64 inside it.
+  local,       ///< Zeros, as many as the immediate, for each thread.
+  load,        ///< (buffer, index)
+  store,       ///< (buffer, index, value)
+  atomic_add,  ///< Likewise. Gives the value from before.
+  atomic_min,
+  atomic_max,
+  /// (failed, value, limit). Reports the two uint64s and stops the element, if it has failed.
+  /// The immediate is its place among the function's checks.
+  check,
 
   // Structured control flow. A value is visible only in its own scope and those inside it.
   begin_if,  ///< (condition)
@@ -96,11 +114,13 @@ constexpr bool is_comparison(Op op) { return op >= Op::equal && op <= Op::less_e
 /// Whether devices may round it differently.
 constexpr bool is_transcendental(Op op) { return op >= Op::exp && op <= Op::hypot; }
 
-/// Whether every device gives the same result, which the host can therefore compute.
-constexpr bool is_exact(Op op) { return op < Op::exp; }
+/// Whether the host can compute it, one value at a time, just as every device would.
+constexpr bool is_exact(Op op) { return op < Op::exp && op != Op::philox && op != Op::word; }
 
 /// Whether it must run even if nothing uses its value.
-constexpr bool has_effect(Op op) { return op > Op::assign; }
+constexpr bool has_effect(Op op) { return op >= Op::store; }
+
+constexpr bool is_atomic(Op op) { return op >= Op::atomic_add && op <= Op::atomic_max; }
 
 /// Roughly the machine instructions it expands to: a guide to both compile time and run time.
 int weight(Op op);

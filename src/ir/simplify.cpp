@@ -25,6 +25,8 @@ class Propagation {
         renamed_(source.code.size()),
         held_(source.code.size()) {
     result_.inputs = source.inputs;
+    result_.buffers = source.buffers;
+    result_.checks = source.checks;
   }
 
   Function run() && {
@@ -42,6 +44,9 @@ class Propagation {
       switch (instruction.op) {
         case Op::begin_if: at = rewrite_if(at, instruction); break;
         case Op::begin_loop: at = rewrite_loop(at); break;
+        case Op::check:
+          if (constant(instruction.operand[0]) != Word{0}) result_.append(instruction);
+          break;
         case Op::declare:
           renamed_[at] = result_.append(instruction);
           hold(at, instruction.operand[0]);
@@ -116,7 +121,7 @@ class Propagation {
 
   ValueId pure(Instruction instruction) {
     if (instruction.op == Op::select) {
-      const auto [condition, if_true, if_false] = instruction.operand;
+      const auto [condition, if_true, if_false] = instruction.first_three();
       if (const auto known = constant(condition)) return *known != 0 ? if_true : if_false;
       if (if_true == if_false) return if_true;
     }
@@ -189,6 +194,7 @@ Function without_dead_code(const Function& function) {
     renamed[at] = result.append(instruction);
   }
   for (ValueId& output : result.outputs) output = renamed[output];
+  if (!result.has(Op::check)) result.checks.clear();
   return result;
 }
 

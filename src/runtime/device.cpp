@@ -45,6 +45,7 @@ Device::Device(std::unique_ptr<backend::Backend> backend)
       cache_(ledger_),
       queue_(*backend_),
       kernels_(*backend_, queue_),
+      failures_(*backend_, queue_),
       granularity_{.segment_bytes = info().max_buffer_bytes / 256 * 256} {}
 
 void Device::require(std::string_view operation, Dtype dtype) const {

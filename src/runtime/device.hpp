@@ -6,6 +6,7 @@
 #include "backend/backend.hpp"
 #include "memory/buffer_cache.hpp"
 #include "memory/ledger.hpp"
+#include "runtime/failures.hpp"
 #include "runtime/kernel_cache.hpp"
 #include "runtime/queue.hpp"
 
@@ -32,6 +33,7 @@ class Device {
   backend::Backend& backend() { return *backend_; }
   Queue& queue() { return queue_; }
   KernelCache& kernels() { return kernels_; }
+  Failures& failures() { return failures_; }
   memory::Ledger& ledger() { return ledger_; }
   memory::BufferCache& cache() { return cache_; }
   Granularity& granularity() { return granularity_; }
@@ -53,6 +55,7 @@ class Device {
   memory::BufferCache cache_;
   Queue queue_;
   KernelCache kernels_;
+  Failures failures_;
   Granularity granularity_;
 };
 

@@ -36,6 +36,7 @@ struct Step {
   std::string_view operation;
   /// Why these slots are stored, for the log.
   std::string_view reason;
+  /// Those that it fills or, for a launch, updates.
   std::vector<Slot> outputs;
   std::uint64_t scratch_bytes = 0;
   std::vector<Command> commands;

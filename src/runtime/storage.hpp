@@ -52,11 +52,16 @@ class Storage {
   /// Gives the segment its buffer, unless another thread has.
   void place(std::size_t segment, Lease filled);
 
+  /// Null if the work that filled it cannot have failed. Set only while nothing else can see it.
+  [[nodiscard]] const VerdictRef& verdict() const { return verdict_; }
+  void set_verdict(VerdictRef verdict) { verdict_ = std::move(verdict); }
+
  private:
   Device& device_;
   std::uint64_t bytes_;
   std::uint64_t segment_bytes_;
   std::shared_ptr<const FileSource> file_;
+  VerdictRef verdict_;
   mutable std::mutex mutex_;
   /// Grows as they are placed, so that an absurd size costs nothing until it is refused.
   std::vector<Lease> segments_;

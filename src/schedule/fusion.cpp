@@ -1,9 +1,12 @@
 #include "schedule/fusion.hpp"
 
 #include <algorithm>
+#include <map>
 #include <optional>
 #include <unordered_map>
 #include <utility>
+
+#include "trace/indexing.hpp"
 
 namespace headroom::schedule {
 namespace {
@@ -38,12 +41,12 @@ class Fuser {
   using Halt = std::variant<Obstacle, Refinement>;
 
   Fuser(const FusionContext& context, const Space& space)
-      : context_(context), views_{graph::contiguous(space.shape)} {
+      : context_(context), routes_{graph::contiguous(space.shape)} {
     fused_.space = space;
   }
 
   std::optional<Halt> add_output(VertexId output) {
-    fused_.outputs.push_back(output);
+    fused_.outputs.push_back(array_argument(output));
     fused_.kernel.outputs.push_back({ir::Source::memory, vertex(output).node->dtype()});
     ++strided_operands_;
     ++buffers_;
@@ -62,11 +65,12 @@ class Fuser {
     const backend::Capacity& capacity = context_.budget.capacity;
     // A reduction may gain a kept axis, and write two states for each output.
     const std::size_t states = fused_.kernel.reductions.size();
+    constexpr std::size_t failure_records = 1;
     const std::size_t rank =
         std::max<std::size_t>(fused_.space.shape.size(), 1) + (states > 0 ? 1 : 0);
     const std::size_t words =
         ir::ParameterLayout::extents + rank + numbers_ + (strided_operands_ + states) * (1 + rank);
-    return buffers_ + states > capacity.buffers ||
+    return buffers_ + states + failure_records > capacity.buffers ||
            words > capacity.parameter_bytes / sizeof(Word) ||
            fused_.weight > graph::max_weight + graph::max_weight / 2 || states > most_reductions;
   }
@@ -74,12 +78,21 @@ class Fuser {
   Fused take() && { return std::move(fused_); }
 
  private:
-  using ViewId = std::uint32_t;
+  /// A flat index that the kernel computes, because no strides lead through `reshaped`.
+  struct Computed {
+    Link index;
+    VertexId reshaped;
 
-  /// A vertex, seen from the kernel's space through one view, whose inputs are being linked.
+    friend bool operator==(const Computed&, const Computed&) = default;
+  };
+  /// From the kernel's coordinates to a vertex's flat index.
+  using Route = std::variant<View, Computed>;
+  using RouteId = std::uint32_t;
+
+  /// A vertex, reached by one route, whose inputs are being linked.
   struct Visit {
     VertexId vertex;
-    ViewId view;
+    RouteId route;
     std::vector<Link> inputs;
   };
 
@@ -87,56 +100,95 @@ class Fuser {
   std::optional<Halt> advance() {
     Visit& visit = path_.back();
     const Vertex& current = vertex(visit.vertex);
-    if (visit.inputs.size() == current.inputs.size()) {
+    if (visit.inputs.size() == current.inputs.size() || from_sibling(visit)) {
       complete();
       return std::nullopt;
     }
-    const Edge edge = current.inputs[visit.inputs.size()];
+    const std::size_t position = visit.inputs.size();
+    const Edge edge = current.inputs[position];
+    const auto* apply = current.node->as<graph::Apply>();
     if (edge.is_number()) {
-      const Dtype type = current.node->as<graph::Apply>()->function->inputs[visit.inputs.size()];
-      visit.inputs.push_back(add_input({ir::Source::number, type}, {0, {}, edge.number}));
+      visit.inputs.push_back(add_number(apply->function->inputs[position], edge.number));
       return std::nullopt;
     }
-    const std::variant<ViewId, Halt> seen = view_of_input(visit, edge.from);
-    if (const Halt* halt = std::get_if<Halt>(&seen)) return *halt;
-    return link_or_descend(edge.from, std::get<ViewId>(seen));
+    if (apply != nullptr && apply->function->is_buffer(position)) {
+      if (!context_.available[edge.from]) return Obstacle{edge.from, Store::indexed};
+      visit.inputs.push_back(add_buffer(edge.from));
+      return std::nullopt;
+    }
+    const std::variant<RouteId, Refinement> route = route_to_input(visit, edge.from);
+    if (const auto* cut = std::get_if<Refinement>(&route)) return *cut;
+    return link_or_descend(edge.from, std::get<RouteId>(route));
   }
 
-  std::optional<Halt> link_or_descend(VertexId input, ViewId view) {
+  std::optional<Halt> link_or_descend(VertexId input, RouteId route) {
     std::vector<Link>& links = path_.back().inputs;
-    const Store store = context_.placements[input].store;
-    if (const auto known = links_.find(key(input, view)); known != links_.end()) {
+    if (const auto known = links_.find(key(input, route)); known != links_.end()) {
       links.push_back(known->second);
-    } else if (context_.available[input]) {
-      links.push_back(
-          add_input({ir::Source::memory, vertex(input).node->dtype()}, {input, views_[view]}));
-      links_.emplace(key(input, view), links.back());
-    } else if (store == Store::no || store == Store::requested) {
-      path_.push_back({input, view, {}});
-    } else {
-      return Obstacle{input, store};
+      return std::nullopt;
     }
+    if (!context_.available[input]) {
+      const Store store = context_.placements[input].store;
+      if (store != Store::no && store != Store::requested) return Obstacle{input, store};
+      path_.push_back({input, route, {}});
+      return std::nullopt;
+    }
+    const graph::Node& node = *vertex(input).node;
+    Argument argument = array_argument(input);
+    if (const auto* computed = std::get_if<Computed>(&routes_[route])) {
+      if (node.size() > argument.segment_elements)
+        return Obstacle{computed->reshaped, Store::reshaped};
+      links.push_back(
+          {add_call({trace::gather_function(node.dtype()), {add_buffer(input), computed->index}}),
+           0});
+    } else {
+      argument.view = std::get<View>(routes_[route]);
+      links.push_back(add_input({ir::Source::memory, node.dtype()}, argument));
+    }
+    links_.emplace(key(input, route), links.back());
     return std::nullopt;
   }
 
-  std::variant<ViewId, Halt> view_of_input(const Visit& visit, VertexId input) {
+  std::variant<RouteId, Refinement> route_to_input(const Visit& visit, VertexId input) {
     const Vertex& user = vertex(visit.vertex);
     const bool reduces = user.node->as<graph::Reduce>() != nullptr;
     const Shape& shape = (reduces ? vertex(user.inputs[0].from) : user).node->shape();
     const graph::Node& source = *vertex(input).node;
     const auto* reindex = user.node->as<graph::Reindex>();
-    if (reindex == nullptr && source.size() == element_count(shape)) return visit.view;
+    if (reindex == nullptr && source.size() == element_count(shape)) return visit.route;
 
     const View step = reindex != nullptr ? reindex->view : graph::broadcast(source.shape(), shape);
-    const Shape& space = fused_.space.shape;
-    if (const std::optional<View> view = compose(space, views_[visit.view], shape, step)) {
-      const auto known = std::ranges::find(views_, *view) - views_.begin();
-      if (known == std::ssize(views_)) views_.push_back(*view);
-      return static_cast<ViewId>(known);
+    if (const auto* outer = std::get_if<Computed>(&routes_[visit.route])) {
+      return add_route(Computed{reindexed(outer->index, shape, step), outer->reshaped});
     }
-    const auto cut = refinement_for(space, views_[visit.view], shape, step);
+    const View& outer = std::get<View>(routes_[visit.route]);
+    const Shape& space = fused_.space.shape;
+    if (const std::optional<View> view = compose(space, outer, shape, step))
+      return add_route(*view);
+    const std::optional<Refinement> cut = refinement_for(space, outer, shape, step);
     if (cut && space.size() + 1 < max_ndim) return *cut;
-    return Obstacle{visit.vertex, Store::reshaped};
+    return add_route(Computed{reindexed(flat_index(visit.route), shape, step), visit.vertex});
+  }
+
+  RouteId add_route(const Route& route) {
+    const auto known = std::ranges::find(routes_, route) - routes_.begin();
+    if (known == std::ssize(routes_)) routes_.push_back(route);
+    return static_cast<RouteId>(known);
+  }
+
+  Link flat_index(RouteId route) {
+    if (const auto* computed = std::get_if<Computed>(&routes_[route])) return computed->index;
+    return add_input({ir::Source::position, int64}, {.view = std::get<View>(routes_[route])});
+  }
+
+  Link reindexed(Link index, const Shape& shape, const View& view) {
+    std::vector<Link> arguments{index, add_number(int64, view.offset)};
+    for (std::size_t axis = shape.size(); axis-- > 0;) {
+      arguments.push_back(add_number(int64, shape[axis]));
+      arguments.push_back(add_number(int64, view.strides[axis]));
+    }
+    if (shape.empty()) return arguments.back();
+    return {add_call({trace::reindex_function(shape.size()), std::move(arguments)}), 0};
   }
 
   void complete() {
@@ -150,35 +202,63 @@ class Fuser {
       return;
     }
     const Link link = link_for(node, visit);
-    links_.emplace(key(visit.vertex, visit.view), link);
+    links_.emplace(key(visit.vertex, visit.route), link);
     if (path_.empty()) return kernel.results.push_back(link);
     path_.back().inputs.push_back(link);
     if (weight_of(visit.vertex) > (heaviest_ ? weight_of(*heaviest_) : 0)) heaviest_ = visit.vertex;
   }
 
   Link link_for(const graph::Node& node, Visit& visit) {
-    if (node.as<graph::Position>() != nullptr) {
-      return add_input({ir::Source::position, int64}, {.view = views_[visit.view]});
-    }
+    if (node.as<graph::Position>() != nullptr) return flat_index(visit.route);
     const auto* apply = node.as<graph::Apply>();
     if (apply == nullptr) return visit.inputs.front();
+    if (const std::optional<Link> shared = from_sibling(visit)) return *shared;
+    const std::uint16_t call = add_call({apply->function, std::move(visit.inputs)});
+    if (apply->siblings) shared_calls_.emplace(std::pair(apply->siblings.get(), visit.route), call);
+    return {call, static_cast<std::uint16_t>(apply->output)};
+  }
 
+  /// The call that another output of the same function has already added, if one has.
+  [[nodiscard]] std::optional<Link> from_sibling(const Visit& visit) const {
+    const auto* apply = vertex(visit.vertex).node->as<graph::Apply>();
+    if (apply == nullptr || !apply->siblings) return std::nullopt;
+    const auto known = shared_calls_.find({apply->siblings.get(), visit.route});
+    if (known == shared_calls_.end()) return std::nullopt;
+    return Link{known->second, static_cast<std::uint16_t>(apply->output)};
+  }
+
+  std::uint16_t add_call(ir::Call call) {
     std::vector<ir::Call>& calls = fused_.kernel.calls;
-    ir::Call call{apply->function, std::move(visit.inputs)};
     const auto known = std::ranges::find(calls, call) - calls.begin();
     if (known == std::ssize(calls)) {
+      fused_.weight += graph::weight_of(*call.function);
       calls.push_back(std::move(call));
-      fused_.weight += node.weight();
     }
-    return {static_cast<std::uint16_t>(known), static_cast<std::uint16_t>(apply->output)};
+    return static_cast<std::uint16_t>(known);
+  }
+
+  Link add_number(Dtype type, Word number) {
+    return add_input({ir::Source::number, type}, {0, {}, number});
+  }
+
+  Link add_buffer(VertexId id) {
+    return add_input({ir::Source::buffer, vertex(id).node->dtype()}, array_argument(id));
   }
 
   Link add_input(ir::Operand operand, const Argument& argument) {
-    ++(operand.source == ir::Source::number ? numbers_ : strided_operands_);
-    if (operand.source == ir::Source::memory) ++buffers_;
+    if (operand.source == ir::Source::number) ++numbers_;
+    if (operand.is_strided()) ++strided_operands_;
+    if (operand.has_buffer()) ++buffers_;
     fused_.kernel.inputs.push_back(operand);
     fused_.arguments.push_back(argument);
     return {Link::input, static_cast<std::uint16_t>(fused_.arguments.size() - 1)};
+  }
+
+  [[nodiscard]] Argument array_argument(VertexId id) const {
+    const runtime::StorageRef& storage = vertex(id).storage;
+    const std::uint64_t bytes =
+        storage ? storage->segment_bytes() : context_.budget.granularity.segment_bytes;
+    return {id, {}, 0, static_cast<std::int64_t>(bytes / itemsize(vertex(id).node->dtype()))};
   }
 
   /// The most work that is known to have fitted, else the deepest that is under way.
@@ -190,15 +270,16 @@ class Fuser {
     return std::nullopt;
   }
 
-  static std::uint64_t key(VertexId id, ViewId view) { return std::uint64_t{id} << 32 | view; }
+  static std::uint64_t key(VertexId id, RouteId route) { return std::uint64_t{id} << 32 | route; }
   [[nodiscard]] const Vertex& vertex(VertexId id) const { return context_.graph.vertices[id]; }
   [[nodiscard]] int weight_of(VertexId id) const { return context_.placements[id].weight; }
 
   const FusionContext& context_;
   Fused fused_;
-  std::vector<View> views_;
+  std::vector<Route> routes_;
   std::vector<Visit> path_;
   std::unordered_map<std::uint64_t, Link> links_;
+  std::map<std::pair<const void*, RouteId>, std::uint16_t> shared_calls_;
   std::optional<VertexId> heaviest_;
   std::size_t buffers_ = 0;
   std::size_t strided_operands_ = 0;

@@ -23,11 +23,13 @@ struct Space {
 /// The space of the kernel that would store this vertex, without axes of length 1.
 Space space_of(const graph::Snapshot& graph, graph::VertexId vertex);
 
-/// What one of a kernel's inputs is bound to.
+/// What one of a kernel's operands is bound to.
 struct Argument {
   graph::VertexId vertex = 0;
   graph::View view;
   Word number = 0;
+  /// For an array that the skeleton walks.
+  std::int64_t segment_elements = 0;
 };
 
 /// A kernel that has no skeleton yet.
@@ -35,7 +37,8 @@ struct Fused {
   Space space;
   ir::Kernel kernel;
   std::vector<Argument> arguments;
-  std::vector<graph::VertexId> outputs;
+  /// Their views are left out: every output is dense.
+  std::vector<Argument> outputs;
   int weight = 0;
 };
 
@@ -54,7 +57,8 @@ struct FusionContext {
 };
 
 /// Builds one kernel for as many of `outputs`, which share a space, as fit; at least the first.
-/// Views dissolve on the way down, into strides on the stored arrays.
+/// Views dissolve on the way down, into strides on the stored arrays or, where strides
+/// cannot express them, into index arithmetic.
 std::variant<Fused, Obstacle> fuse(const FusionContext& context,
                                    std::span<const graph::VertexId> outputs);
 

@@ -51,14 +51,12 @@ struct Partials {
 
 class Lowering {
  public:
-  Lowering(const graph::Snapshot& graph, const Fused& fused, const Budget& budget,
-           runtime::Plan& plan)
-      : graph_(graph),
-        fused_(fused),
+  Lowering(const Fused& fused, const Budget& budget, runtime::Plan& plan)
+      : fused_(fused),
         budget_(budget),
         parameters_(plan.parameters),
         step_(plan.steps.emplace_back()) {
-    step_.outputs = fused.outputs;
+    for (const Argument& output : fused.outputs) step_.outputs.push_back(output.vertex);
     work_.weight = fused.weight;
     for (const ir::Operand& input : fused.kernel.inputs) {
       if (input.source == Source::memory)
@@ -67,7 +65,8 @@ class Lowering {
     for (const ir::Operand& output : fused.kernel.outputs) {
       if (!reduces()) work_.item_bytes = std::max(work_.item_bytes, itemsize(output.type));
     }
-    if (work_.item_bytes == 0) work_.item_bytes = 4;
+    // A launch does its own loads, which coalesce only if neighbouring threads take neighbours.
+    if (work_.item_bytes == 0) work_.item_bytes = fused.outputs.empty() ? 16 : 4;
   }
 
   void run() {
@@ -91,32 +90,23 @@ class Lowering {
            cut_window(whole, budget_.granularity.window_elements).size() == 1;
   }
 
-  /// One for each input but the numbers, then one for each output.
+  /// One for each strided input, then one for each output.
   [[nodiscard]] std::vector<Access> accesses() const {
     std::vector<Access> all;
     all.reserve(fused_.arguments.size() + fused_.outputs.size());
     for (std::size_t i = 0; i < fused_.arguments.size(); ++i) {
-      const Source source = fused_.kernel.inputs[i].source;
       const Argument& argument = fused_.arguments[i];
-      if (source == Source::number) continue;
-      all.push_back(
-          {argument.view, source == Source::memory ? segment_elements(argument.vertex) : 0});
+      if (fused_.kernel.inputs[i].is_strided())
+        all.push_back({argument.view, argument.segment_elements});
     }
     Shape kept = fused_.space.shape;
     for (std::size_t axis = 0; axis < kept.size(); ++axis) {
       if (contains(fused_.space.reduced, axis)) kept[axis] = 1;
     }
-    for (const graph::VertexId output : fused_.outputs) {
-      all.push_back({graph::contiguous(kept), segment_elements(output)});
+    for (const Argument& output : fused_.outputs) {
+      all.push_back({graph::contiguous(kept), output.segment_elements});
     }
     return all;
-  }
-
-  [[nodiscard]] std::int64_t segment_elements(graph::VertexId id) const {
-    const graph::Vertex& vertex = graph_.vertices[id];
-    const std::uint64_t bytes =
-        vertex.storage ? vertex.storage->segment_bytes() : budget_.granularity.segment_bytes;
-    return static_cast<std::int64_t>(bytes / itemsize(vertex.node->dtype()));
   }
 
   static Bound bind(ir::Operand operand, Access access, runtime::Slot slot) {
@@ -133,19 +123,19 @@ class Lowering {
     for (std::size_t i = 0; i < fused_.arguments.size(); ++i) {
       const ir::Operand operand = fused_.kernel.inputs[i];
       const Argument& argument = fused_.arguments[i];
-      bound.push_back(operand.source == Source::number ? Bound{operand, {}, {}, argument.number}
-                                                       : bind(operand, *access++, argument.vertex));
+      bound.push_back(operand.is_strided()
+                          ? bind(operand, *access++, argument.vertex)
+                          : Bound{operand, {}, {argument.vertex}, argument.number});
     }
     return bound;
   }
 
   [[nodiscard]] std::vector<Bound> outputs(const Window& window) const {
-    const auto numbers =
-        std::ranges::count(fused_.kernel.inputs, Source::number, &ir::Operand::source);
-    auto access = window.accesses.begin() + (std::ssize(fused_.arguments) - numbers);
+    auto access = window.accesses.begin() +
+                  std::ranges::count_if(fused_.kernel.inputs, &ir::Operand::is_strided);
     std::vector<Bound> bound;
     for (std::size_t i = 0; i < fused_.outputs.size(); ++i) {
-      bound.push_back(bind(fused_.kernel.outputs[i], *access++, fused_.outputs[i]));
+      bound.push_back(bind(fused_.kernel.outputs[i], *access++, fused_.outputs[i].vertex));
     }
     return bound;
   }
@@ -221,19 +211,18 @@ class Lowering {
     Window packed{window.shape, window.kept_rank, {}};
     packed.shape[geometry.skeleton.running_axis()] /= geometry.skeleton.pack;
     append(Indices{packed.kept_count(), packed.reduced_count(), geometry.splits,
-                   geometry.split_length, split_stride, geometry.sharing_bits});
+                   geometry.split_length, split_stride, geometry.sharing_bits,
+                   /*failure_record=*/0});
     append(packed.shape);
     const auto add = [&](const std::vector<Bound>& all, std::vector<ir::Operand>& operands,
                          bool packs) {
       operands.clear();
       for (const Bound& bound : all) {
         ir::Operand& operand = operands.emplace_back(bound.operand);
-        if (operand.source == Source::number) {
-          parameters_.push_back(bound.number);
-          continue;
-        }
+        if (operand.has_buffer()) command.buffers.push_back(bound.binding);
+        if (operand.source == Source::number) parameters_.push_back(bound.number);
+        if (!operand.is_strided()) continue;
         if (packs) operand.packing = packing_of(bound.view, window, geometry.skeleton);
-        if (operand.source == Source::memory) command.buffers.push_back(bound.binding);
         parameters_.push_back(bound.view.offset);
         append(bound.view.strides);
       }
@@ -247,7 +236,6 @@ class Lowering {
     parameters_.insert(parameters_.end(), words.begin(), words.end());
   }
 
-  const graph::Snapshot& graph_;
   const Fused& fused_;
   const Budget& budget_;
   std::vector<Word>& parameters_;
@@ -257,9 +245,8 @@ class Lowering {
 
 }  // namespace
 
-void lower(const graph::Snapshot& graph, const Fused& fused, const Budget& budget,
-           runtime::Plan& plan) {
-  Lowering(graph, fused, budget, plan).run();
+void lower(const Fused& fused, const Budget& budget, runtime::Plan& plan) {
+  Lowering(fused, budget, plan).run();
 }
 
 }  // namespace headroom::schedule

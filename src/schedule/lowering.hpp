@@ -5,8 +5,7 @@
 
 namespace headroom::schedule {
 
-/// Appends the step that runs a fused kernel over its whole space. Slots are vertex numbers.
-void lower(const graph::Snapshot& graph, const Fused& fused, const Budget& budget,
-           runtime::Plan& plan);
+/// Appends the step that runs a fused kernel over its whole space.  Slots are vertex numbers.
+void lower(const Fused& fused, const Budget& budget, runtime::Plan& plan);
 
 }  // namespace headroom::schedule

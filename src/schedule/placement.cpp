@@ -32,17 +32,30 @@ struct Demand {
   }
 };
 
+/// What may make a vertex fail, apart from its inputs. The outputs of one call share theirs.
+const void* own_risk(const Vertex& vertex) {
+  if (vertex.storage) {
+    const runtime::VerdictRef& verdict = vertex.storage->verdict();
+    return verdict && !verdict->is_known_good() ? verdict.get() : nullptr;
+  }
+  const auto* apply = vertex.node->as<graph::Apply>();
+  if (apply == nullptr || apply->function->checks.empty()) return nullptr;
+  return apply->siblings ? static_cast<const void*>(apply->siblings.get()) : vertex.node.get();
+}
+
 std::vector<Placement> measure(const graph::Snapshot& graph) {
   std::vector<Placement> placements(graph.vertices.size());
   for (VertexId id = 0; id < placements.size(); ++id) {
     const Vertex& vertex = graph.vertices[id];
-    if (vertex.storage) continue;
     Placement& own = placements[id];
+    if (const void* risk = own_risk(vertex)) own.risks.insert(risk);
+    if (vertex.storage) continue;
     if (vertex.node->as<graph::Reduce>() != nullptr) own.store = Store::reduction;
     if (vertex.node->as<graph::Apply>() != nullptr) own.weight = vertex.node->weight();
     for (const Edge& edge : vertex.inputs) {
       if (edge.is_number()) continue;
       const Placement& input = placements[edge.from];
+      own.risks.insert(input.risks.begin(), input.risks.end());
       const bool is_barrier = input.store == Store::reduction;
       own.level = std::max(own.level, input.level + (is_barrier ? 1 : 0));
       if (!is_barrier) own.weight = std::min(own.weight + input.weight, 1 << 20);
@@ -81,6 +94,7 @@ std::string_view describe(Store reason) {
     case Store::broadcast: return "costly, and broadcast";
     case Store::loop_state: return "recomputed by each pass of a loop";
     case Store::kernel_full: return "too much for one kernel";
+    case Store::indexed: return "indexed by a kernel";
     case Store::reshaped: return "reshaped across its strides";
     case Store::reduction: return "a reduction";
     default: return "requested";

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <set>
 #include <string_view>
 #include <vector>
 
@@ -17,7 +18,8 @@ enum class Store : std::uint8_t {
   broadcast,    ///< It is costly, and each element is needed many times.
   loop_state,   ///< Each pass of the program's loop would compute it again.
   kernel_full,  ///< The kernel that needs it has no room for it.
-  reshaped,     ///< It is reshaped in a way that strides cannot express.
+  indexed,      ///< A kernel takes it whole.
+  reshaped,     ///< Strides cannot express its reshaping, and what lies under it is in segments.
 };
 
 std::string_view describe(Store reason);
@@ -28,6 +30,8 @@ struct Placement {
   int level = 0;
   /// The weight of what would fuse into it, itself included.
   int weight = 0;
+  /// Whatever under it may fail.
+  std::set<const void*> risks;
 };
 
 /// Decides, for each vertex, between storing it and computing it wherever it is needed.

@@ -53,15 +53,16 @@ class Scheduler {
         continue;
       }
       const auto& fused = std::get<Fused>(outcome);
-      lower(graph_, fused, budget_, plan_);
+      lower(fused, budget_, plan_);
       plan_.steps.back().operation = graph_.vertices[next].node->name();
       plan_.steps.back().reason = describe(placements_[next].store);
-      for (const VertexId output : fused.outputs) available_[output] = true;
+      for (const Argument& output : fused.outputs) available_[output.vertex] = true;
     }
   }
 
   /// Goals of one kind and level cannot depend on each other's storage, so those over one space
-  /// can share a kernel, and with it their common work and their reads.
+  /// can share a kernel, and with it their common work and their reads. They would share a
+  /// failure too, so they must run the same risks.
   [[nodiscard]] std::vector<VertexId> with_siblings(VertexId first) const {
     constexpr std::size_t most = 64;
     std::vector<VertexId> group{first};
@@ -70,7 +71,8 @@ class Scheduler {
     for (auto other = goals_.begin(); other != goals_.end() && group.size() < most; ++other) {
       const Placement& theirs = placements_[*other];
       if (*other != first && !available_[*other] && theirs.store == own.store &&
-          theirs.level == own.level && space_of(graph_, *other) == space_of(graph_, first)) {
+          theirs.level == own.level && theirs.risks == own.risks &&
+          space_of(graph_, *other) == space_of(graph_, first)) {
         group.push_back(*other);
       }
     }

@@ -80,8 +80,8 @@ Definition definition_of(Fn fn) {
     case Fn::floor_divide: return {"floor_divide", numeric, binary_call<floor_divide>};
     case Fn::remainder: return {"remainder", numeric, binary_call<floored_remainder>};
     case Fn::fmod: return {"fmod", numeric, binary_call<truncated_remainder>};
-    case Fn::gcd: return {"gcd", integer, binary_call<gcd>};
-    case Fn::lcm: return {"lcm", integer, binary_call<lcm>};
+    case Fn::gcd: return {"gcd", divisibility, binary_call<gcd>};
+    case Fn::lcm: return {"lcm", divisibility, binary_call<lcm>};
     case Fn::floor: return {"floor", common, rounded<Op::floor>};
     case Fn::ceil: return {"ceil", common, rounded<Op::ceil>};
     case Fn::trunc: return {"trunc", common, rounded<Op::trunc>};

@@ -12,8 +12,6 @@
 namespace headroom::trace {
 namespace {
 
-using Types = std::array<Dtype, max_operands>;
-
 bool mixes_uint64_with_sign(std::span<const OperandType> operands) {
   const auto any_fixed = [&](auto test) {
     return std::ranges::any_of(operands, [&](const auto& x) { return !x.number && test(x.type); });
@@ -37,39 +35,6 @@ Dtype common_type(std::string_view name, std::span<const OperandType> operands) 
     common = promote_types(common.value_or(operand.type), operand.type);
   }
   return common.value_or(default_dtype(kind));
-}
-
-/// The type that each operand is converted to.
-Types working_types(const Definition& definition, std::span<const OperandType> operands) {
-  const std::string_view name = definition.name;
-  switch (definition.typing) {
-    case Typing::logical: return {bool_, bool_, bool_};
-    case Typing::selection: {
-      const Dtype type = common_type(name, operands.subspan(1));
-      return {bool_, type, type};
-    }
-    case Typing::scaling:
-      if (is_float(operands[1].type))
-        fail("{}: the exponent must be an integer, not a float", name);
-      return {floating(common_type(name, operands.first(1))), operands[1].type};
-    case Typing::comparison:
-      if (mixes_uint64_with_sign(operands)) {
-        return operands[0].type == uint64 ? Types{uint64, int64} : Types{int64, uint64};
-      }
-      break;
-    default: break;
-  }
-  Dtype type = common_type(name, operands);
-  const Typing typing = definition.typing;
-  if (is_float(type) && (typing == Typing::bitwise || typing == Typing::integer)) {
-    fail("{}: takes integers and booleans, not {}; convert with astype", name, type);
-  }
-  if (type == bool_ && typing == Typing::no_boolean) {
-    fail("{}: does not take bool; use the logical functions, or convert with astype", name);
-  }
-  if (type == bool_ && (typing == Typing::numeric || typing == Typing::integer)) type = int8;
-  if (typing == Typing::floating) type = floating(type);
-  return {type, type, type};
 }
 
 ir::FunctionRef instantiate(Fn fn, std::span<const Dtype> inputs, const Types& working) {
@@ -105,9 +70,47 @@ std::optional<Fn> simpler_power(Dtype type, Scalar exponent) {
 
 }  // namespace
 
+Types working_types(Fn fn, std::span<const OperandType> operands) {
+  const Definition definition = definition_of(fn);
+  const std::string_view name = definition.name;
+  switch (definition.typing) {
+    case Typing::logical: return {bool_, bool_, bool_};
+    case Typing::selection: {
+      const Dtype type = common_type(name, operands.subspan(1));
+      return {bool_, type, type};
+    }
+    case Typing::scaling:
+      if (is_float(operands[1].type)) {
+        fail("{}: the exponent must be an integer, not {}; convert it with astype", name,
+             operands[1].type);
+      }
+      return {floating(common_type(name, operands.first(1))), operands[1].type};
+    case Typing::comparison:
+      if (mixes_uint64_with_sign(operands)) {
+        return operands[0].type == uint64 ? Types{uint64, int64} : Types{int64, uint64};
+      }
+      break;
+    default: break;
+  }
+  Dtype type = common_type(name, operands);
+  const Typing typing = definition.typing;
+  if (typing == Typing::divisibility && !is_integer(type)) {
+    fail("{}: takes integers, not {}; convert with astype", name, type);
+  }
+  if (is_float(type) && (typing == Typing::bitwise || typing == Typing::integer)) {
+    fail("{}: takes integers and booleans, not {}; convert with astype", name, type);
+  }
+  if (type == bool_ && typing == Typing::no_boolean) {
+    fail("{}: does not take bool; use the logical functions, or convert with astype", name);
+  }
+  if (type == bool_ && (typing == Typing::numeric || typing == Typing::integer)) type = int8;
+  if (typing == Typing::floating) type = floating(type);
+  return {type, type, type};
+}
+
 Overload resolve(Fn fn, std::span<const OperandType> operands) {
   const Definition definition = definition_of(fn);
-  const Types working = working_types(definition, operands);
+  const Types working = working_types(fn, operands);
   if (const auto& exponent = operands.back().number; fn == Fn::power && exponent) {
     fn = simpler_power(working[0], *exponent).value_or(fn);
   }
@@ -139,6 +142,9 @@ const ir::FunctionRef& cast_function(Dtype from, Dtype to) {
 Scalar compute(Fn fn, Dtype common, std::span<const Scalar> numbers) {
   std::array<OperandType, max_operands> types{common, common, common};
   if (fn == Fn::ldexp) types[1] = numbers[1].held_as();
+  if (definition_of(fn).typing == Typing::comparison && is_integer(common)) {
+    types = {numbers[0].held_as(), numbers[1].held_as()};
+  }
   // As for an array, so that one model function gives one answer.
   if (fn == Fn::power) types[1] = numbers[1];
   const Overload overload = resolve(fn, std::span(types).first(numbers.size()));

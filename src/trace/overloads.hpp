@@ -24,6 +24,11 @@ struct OperandType {
   std::optional<Scalar> number;
 };
 
+using Types = std::array<Dtype, max_operands>;
+
+/// The type that each operand is converted to.
+Types working_types(detail::Fn fn, std::span<const OperandType> operands);
+
 struct Overload {
   /// Takes each fixed operand as it is, and each number as its entry in `numbers`.
   ir::FunctionRef function;

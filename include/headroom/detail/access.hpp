@@ -8,6 +8,13 @@ struct Access;
 namespace graph {
 class Node;
 }
+namespace random {
+class Stream;
+struct Law;
+}  // namespace random
+namespace trace {
+class Tracer;
+}
 namespace runtime {
 class Device;
 }

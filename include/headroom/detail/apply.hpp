@@ -39,6 +39,8 @@ template <class Result>
 Result apply_to(Fn fn, std::span<const Argument> arguments);
 template <>
 Array apply_to<Array>(Fn fn, std::span<const Argument> arguments);
+template <>
+Var apply_to<Var>(Fn fn, std::span<const Argument> arguments);
 
 /// Computes on the host, with the numbers converted to `common`.
 Scalar apply_to_numbers(Fn fn, Dtype common, std::span<const Argument> arguments);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "backend/cpu/memory_routines.hpp"
 #include "backend/cpu/routines.hpp"
 
 namespace headroom::backend::cpu {
@@ -104,20 +105,53 @@ class Assembler {
       value.uniform = true;
       value.home = new_register(true);
       result_.constants.push_back({value.home, instruction.type, instruction.immediate});
-    } else if (value.owner == at) {
+    } else if (instruction.op == Op::local) {
+      add_local(at);
+    } else if (instruction.op == Op::philox) {
+      add_philox(at);
+    } else if (value.owner == at && instruction.op != Op::word) {
       add_step(at);
     }
     for (const ValueId expired : expiring_[at]) free_.push_back(values_[expired].home);
   }
 
-  void add_step(ValueId at) {
-    const Instruction& instruction = code_[at];
-    Step step{instruction.op, routine_for(instruction)};
+  [[nodiscard]] Step step_for(const Instruction& instruction, Routine routine) const {
+    Step step{instruction.op, routine};
     std::ranges::transform(instruction.operands(), step.registers.begin(),
                            [&](ValueId operand) { return register_of(operand); });
+    return step;
+  }
+
+  /// The step clears it, since it may be inside a loop.
+  void add_local(ValueId at) {
+    const std::size_t bytes = code_[at].immediate * itemsize(code_[at].type);
+    const RegisterId size = new_register(true);
+    values_[at].home = new_register(true);
+    result_.locals.push_back({values_[at].home, bytes});
+    result_.constants.push_back({size, uint64, bytes});
+    result_.steps.push_back({Op::local, clear_local, {values_[at].home, size}});
+  }
+
+  /// One step gives all four words. Those that nothing needs share a register.
+  void add_philox(ValueId at) {
+    Step step = step_for(code_[at], routines().philox);
+    const auto words = std::span(step.registers).subspan(code_[at].arity);
+    std::ranges::fill(words, values_[at].home = take_register(at));
+    for (ValueId user = at + 1; user <= values_[at].last_use; ++user) {
+      if (code_[user].op != Op::word || code_[user].operand[0] != at) continue;
+      words[code_[user].immediate] = values_[user].home = take_register(user);
+    }
+    result_.steps.push_back(step);
+  }
+
+  void add_step(ValueId at) {
+    const Instruction& instruction = code_[at];
+    Step step = step_for(instruction, routine_for(instruction));
     if (instruction.op == Op::assign) {
       std::swap(step.registers[0], step.registers[1]);
-    } else if (!has_effect(instruction.op)) {
+    } else if (instruction.op == Op::check) {
+      step.target = static_cast<std::uint32_t>(instruction.immediate);
+    } else if (!has_effect(instruction.op) || is_atomic(instruction.op)) {
       values_[at].uniform = is_pure(instruction.op) &&
                             std::ranges::all_of(instruction.operands(), [&](ValueId operand) {
                               return values_[values_[operand].owner].uniform;
@@ -129,6 +163,10 @@ class Assembler {
   }
 
   [[nodiscard]] Routine routine_for(const Instruction& instruction) const {
+    if (instruction.op >= Op::load && instruction.op <= Op::atomic_max) {
+      return memory_routine(instruction.op, instruction.type,
+                            code_[instruction.operand[0]].op == Op::local);
+    }
     if (has_effect(instruction.op)) return nullptr;
     const Dtype operand = function_.type_of(instruction.operands().back());
     if (is_pure(instruction.op))
@@ -139,7 +177,7 @@ class Assembler {
   void link_scopes(Op op) {
     const auto here = static_cast<std::uint32_t>(result_.steps.size());
     if (op == Op::begin_else || op == Op::end_if || op == Op::end_loop) {
-      result_.steps[open_.back()].end = here;
+      result_.steps[open_.back()].target = here;
       open_.pop_back();
     }
     if (op == Op::begin_if || op == Op::begin_else || op == Op::begin_loop) open_.push_back(here);
@@ -149,6 +187,10 @@ class Assembler {
     if (values_[at].uniform) return new_register(true);
     // The last step may write straight to the caller's memory: no input is read after it.
     if (at + 1 == code_.size() && function_.outputs == std::vector{at}) return output_register(0);
+    return take_register(at);
+  }
+
+  RegisterId take_register(ValueId at) {
     expiring_[values_[at].last_use].push_back(at);
     if (free_.empty()) return new_register(false);
     const RegisterId reused = free_.back();

@@ -16,9 +16,9 @@ struct Step {
   ir::Op op{};
   /// Null for control flow.
   Routine routine = nullptr;
-  std::array<RegisterId, 4> registers{};
-  /// For control flow that opens a scope: the step that closes it.
-  std::uint32_t end = 0;
+  std::array<RegisterId, 10> registers{};
+  /// For control flow that opens a scope: the step that closes it. For a check: its number.
+  std::uint32_t target = 0;
 };
 
 /// A function, ready to run over tiles. Its registers are numbered in this order: inputs and
@@ -30,10 +30,17 @@ struct Bytecode {
     Word value;
   };
 
+  /// A buffer that each lane has for itself.
+  struct Local {
+    RegisterId target;
+    std::size_t bytes_per_lane;
+  };
+
   std::vector<Dtype> inputs;
   std::vector<Dtype> outputs;
   std::vector<bool> is_uniform;  ///< For each register after the outputs.
   std::vector<Constant> constants;
+  std::vector<Local> locals;
   /// Work that is the same for every lane, done once for a launch.
   std::vector<Step> prologue;
   std::vector<Step> steps;

@@ -1,6 +1,8 @@
 #include "backend/cpu/machine.hpp"
 
 #include <algorithm>
+#include <atomic>
+#include <bit>
 
 #include "backend/cpu/routines.hpp"
 
@@ -52,6 +54,10 @@ Machine::Machine(const Bytecode& code, Workspace& workspace)
   for (const auto& [target, type, value] : code.constants) {
     fill(file_[target].data, block_lanes, type, value);
   }
+  for (const auto [target, bytes_per_lane] : code.locals) {
+    auto& words = locals_.emplace_back(bytes_per_lane * tile_lanes / sizeof(std::uint64_t));
+    file_[target].data = reinterpret_cast<std::byte*>(words.data());
+  }
 }
 
 void Machine::run(int count) {
@@ -83,6 +89,20 @@ void Machine::open_scope(std::uint32_t at, const Mask& lanes) {
   scopes_.push_back(scope);
 }
 
+void Machine::stop_failed(const Step& check, const Mask& lanes) {
+  const auto* block = std::ranges::find_if(lanes, [](std::uint16_t bits) { return bits != 0; });
+  const auto lane =
+      static_cast<std::uint32_t>((block - lanes.begin()) * block_lanes + std::countr_zero(*block));
+  if (std::uint32_t none = 0;
+      std::atomic_ref(failure_->check).compare_exchange_strong(none, check.target + 1)) {
+    failure_->value = file_[check.registers[1]].lane<Word>(lane);
+    failure_->limit = file_[check.registers[2]].lane<Word>(lane);
+  }
+  for (Scope& scope : scopes_) scope.remove(lanes);
+  // The next tile starts with all its lanes again.
+  lane_count_ = 0;
+}
+
 std::uint32_t Machine::branch(std::uint32_t at) {
   const Step& step = code_.steps[at];
   const auto where_true = [&] {
@@ -102,13 +122,18 @@ std::uint32_t Machine::branch(std::uint32_t at) {
         scope->remove(leaving);
       }
       break;
+    case Op::check:
+      if (const Mask failed = where_true(); failed != Mask{}) stop_failed(step, failed);
+      break;
     case Op::end_loop:
       if (scopes_.back().block_count > 0) return scopes_.back().begin + 1;
       [[fallthrough]];
     default: scopes_.pop_back();
   }
   const Scope& scope = scopes_.back();
-  return scope.block_count > 0 ? at + 1 : code_.steps[scope.begin].end;
+  if (scope.block_count > 0) return at + 1;
+  return scopes_.size() > 1 ? code_.steps[scope.begin].target
+                            : static_cast<std::uint32_t>(code_.steps.size());
 }
 
 }  // namespace headroom::backend::cpu

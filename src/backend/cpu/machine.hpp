@@ -7,6 +7,7 @@
 
 #include "backend/cpu/bytecode.hpp"
 #include "backend/cpu/workspace.hpp"
+#include "ir/kernel.hpp"
 
 namespace headroom::backend::cpu {
 
@@ -24,6 +25,9 @@ class Machine {
   std::span<Register> outputs() {
     return {file_.data() + code_.inputs.size(), code_.outputs.size()};
   }
+
+  /// Where a function that has checks reports a failure.
+  void report_to(ir::FailureRecord* record) { failure_ = record; }
 
   /// Computes the first `count` lanes. The rest of the last block is read, and overwritten.
   void run(int count);
@@ -47,11 +51,14 @@ class Machine {
   /// Carries out a step of control flow, and returns the next step.
   std::uint32_t branch(std::uint32_t at);
   void open_scope(std::uint32_t at, const Mask& lanes);
+  void stop_failed(const Step& check, const Mask& lanes);
 
   const Bytecode& code_;
   std::vector<Register> file_;
   /// The outermost is the whole tile.
   std::vector<Scope> scopes_;
+  std::vector<std::vector<std::uint64_t>> locals_;
+  ir::FailureRecord* failure_ = nullptr;
   bool prepared_ = false;
   int lane_count_ = 0;
 };

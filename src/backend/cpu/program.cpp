@@ -49,11 +49,10 @@ class TiledProgram::Worker {
 
   void bind_operands() {
     auto buffer = dispatch_.buffers.begin();
+    const auto next_buffer = [&] { return static_cast<HostBuffer*>(*buffer++)->pages.data(); };
     const auto bind = [&](const ir::Operand& operand, std::size_t place) {
-      std::byte* data = nullptr;
-      if (operand.source == Source::memory)
-        data = static_cast<HostBuffer*>(*buffer++)->pages.data();
-      return OperandIo(operand, &dispatch_.parameters[place], data, workspace_.tile());
+      return OperandIo(operand, &dispatch_.parameters[place],
+                       operand.has_buffer() ? next_buffer() : nullptr, workspace_.tile());
     };
     for (std::size_t i = 0; i < program_.inputs_.size(); ++i) {
       const ir::Operand& operand = program_.inputs_[i];
@@ -61,6 +60,8 @@ class TiledProgram::Worker {
       if (operand.source == Source::number) {
         body_.inputs()[i] = workspace_.uniform();
         fill(body_.inputs()[i].data, block_lanes, operand.type, dispatch_.parameters[place]);
+      } else if (operand.source == Source::buffer) {
+        body_.inputs()[i] = {next_buffer()};
       } else {
         inputs_.push_back({i, bind(operand, place)});
       }
@@ -68,6 +69,9 @@ class TiledProgram::Worker {
     for (std::size_t i = 0; i < program_.outputs_.size(); ++i) {
       outputs_.push_back(bind(program_.outputs_[i], program_.layout_.outputs[i]));
     }
+    if (buffer == dispatch_.buffers.end()) return;
+    body_.report_to(reinterpret_cast<ir::FailureRecord*>(next_buffer()) +
+                    parameter(ParameterLayout::failure_record));
   }
 
   void map(const Rows& rows) {

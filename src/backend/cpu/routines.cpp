@@ -11,7 +11,10 @@
 #include "base/word.hpp"
 #include "ir/arithmetic.hpp"
 #include "ir/evaluate.hpp"
+#include "ir/philox.hpp"
 
+// The one-lane fallback has no pairs of lanes to multiply.
+#define HWY_BROKEN_EMU128 0
 // These add compile time and little speed, or have vectors of no fixed size.
 #define HWY_DISABLED_TARGETS (HWY_SSSE3 | HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128)
 
@@ -64,28 +67,6 @@ struct Select {
   }
 };
 
-/// Between a type's form in memory and its form in a lane.
-template <class Stored>
-auto to_lane(Stored x) {
-  if constexpr (std::same_as<Stored, Half>) {
-    return x.value();
-  } else {
-    return +x;
-  }
-}
-
-template <class Stored>
-using Lane = decltype(to_lane(Stored{}));
-
-template <class Stored>
-Stored to_stored(Lane<Stored> x) {
-  if constexpr (std::same_as<Stored, Half>) {
-    return Half::from(x);
-  } else {
-    return static_cast<Stored>(x);
-  }
-}
-
 template <class Stored>
 struct Narrow {
   Lane<Stored> operator()(Lane<Stored> x) const { return to_lane(to_stored<Stored>(x)); }
@@ -121,6 +102,7 @@ Routine arithmetic(Op op, Dtype operand) {
 
 Routine compute(Op op, Dtype operand, Dtype result) {
   if (op == Op::cast) return cast(operand, result);
+  if (op == Op::quick_sqrt) op = Op::sqrt;
   if (op == Op::select) {
     using std::int32_t, std::int64_t;
     if (lane_bytes(result) == 4) return lanewise<Select, int32_t, int32_t, int32_t, int32_t>;
@@ -147,6 +129,54 @@ void assign_lanes(Operands operands, const Active& active) {
 
 Routine assign(Dtype type) {
   return lane_bytes(type) == 4 ? assign_lanes<std::uint32_t> : assign_lanes<std::uint64_t>;
+}
+
+/// Each 32-bit word is in the low half of a 64-bit lane, where the widening multiply wants it.
+/// What lies in the high half is ignored, so the even and the odd lanes need no unpacking.
+void philox(Operands operands, const Active& active) {
+  namespace hn = hwy::HWY_NAMESPACE;
+  const hn::CappedTag<std::uint32_t, block_lanes> narrow;
+  const hn::Repartition<std::uint64_t, decltype(narrow)> wide;
+  using Words = std::array<hn::Vec<decltype(wide)>, 4>;
+  const std::uint32_t any_lane =
+      active.blocks.front() + std::countr_zero((*active.mask)[active.blocks.front() / block_lanes]);
+  std::array<std::array<std::uint32_t, 2>, ir::philox_rounds> keys{};
+  for (std::uint32_t round = 0; round < keys.size(); ++round) {
+    for (const std::size_t i : {0, 1})
+      keys[round][i] =
+          operands[4 + i].lane<std::uint32_t>(any_lane) + round * ir::philox_key_steps[i];
+  }
+  const auto scramble = [&](Words& w, const std::array<std::uint32_t, 2>& key) HWY_ATTR {
+    const auto p =
+        hn::MulEven(hn::BitCast(narrow, w[0]), hn::Set(narrow, ir::philox_multipliers[0]));
+    const auto q =
+        hn::MulEven(hn::BitCast(narrow, w[2]), hn::Set(narrow, ir::philox_multipliers[1]));
+    w = {hn::Xor3(hn::ShiftRight<32>(q), w[1], hn::BitCast(wide, hn::Set(narrow, key[0]))), q,
+         hn::Xor3(hn::ShiftRight<32>(p), w[3], hn::BitCast(wide, hn::Set(narrow, key[1]))), p};
+  };
+  for (const std::uint32_t first : active.blocks) {
+    for (std::size_t lane = 0; lane < block_lanes; lane += hn::Lanes(narrow)) {
+      Words even;
+      Words odd;
+      HWY_UNROLL(4)
+      for (std::size_t i = 0; i < 4; ++i) {
+        even[i] =
+            hn::BitCast(wide, hn::LoadU(narrow, operands[i].block<std::uint32_t>(first) + lane));
+        odd[i] = hn::ShiftRight<32>(even[i]);
+      }
+      HWY_UNROLL(10)
+      for (const auto& key : keys) {
+        scramble(even, key);
+        scramble(odd, key);
+      }
+      HWY_UNROLL(4)
+      for (std::size_t i = 0; i < 4; ++i) {
+        const auto both = hn::OddEven(hn::BitCast(narrow, hn::ShiftLeft<32>(odd[i])),
+                                      hn::BitCast(narrow, even[i]));
+        hn::StoreU(both, narrow, operands[6 + i].block<std::uint32_t>(first) + lane);
+      }
+    }
+  }
 }
 
 Mask where_true(Register condition, const Active& active) {
@@ -213,8 +243,15 @@ Scatter scatter(Dtype type) {
 }  // namespace
 
 Routines make_routines() {
-  return {
-      hwy::TargetName(HWY_TARGET), compute, copy, assign, where_true, count_from, gather, scatter};
+  return {hwy::TargetName(HWY_TARGET),
+          compute,
+          copy,
+          assign,
+          philox,
+          where_true,
+          count_from,
+          gather,
+          scatter};
 }
 
 }  // namespace headroom::backend::cpu::HWY_NAMESPACE

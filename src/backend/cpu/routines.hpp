@@ -22,6 +22,8 @@ struct Routines {
   Routine (*copy)(Dtype type);
   /// (from, to). Writes the active lanes only.
   Routine (*assign)(Dtype type);
+  /// (four counter words, two key words, four results)
+  Routine philox;
   /// The active lanes in which a boolean is true.
   Mask (*where_true)(Register condition, const Active& active);
   /// `first`, `first + step` and so on.

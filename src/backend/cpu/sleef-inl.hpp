@@ -56,12 +56,23 @@ extern "C" {
   Doubles SLEEF_F64(name, ulp)(Doubles, Doubles);
 SLEEF_UNARY(DECLARE_UNARY)
 SLEEF_BINARY(DECLARE_BINARY)
+DECLARE_UNARY(log2, u35)
+DECLARE_UNARY(sin, u35)
 }
 
 /// SLEEF lets these overflow early, near the top of their range.
 constexpr bool overflows_early(ir::Op op) {
   using enum ir::Op;
-  return op == sinh || op == cosh || op == asinh || op == acosh || op == log1p || op == lgamma;
+  return op == sinh || op == cosh || op == asinh || op == acosh || op == log1p || op == lgamma ||
+         op == pow;
+}
+
+template <ir::Op Op, class T, class Vector>
+void mend_overflow(Vector& result, const Vector& a, const Vector& b) {
+  for (std::size_t i = 0; overflows_early(Op) && i < sizeof(Vector) / sizeof(T); ++i) {
+    if (!std::isfinite(result[i]))
+      result[i] = static_cast<T>(ir::evaluate_transcendental(Op, a[i], b[i]));
+  }
 }
 
 template <ir::Op Op, class T, class Vector, Vector (*F)(Vector)>
@@ -74,16 +85,13 @@ void unary_routine(Operands operands, const Active& active) {
       Vector x;
       std::memcpy(&x, from.block<T>(first) + lane, sizeof x);
       Vector y = F(x);
-      for (std::size_t i = 0; overflows_early(Op) && i < width; ++i) {
-        if (std::isfinite(y[i]) || std::fabs(x[i]) <= 1) continue;
-        y[i] = static_cast<T>(ir::evaluate_transcendental(Op, x[i], 0));
-      }
+      mend_overflow<Op, T>(y, x, x);
       std::memcpy(to.block<T>(first) + lane, &y, sizeof y);
     }
   }
 }
 
-template <class T, class Vector, Vector (*F)(Vector, Vector)>
+template <ir::Op Op, class T, class Vector, Vector (*F)(Vector, Vector)>
 void binary_routine(Operands operands, const Active& active) {
   constexpr std::size_t width = sizeof(Vector) / sizeof(T);
   for (const std::uint32_t first : active.blocks) {
@@ -92,7 +100,8 @@ void binary_routine(Operands operands, const Active& active) {
       Vector b;
       std::memcpy(&a, operands[0].block<T>(first) + lane, sizeof a);
       std::memcpy(&b, operands[1].block<T>(first) + lane, sizeof b);
-      const Vector result = F(a, b);
+      Vector result = F(a, b);
+      mend_overflow<Op, T>(result, a, b);
       std::memcpy(operands[2].block<T>(first) + lane, &result, sizeof result);
     }
   }
@@ -103,13 +112,17 @@ inline Routine transcendental(ir::Op op, Dtype type) {
   case ir::Op::name:                                                                          \
     return type == float32 ? unary_routine<ir::Op::name, float, Floats, SLEEF_F32(name, ulp)> \
                            : unary_routine<ir::Op::name, double, Doubles, SLEEF_F64(name, ulp)>;
-#define CASE_BINARY(name, ulp)                                                   \
-  case ir::Op::name:                                                             \
-    return type == float32 ? binary_routine<float, Floats, SLEEF_F32(name, ulp)> \
-                           : binary_routine<double, Doubles, SLEEF_F64(name, ulp)>;
+#define CASE_BINARY(name, ulp)                                                                 \
+  case ir::Op::name:                                                                           \
+    return type == float32 ? binary_routine<ir::Op::name, float, Floats, SLEEF_F32(name, ulp)> \
+                           : binary_routine<ir::Op::name, double, Doubles, SLEEF_F64(name, ulp)>;
   switch (op) {
     SLEEF_UNARY(CASE_UNARY)
     SLEEF_BINARY(CASE_BINARY)
+    case ir::Op::quick_log2:
+      return unary_routine<ir::Op::quick_log2, float, Floats, SLEEF_F32(log2, u35)>;
+    case ir::Op::quick_sin:
+      return unary_routine<ir::Op::quick_sin, float, Floats, SLEEF_F32(sin, u35)>;
     default: return nullptr;
   }
 }

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <span>
 
-#include "base/dtype.hpp"
+#include "base/word.hpp"
 
 // The CPU runs a function over a tile of lanes in lock step, one instruction at a time, so that
 // the cost of interpreting it is shared by hundreds of elements.
@@ -22,6 +22,28 @@ inline std::size_t lane_bytes(Dtype type) {
   return type == int64 || type == uint64 || type == float64 ? 8 : 4;
 }
 
+/// Between a type's form in memory and its form in a lane.
+template <class Stored>
+auto to_lane(Stored x) {
+  if constexpr (std::same_as<Stored, Half>) {
+    return x.value();
+  } else {
+    return +x;
+  }
+}
+
+template <class Stored>
+using Lane = decltype(to_lane(Stored{}));
+
+template <class Stored>
+Stored to_stored(Lane<Stored> x) {
+  if constexpr (std::same_as<Stored, Half>) {
+    return Half::from(x);
+  } else {
+    return static_cast<Stored>(x);
+  }
+}
+
 /// One value for each lane.
 struct Register {
   std::byte* data = nullptr;
@@ -31,6 +53,10 @@ struct Register {
   template <class T>
   [[nodiscard]] T* block(std::uint32_t first_lane) const {
     return reinterpret_cast<T*>(data) + (first_lane & spread);
+  }
+  template <class T>
+  [[nodiscard]] T& lane(std::uint32_t index) const {
+    return block<T>(index)[~spread & index % block_lanes];
   }
 };
 

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <functional>
+
+#include <headroom/source_location.hpp>
+#include <headroom/var.hpp>
+
+// Control flow inside kernels. Each body runs once on the host, to be recorded; each element then
+// takes its own way through. To get a value out of a body, assign to a `Var` made before it.
+namespace headroom {
+
+void when(const Var& condition, const std::function<void()>& then,
+          SourceLocation where = SourceLocation::here());
+void when(const Var& condition, const std::function<void()>& then,
+          const std::function<void()>& otherwise, SourceLocation where = SourceLocation::here());
+
+/// Runs `body` `count` times. It may take the int64 number of the pass, from 0.
+void loop(const Var& count, const std::function<void(Var)>& body,
+          SourceLocation where = SourceLocation::here());
+void loop(const Var& count, const std::function<void()>& body,
+          SourceLocation where = SourceLocation::here());
+
+/// Runs `body` for as long as `condition()` holds.
+void loop_while(const std::function<Var()>& condition, const std::function<void()>& body,
+                SourceLocation where = SourceLocation::here());
+
+/// Leaves the innermost loop.
+void break_if(const Var& condition, SourceLocation where = SourceLocation::here());
+
+}  // namespace headroom

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <functional>
+#include <optional>
+
+#include <headroom/distribution.hpp>
+
+namespace headroom {
+
+/// A seeded source of random streams. Each `sample`, `map` or `launch` takes one *use* of it, and
+/// each element of that use has a stream of its own. Not for two threads at once.
+class Generator {
+ public:
+  /// All that is needed to resume.
+  struct State {
+    std::uint64_t seed = 0;
+    /// Below 2^48.
+    std::uint64_t use = 0;
+    /// Added to every element's index, which stays below 2^40. Shards of one job that each start
+    /// at their own first element draw what a single process would.
+    std::uint64_t first_element = 0;
+
+    friend bool operator==(const State&, const State&) = default;
+  };
+
+  explicit Generator(std::integral auto seed) : state_{.seed = static_cast<std::uint64_t>(seed)} {}
+  explicit Generator(const State& state);
+
+  // A copy would repeat the same numbers.
+  Generator(Generator&&) = default;
+  Generator& operator=(Generator&&) = default;
+  Generator(const Generator&) = delete;
+  Generator& operator=(const Generator&) = delete;
+  ~Generator() = default;
+
+  [[nodiscard]] State state() const { return state_; }
+
+  /// A lazy array of draws, in the shape of the distribution's parameters, on their device.
+  Array sample(const Distribution& distribution);
+  /// Parameters that are arrays must broadcast to `shape`.
+  Array sample(const Distribution& distribution, const Shape& shape,
+               std::optional<Dtype> dtype = {});
+
+  /// From a distribution of your own.
+  template <Samplable D>
+    requires(!std::derived_from<D, Distribution>)
+  Array sample(const D& distribution, const Shape& shape = {}, std::optional<Dtype> dtype = {}) {
+    return fill(shape, [&](Rng& rng) -> Var {
+      return dtype ? rng.sample(distribution, *dtype) : Var(distribution.sample(rng));
+    });
+  }
+
+ private:
+  friend detail::Access;
+
+  Array fill(const Shape& shape, const std::function<Var(Rng&)>& draw);
+
+  State state_;
+};
+
+}  // namespace headroom

@@ -1,0 +1,304 @@
+#include <algorithm>
+#include <map>
+#include <ranges>
+#include <utility>
+
+#include <headroom/creation.hpp>
+#include <headroom/detail/kernel_call.hpp>
+
+#include "array/access.hpp"
+#include "base/bytes.hpp"
+#include "base/fail.hpp"
+#include "exec/evaluate.hpp"
+#include "exec/launch.hpp"
+#include "random/stream.hpp"
+#include "trace/overloads.hpp"
+#include "trace/tracer.hpp"
+
+namespace headroom::detail {
+namespace {
+
+using trace::Value;
+
+/// What stands behind one of the recorded function's inputs, unless that is a host number.
+struct Binding {
+  enum class Kind : std::uint8_t { element, whole, index };
+
+  Kind kind{};
+  Array array = {};
+  /// Where the result goes if the kernel stores to it.
+  Array* variable = nullptr;
+  std::optional<Buffer> buffer = std::nullopt;
+  /// For an index, that of the first element.
+  std::int64_t first = 0;
+};
+
+/// The node's elements in storage that nothing else can see, copied if need be.
+runtime::StorageRef own_storage(const graph::NodeRef& node, bool is_shared) {
+  const runtime::StorageRef stored = node->state().result;
+  graph::NodeRef own = node;
+  if (is_shared || (stored && stored->file())) {
+    own = std::make_shared<graph::Node>(
+        "launch", node->device(), node->dtype(), node->shape(),
+        graph::Apply{trace::cast_function(node->dtype(), node->dtype())},
+        std::vector<graph::Input>{{node}});
+  }
+  if (!own->is_stored()) exec::evaluate({&own, 1});
+  return own->state().result;
+}
+
+}  // namespace
+
+class KernelCall::State {
+ public:
+  State(std::string_view operation, bool has_float64, Draws draws)
+      : operation_(operation),
+        draws_(draws),
+        tracer_(std::make_unique<trace::Tracer>(operation, has_float64 ? float64 : float32)) {}
+  State(const State&) = delete;
+  State& operator=(const State&) = delete;
+  ~State() {
+    for (Generator* generator : uses_taken_) --Access::generator_state(*generator).use;
+  }
+
+  trace::Tracer& tracer() { return *tracer_; }
+
+  Value add_input(Dtype type, Binding binding) {
+    ir::Function& function = tracer_->function();
+    const bool is_buffer = binding.kind == Binding::Kind::whole;
+    bindings_.emplace(function.inputs.size(), std::move(binding));
+    return {function, is_buffer ? function.add_buffer(type) : function.add_input(type)};
+  }
+
+  Buffer add_buffer(const Array& array, Array* variable, std::string_view read_only) {
+    const std::size_t input = tracer_->function().inputs.size();
+    trace::Memory memory{
+        .handle = add_input(array.dtype(), {Binding::Kind::whole, array, variable}).id(),
+        .type = array.dtype(),
+        .size = tracer_->parameter(array.size(), int64).id(),
+        .lengths = {},
+        .read_only = read_only};
+    for (const std::int64_t length : array.shape()) {
+      memory.lengths.push_back(array.ndim() == 1 ? memory.size
+                                                 : tracer_->parameter(length, int64).id());
+    }
+    const Buffer buffer = tracer_->add_memory(std::move(memory));
+    bindings_.at(input).buffer = buffer;
+    passed_.emplace_back(&array, buffer);
+    for (const auto& [other, theirs] : passed_ | std::views::take(passed_.size() - 1)) {
+      if (other != &array) continue;
+      tracer_->memory(buffer).read_only = tracer_->memory(theirs).read_only =
+          "it is passed twice; pass it once, or pass a copy for the old values";
+    }
+    return buffer;
+  }
+
+  Rng& add_stream(Generator& generator) {
+    Generator::State& state = Access::generator_state(generator);
+    if (state.use >= random::max_uses)
+      fail("{}: the Generator has made all its 2^48 uses; take a new seed", operation_);
+    const Value element = add_input(
+        int64,
+        {.kind = Binding::Kind::index, .first = static_cast<std::int64_t>(state.first_element)});
+    using Domain = random::Stream::Domain;
+    const Domain domain =
+        draws_ == Draws::successive ? Domain::successive : Domain::across_elements;
+    rngs_.push_back(random::Stream::make_rng(
+        std::make_unique<random::Stream>(domain, state.seed, state.use, element)));
+    uses_taken_.push_back(&generator);
+    ++state.use;
+    return *rngs_.back();
+  }
+
+  std::vector<Array> finish_map(std::span<const Var> results, const std::optional<Shape>& asked) {
+    const trace::Recording recording = stop(results);
+    const Shape shape = shape_of_map(asked);
+    check_elements(shape);
+    std::vector<graph::Input> inputs(recording.numbers.size());
+    for (std::size_t i = 0; i < inputs.size(); ++i)
+      inputs[i].number = recording.numbers[i].value_or(0);
+    for (const auto& [input, binding] : bindings_) {
+      const bool is_index = binding.kind == Binding::Kind::index;
+      inputs[input].node = node_of(is_index ? indices(shape, binding.first) : binding.array);
+    }
+
+    auto siblings =
+        results.size() > 1 ? std::make_shared<std::vector<std::weak_ptr<graph::Node>>>() : nullptr;
+    std::vector<Array> arrays;
+    for (std::size_t output = 0; output < results.size(); ++output) {
+      arrays.push_back(make_array(operation_, *device_, recording.function->output_type(output),
+                                  shape, graph::Apply{recording.function, output, siblings},
+                                  inputs));
+      if (siblings) siblings->push_back(node_of(arrays.back()));
+    }
+    uses_taken_.clear();
+    return arrays;
+  }
+
+  void finish_launch(std::int64_t threads) {
+    if (threads < 0) fail("launch: the number of threads is {}, which is negative", threads);
+    for (auto& [input, binding] : bindings_) {
+      const bool changes =
+          binding.buffer && tracer_->memory(*binding.buffer).is_written && binding.array.size() > 0;
+      if (!changes) binding.variable = nullptr;
+    }
+    const trace::Recording recording = stop({});
+    check_elements(threads);
+    if (threads > 0) run(threads, recording);
+    uses_taken_.clear();
+  }
+
+ private:
+  /// Ends the recording, chooses the device and checks that it can run the kernel.
+  trace::Recording stop(std::span<const Var> results) {
+    trace::Recording recording = tracer_->finish(results);
+    tracer_.reset();
+    for (const auto& [input, binding] : bindings_) {
+      if (binding.kind == Binding::Kind::index) continue;
+      if (device_ == nullptr) device_ = &node_of(binding.array)->device();
+      require_same_device(operation_, *device_, *node_of(binding.array));
+    }
+    if (device_ == nullptr) device_ = &state_of(default_device());
+    const ir::Function& function = *recording.function;
+    if (std::ranges::count(function.code, float64, &ir::Instruction::type) > 0)
+      device_->require(operation_, float64);
+
+    const Device device = Access::handle(*device_);
+    if (!recording.table.empty()) {
+      bindings_[recording.table_input] = {Binding::Kind::whole,
+                                          array(recording.table, recording.table.size(), device)};
+    }
+    // Its results, and the failure records, take buffers too.
+    const std::size_t most =
+        device_->capacity().buffers - std::min<std::size_t>(results.size(), 1) - 1;
+    std::size_t arrays = 0;
+    for (auto& [input, binding] : bindings_) {
+      if (binding.kind != Binding::Kind::index) ++arrays;
+      if (binding.kind != Binding::Kind::whole) continue;
+      // No index is inside an empty array, but a kernel needs something to bind.
+      if (binding.array.size() == 0) binding.array = zeros(1, binding.array.dtype(), device);
+      check_one_buffer(*node_of(binding.array));
+    }
+    if (arrays > most) {
+      fail("{}: the kernel takes {} arrays, but {} allows {}; stack some into one array",
+           operation_, arrays, device.name(), most);
+    }
+    return recording;
+  }
+
+  void check_one_buffer(const graph::Node& node) const {
+    const runtime::StorageRef stored = node.state().result;
+    const std::uint64_t most =
+        stored ? stored->segment_bytes() : device_->granularity().segment_bytes;
+    if (node.bytes() <= most) return;
+    fail<OutOfMemory>(
+        "{}: a kernel indexes an array of {} whole, but one buffer on {} holds at most {}; work on "
+        "slices of it",
+        operation_, format_bytes(node.bytes()), device_->info().name, format_bytes(most));
+  }
+
+  [[nodiscard]] Shape shape_of_map(const std::optional<Shape>& asked) const {
+    if (asked) check_shape(operation_, *asked, bool_);
+    Shape shape = asked.value_or(Shape{});
+    for (const auto& [input, binding] : bindings_) {
+      if (binding.kind == Binding::Kind::element)
+        shape = broadcast_shapes(operation_, shape, binding.array.shape());
+    }
+    if (asked && shape != *asked) {
+      fail("{}: the parameters have shape {}, which does not broadcast to {}", operation_,
+           to_string(shape), to_string(*asked));
+    }
+    check_shape(operation_, shape, bool_);
+    return shape;
+  }
+
+  void check_elements(const Shape& shape) const {
+    for (const Generator* generator : uses_taken_) {
+      const auto first = static_cast<std::int64_t>(generator->state().first_element);
+      if (element_count(shape) <= random::max_elements - first) continue;
+      fail(
+          "{}: {} elements from element {} pass 2^40, the most that one use of a Generator has; "
+          "draw them in several calls",
+          operation_, element_count(shape), first);
+    }
+  }
+
+  /// Each element's flat index, from `first` on.
+  [[nodiscard]] Array indices(const Shape& shape, std::int64_t first) const {
+    if (first == 0) return positions(*device_, shape);
+    return make_view(operation_, positions(*device_, random::max_elements), shape,
+                     {first, graph::contiguous(shape).strides});
+  }
+
+  void run(std::int64_t threads, const trace::Recording& recording) {
+    std::vector<exec::LaunchArgument> arguments(recording.numbers.size());
+    for (std::size_t i = 0; i < arguments.size(); ++i)
+      arguments[i].number = recording.numbers[i].value_or(0);
+    for (const auto& [input, binding] : bindings_) {
+      exec::LaunchArgument& argument = arguments[input];
+      if (binding.kind == Binding::Kind::index) {
+        argument = {
+            .storage = nullptr, .is_index = true, .number = static_cast<Word>(binding.first)};
+        continue;
+      }
+      const graph::NodeRef& node = node_of(binding.array);
+      argument.is_written = binding.variable != nullptr;
+      // The caller's variable and the binding account for two references.
+      argument.storage =
+          argument.is_written ? own_storage(node, node.use_count() > 2) : stored(node);
+    }
+    exec::launch(*device_, threads, recording.function, arguments);
+    for (const auto& [input, binding] : bindings_) {
+      if (binding.variable == nullptr) continue;
+      *binding.variable = make_array("launch", binding.array.dtype(), binding.array.shape(),
+                                     arguments[input].storage);
+    }
+  }
+
+  static runtime::StorageRef stored(const graph::NodeRef& node) {
+    if (!node->is_stored()) exec::evaluate({&node, 1});
+    return node->state().result;
+  }
+
+  std::string_view operation_;
+  Draws draws_;
+  std::unique_ptr<trace::Tracer> tracer_;
+  /// By the function's input.
+  std::map<std::size_t, Binding> bindings_;
+  std::vector<std::pair<const Array*, Buffer>> passed_;
+  std::vector<std::unique_ptr<Rng>> rngs_;
+  std::vector<Generator*> uses_taken_;
+  runtime::Device* device_ = nullptr;
+};
+
+KernelCall::KernelCall(std::string_view operation, bool has_float64, Draws draws)
+    : state_(std::make_unique<State>(operation, has_float64, draws)) {}
+
+KernelCall::~KernelCall() = default;
+
+Var KernelCall::thread_index() {
+  return state_->tracer().make(state_->add_input(int64, {Binding::Kind::index}));
+}
+
+Var KernelCall::element_of(const Array& array) {
+  return state_->tracer().make(state_->add_input(array.dtype(), {Binding::Kind::element, array}));
+}
+
+Var KernelCall::number(Scalar value) { return state_->tracer().make_untyped({value, {}}); }
+
+Rng& KernelCall::stream(Generator& generator) { return state_->add_stream(generator); }
+
+Buffer KernelCall::read_only(const Array& array, std::string_view because) {
+  return state_->add_buffer(array, nullptr, because);
+}
+
+Buffer KernelCall::writable(Array& array) { return state_->add_buffer(array, &array, {}); }
+
+std::vector<Array> KernelCall::finish_map(std::span<const Var> results,
+                                          const std::optional<Shape>& shape) {
+  return state_->finish_map(results, shape);
+}
+
+void KernelCall::finish_launch(std::int64_t threads) { state_->finish_launch(threads); }
+
+}  // namespace headroom::detail

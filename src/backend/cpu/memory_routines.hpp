@@ -1,0 +1,16 @@
+#pragma once
+
+#include "backend/cpu/tile.hpp"
+#include "ir/op.hpp"
+
+// The instructions that index a buffer. They go lane by lane, and touch only the active ones.
+namespace headroom::backend::cpu {
+
+/// For a load, a store or an atomic update. A local buffer keeps the lanes' copies of an element
+/// side by side.
+Routine memory_routine(ir::Op op, Dtype type, bool is_local);
+
+/// (buffer, its bytes for each lane)
+void clear_local(Operands operands, const Active& active);
+
+}  // namespace headroom::backend::cpu

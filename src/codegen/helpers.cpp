@@ -1,0 +1,81 @@
+#include "codegen/helpers.hpp"
+
+#include <set>
+#include <string_view>
+#include <utility>
+
+#include "codegen/spelling.hpp"
+#include "ir/philox.hpp"
+
+namespace headroom::codegen {
+namespace {
+
+using ir::Op;
+
+void emit_philox(Writer& out) {
+  out.line("typedef struct {{ u32 w0, w1, w2, w3; }} Block;");
+  out.open("FUNCTION Block philox(u32 w0, u32 w1, u32 w2, u32 w3, u32 key0, u32 key1)");
+  out.verbatim("#pragma unroll\n");
+  out.open("for (int n = 0; n < {}; ++n)", ir::philox_rounds);
+  out.line("const u64 p = (u64)w0 * {:#x}u, q = (u64)w2 * {:#x}u;", ir::philox_multipliers[0],
+           ir::philox_multipliers[1]);
+  out.line("w0 = (u32)(q >> 32) ^ w1 ^ key0, w1 = (u32)q;");
+  out.line("w2 = (u32)(p >> 32) ^ w3 ^ key1, w3 = (u32)p;");
+  out.line("key0 += {:#x}u, key1 += {:#x}u;", ir::philox_key_steps[0], ir::philox_key_steps[1]);
+  out.close();
+  out.line("const Block block = {{w0, w1, w2, w3}};");
+  out.line("return block;");
+  out.close();
+}
+
+/// Fills an `ir::FailureRecord`, unless another thread has.
+constexpr std::string_view report =
+    R"(FUNCTION void report(GLOBAL u64* record, u32 check, u64 value, u64 limit) {
+  if (compare_swap_u32((GLOBAL u32*)record, 0u, check) == 0) record[1] = value, record[2] = limit;
+}
+)";
+
+/// Compares bits, not values, so that a NaN ends the loop too.
+void emit_atomic(Writer& out, std::string_view name, Op op, Dtype type) {
+  const std::string_view value = value_type(type);
+  const std::string_view bits = itemsize(type) == 4 ? "u32" : "u64";
+  out.open("FUNCTION {0} {1}(GLOBAL {0}* at, {0} x)", value, name);
+  out.line("{} seen = 0;", bits);
+  out.open("for (;;)");
+  out.line("const {} old = {};", value, from_parameter(type, "seen"));
+  if (op == Op::atomic_add) {
+    out.line("const {} next = old + x;", value);
+  } else {
+    out.line("const {} next = old {} x || old != old ? old : x;", value,
+             op == Op::atomic_min ? '<' : '>');
+  }
+  out.line("const {0} found = compare_swap_{0}((GLOBAL {0}*)at, seen, {1}(next));", bits,
+           is_float(type) ? fmt::format("bits_of_{}", value) : "(u64)");
+  out.line("if (found == seen) return old;");
+  out.line("seen = found;");
+  out.close();
+  out.close();
+}
+
+}  // namespace
+
+std::string atomic_name(const Dialect& dialect, Op op, Dtype type) {
+  const std::string_view native = dialect.native_atomic(op, type);
+  return native.empty() ? fmt::format("{}_{}", name(op), value_type(type)) : std::string(native);
+}
+
+void emit_helpers(Writer& out, const Dialect& dialect, const ir::Function& function) {
+  if (function.has(Op::philox)) emit_philox(out);
+  if (!function.checks.empty()) out.verbatim(report);
+  std::set<std::pair<Op, Dtype>> defined;
+  for (const ir::Instruction& instruction : function.code) {
+    const Op op = instruction.op;
+    const Dtype type = instruction.type;
+    if (is_atomic(op) && dialect.native_atomic(op, type).empty() &&
+        defined.emplace(op, type).second) {
+      emit_atomic(out, atomic_name(dialect, op, type), op, type);
+    }
+  }
+}
+
+}  // namespace headroom::codegen

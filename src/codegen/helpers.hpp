@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+
+#include "codegen/dialect.hpp"
+#include "codegen/writer.hpp"
+#include "ir/function.hpp"
+
+namespace headroom::codegen {
+
+/// Defines the functions behind those of `function`'s instructions that are not built in.
+void emit_helpers(Writer& out, const Dialect& dialect, const ir::Function& function);
+
+/// Of the function that takes (address, value) and returns the value from before.
+std::string atomic_name(const Dialect& dialect, ir::Op op, Dtype type);
+
+}  // namespace headroom::codegen

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+// Philox4x32-10, from Salmon, Moraes, Dror and Shaw, "Parallel random numbers: as easy as 1, 2, 3".
+namespace headroom::ir {
+
+inline constexpr int philox_rounds = 10;
+inline constexpr std::array<std::uint32_t, 2> philox_multipliers{0xd251'1f53, 0xcd9e'8d57};
+inline constexpr std::array<std::uint32_t, 2> philox_key_steps{0x9e37'79b9, 0xbb67'ae85};
+
+}  // namespace headroom::ir

@@ -1,0 +1,216 @@
+#include "random/stream.hpp"
+
+#include <numbers>
+#include <utility>
+#include <vector>
+
+#include <headroom/control.hpp>
+
+#include "trace/numerics.hpp"
+#include "trace/tracer.hpp"
+
+namespace headroom {
+namespace random {
+namespace {
+
+using ir::Op;
+using std::numbers::pi;
+using trace::Tracer;
+using trace::Value;
+
+constexpr int normal_attempt = 127;
+constexpr std::uint32_t quarter_turn = 1U << 30;
+
+Value value_of(const Var& var) { return Tracer::current().read(var); }
+Var var_of(Value value) { return Tracer::current().make(value); }
+
+std::array<Value, 2> halves(std::uint64_t number) {
+  Tracer& tracer = Tracer::current();
+  return {tracer.parameter(number & 0xffff'ffffU, uint32), tracer.parameter(number >> 32, uint32)};
+}
+
+/// (word + 1/2) / 2^32.
+Value midpoint(Value word) {
+  return apply(Op::fma, cast(word, float32), word.like(0x1p-32, float32),
+               word.like(0x1p-33, float32));
+}
+
+/// sqrt(-2 log u), from all 32 bits.
+Value radius(Value word) {
+  // A quick logarithm has a fixed absolute error, which would swamp its value near u = 1.
+  const Value gap = midpoint(~word);
+  const Value near_one = apply(Op::fma, gap, gap, gap + gap);
+  const Value elsewhere = apply(Op::quick_log2, midpoint(word)) * (-2 * std::numbers::ln2);
+  return apply(Op::quick_sqrt, select(gap < 0x1p-7, near_one, elsewhere));
+}
+
+/// Of an angle in units of 2^-32 turns.
+Value sine(Value word) {
+  return apply(Op::quick_sin, cast(cast(word, int32), float32) * (pi * 0x1p-31));
+}
+
+Value pick(Value index, const std::array<Value, 4>& values) {
+  const Value odd = (index & 1) != 0;
+  return select((index & 2) != 0, select(odd, values[3], values[2]),
+                select(odd, values[1], values[0]));
+}
+
+std::array<Value, 4> box_muller(const std::array<Value, 4>& words) {
+  const Value first = radius(words[0]);
+  const Value second = radius(words[2]);
+  return {first * sine(words[1] + quarter_turn), first * sine(words[1]),
+          second * sine(words[3] + quarter_turn), second * sine(words[3])};
+}
+
+}  // namespace
+
+Var Source::bits64() {
+  const Value high = cast(value_of(bits()), uint64);
+  return var_of(high << 32 | cast(value_of(bits()), uint64));
+}
+
+Var Source::uniform(Dtype type) {
+  if (type == float64) return var_of(cast(value_of(bits64()) >> 11, float64) * 0x1p-53);
+  return var_of(cast(cast(value_of(bits()) >> 8, int32), float32) * 0x1p-24);
+}
+
+Var Source::open_uniform(Dtype type) {
+  const Value u = type == float64 ? (cast(value_of(bits64()), float64) + 0.5) * 0x1p-64
+                                  : midpoint(value_of(bits()));
+  return var_of(select(u < 1, u, type == float64 ? 1 - 0x1p-53 : 1 - 0x1p-24));
+}
+
+Var Source::normal(Dtype type) {
+  if (type == float64) {
+    const Value length = apply(Op::sqrt, apply(Op::log, value_of(open_uniform(type))) * -2);
+    return var_of(length * apply(Op::cos, value_of(uniform(type)) * (2 * pi)));
+  }
+  const Value length = radius(value_of(bits()));
+  return var_of(length * sine(value_of(bits()) + quarter_turn));
+}
+
+/// The words of one pass of a rejection loop.
+class Stream::Attempt final : public Source {
+ public:
+  Attempt(const Stream& stream, Value number)
+      : stream_(stream), number_(number), position_(stream.position_.get()) {}
+
+  Var bits() override {
+    const Block words = stream_.block(stream_.element_, position_ + taken_ / 4, number_);
+    return var_of(words.at(taken_++ % 4));
+  }
+
+  [[nodiscard]] int blocks_taken() const { return (taken_ + 3) / 4; }
+
+ private:
+  const Stream& stream_;
+  Value number_;
+  Value position_;
+  int taken_ = 0;
+};
+
+Stream::Queue::Queue(Value zero)
+    : taken(zero.like(0, uint32)),
+      values{trace::Variable(zero), trace::Variable(zero), trace::Variable(zero),
+             trace::Variable(zero)} {}
+
+Stream::Stream(Domain domain, std::uint64_t seed, std::uint64_t use, Value element)
+    : domain_(domain),
+      witness_(var_of(element)),
+      element_(element),
+      key_(halves(seed)),
+      use_(halves(use | (domain == Domain::successive ? std::uint64_t{1} << 63 : 0))),
+      position_(element.like(0, uint32)),
+      words_(element.like(0, uint32)),
+      normals_(element.like(0, float32)) {}
+
+std::unique_ptr<Rng> Stream::make_rng(std::unique_ptr<Stream> stream) {
+  return std::unique_ptr<Rng>(new Rng(std::move(stream)));
+}
+
+Stream& Stream::of(Rng& rng) {
+  Tracer::current().type_of(rng.stream_->witness_);
+  return *rng.stream_;
+}
+
+Var Stream::bits() {
+  if (domain_ == Domain::across_elements)
+    return var_of(pick(cast(element_, uint32), next_block(0)));
+  return var_of(take(words_, [&] { return next_block(0); }));
+}
+
+Var Stream::normal(Dtype type) {
+  if (type == float64) return Source::normal(type);
+  if (domain_ == Domain::successive) {
+    return var_of(take(normals_, [&] { return box_muller(next_block(normal_attempt)); }));
+  }
+  // This element's share of `box_muller`.
+  const Block words = next_block(normal_attempt);
+  const Value lane = cast(element_, uint32);
+  const Value second = (lane & 2) != 0;
+  const Value angle = select(second, words[3], words[1]) + ((~lane & 1) << 30);
+  return var_of(radius(select(second, words[2], words[0])) * sine(angle));
+}
+
+void Stream::until_accepted(const std::function<Var(Source&)>& attempt) {
+  const trace::Variable number(element_.like(1, uint32));
+  int blocks = 0;
+  loop_while([&] { return var_of(number.get() <= max_attempts); },
+             [&] {
+               Attempt source(*this, number.get());
+               break_if(attempt(source));
+               blocks = source.blocks_taken();
+               number.set(number.get() + 1);
+             });
+  advance(blocks);
+}
+
+Stream::Block Stream::block(Value element, Value position, Value attempt) const {
+  const Value last = (use_[1] | cast(element >> 32, uint32) << 16) | attempt << 24;
+  ir::Function& function = element.function();
+  const ir::ValueId rounds = function.append(Op::philox, uint32,
+                                             {cast(element, uint32).id(), position.id(),
+                                              use_[0].id(), last.id(), key_[0].id(), key_[1].id()});
+  const auto word = [&](Word index) {
+    return Value(function, function.append(Op::word, uint32, {rounds}, index));
+  };
+  return {word(0), word(1), word(2), word(3)};
+}
+
+Stream::Block Stream::next_block(int attempt) {
+  const Value owner = domain_ == Domain::across_elements ? element_ >> 2 : element_;
+  const Block words = block(owner, position_.get(), element_.like(attempt, uint32));
+  advance(1);
+  return words;
+}
+
+void Stream::advance(int positions) {
+  const Value position = position_.get();
+  Tracer::current().require(
+      position <= 0xffff'ffffU - positions,
+      "one element has drawn 2^32 blocks of random bits, and its stream would "
+      "repeat; split the work over several kernels",
+      position);
+  position_.set(position + positions);
+}
+
+Value Stream::take(Queue& queue, const std::function<Block()>& refill) {
+  const Value taken = queue.taken.get();
+  when(var_of((taken & 3) == 0), [&] {
+    const Block fresh = refill();
+    for (std::size_t i = 0; i < fresh.size(); ++i) queue.values.at(i).set(fresh.at(i));
+  });
+  queue.taken.set(taken + 1);
+  const auto& [a, b, c, d] = queue.values;
+  return pick(taken, {a.get(), b.get(), c.get(), d.get()});
+}
+
+}  // namespace random
+
+Rng::Rng(std::unique_ptr<random::Stream> stream) : stream_(std::move(stream)) {}
+
+Rng::~Rng() = default;
+
+Var Rng::bits() { return random::Stream::of(*this).bits(); }
+
+}  // namespace headroom

@@ -1,0 +1,148 @@
+#include "runtime/failures.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <thread>
+#include <utility>
+
+#include "base/fail.hpp"
+
+namespace headroom::runtime {
+namespace {
+
+using ir::FailureRecord;
+
+constexpr std::size_t record_count = 1024;
+constexpr std::size_t most_unreported = 64;
+
+std::string describe(const FailureRecord& record, const std::vector<ir::FunctionRef>& functions) {
+  std::size_t index = record.check - 1;
+  auto function = functions.begin();
+  for (; index >= (*function)->checks.size(); ++function) index -= (*function)->checks.size();
+  const auto& [message, type] = (*function)->checks[index];
+  const std::string value = type == float32 ? fmt::to_string(from_word<float>(record.value))
+                                            : to_string(to_scalar(record.value, type));
+  return fmt::format(fmt::runtime(message), value, record.limit);
+}
+
+}  // namespace
+
+Failures::Record Failures::reserve() {
+  std::unique_lock lock(mutex_);
+  if (!buffer_) {
+    const std::vector<FailureRecord> zeros(record_count);
+    auto buffer = backend_.allocate(sizeof(FailureRecord) * record_count);
+    queue_.write(*buffer, 0, std::as_bytes(std::span(zeros)));
+    buffer_ = std::move(buffer);
+    free_.resize(record_count);
+    std::iota(free_.begin(), free_.end(), 0);
+  }
+  while (free_.empty()) {
+    lock.unlock();
+    resolve();
+    std::this_thread::yield();
+    lock.lock();
+  }
+  const auto* index = new std::uint32_t(free_.back());
+  free_.pop_back();
+  lock.unlock();
+  return {index, [this](const std::uint32_t* released) {
+            const std::unique_ptr<const std::uint32_t> owner(released);
+            const std::lock_guard guard(mutex_);
+            free_.push_back(*released);
+          }};
+}
+
+VerdictRef Failures::expect(std::vector<VerdictRef> causes, Record record,
+                            const ir::Kernel& kernel) {
+  std::erase_if(causes, [](const VerdictRef& cause) { return !cause || cause->is_known_good(); });
+  std::ranges::sort(causes);
+  causes.erase(std::unique(causes.begin(), causes.end()), causes.end());
+  if (!record && causes.size() <= 1) return causes.empty() ? nullptr : causes.front();
+
+  auto verdict = std::make_shared<Verdict>();
+  verdict->causes_ = std::move(causes);
+  verdict->record_ = std::move(record);
+  for (const ir::Call& call : kernel.calls) {
+    if (!call.function->checks.empty()) verdict->functions_.push_back(call.function);
+  }
+  std::unique_lock lock(mutex_);
+  pending_.push_back(verdict);
+  const bool too_many = pending_.size() > 2 * record_count;
+  lock.unlock();
+  if (too_many) resolve();
+  return verdict;
+}
+
+void Failures::require_success(const VerdictRef& verdict) {
+  if (!verdict) return;
+  if (!verdict->is_known_) resolve();
+  if (!verdict->failure_) return;
+  verdict->failure_->is_reported = true;
+  throw KernelError(verdict->failure_->message);
+}
+
+void Failures::require_none_unreported() {
+  resolve();
+  std::unique_lock lock(mutex_);
+  std::vector<std::shared_ptr<Failure>> failures = std::exchange(unreported_, {});
+  lock.unlock();
+  std::erase_if(failures, [](const auto& failure) { return failure->is_reported.exchange(true); });
+  if (failures.empty()) return;
+  fail<KernelError>("{}{}", failures.front()->message,
+                    failures.size() > 1 ? " (and other kernels failed after it)" : "");
+}
+
+void Failures::resolve() {
+  // Outside the lock, so that the reads below have little to wait for.
+  queue_.drain();
+  const std::lock_guard only_resolver(resolving_);
+  std::unique_lock lock(mutex_);
+  const std::vector<VerdictRef> batch = pending_;
+  lock.unlock();
+
+  // Other records may be in use, so only runs of the batch's own are read.
+  std::vector<std::uint32_t> indices;
+  for (const VerdictRef& verdict : batch) {
+    if (verdict->record_) indices.push_back(*verdict->record_);
+  }
+  std::ranges::sort(indices);
+  std::vector<FailureRecord> records(indices.empty() ? 0 : indices.back() + 1);
+  for (auto first = indices.begin(); first != indices.end();) {
+    auto last = std::adjacent_find(first, indices.end(), [](auto a, auto b) { return b != a + 1; });
+    if (last != indices.end()) ++last;
+    const std::span run = std::span(records).subspan(*first, last - first);
+    queue_.read(*buffer_, *first * sizeof(FailureRecord), std::as_writable_bytes(run));
+    first = last;
+  }
+  for (const VerdictRef& verdict : batch) {
+    if (!verdict->is_known_)
+      resolve(*verdict, verdict->record_ ? &records[*verdict->record_] : nullptr);
+  }
+  lock.lock();
+  pending_.erase(pending_.begin(), pending_.begin() + std::ssize(batch));
+}
+
+void Failures::resolve(Verdict& verdict, const FailureRecord* record) {
+  // A kernel fed by a failed one may fail in turn; the first cause is the one to tell.
+  for (const VerdictRef& cause : verdict.causes_) {
+    if (!verdict.failure_) verdict.failure_ = cause->failure_;
+  }
+  if (record != nullptr && record->check != 0) {
+    if (!verdict.failure_) {
+      verdict.failure_ = std::make_shared<Failure>();
+      verdict.failure_->message = describe(*record, verdict.functions_);
+      const std::lock_guard lock(mutex_);
+      std::erase_if(unreported_, [](const auto& failure) { return failure->is_reported.load(); });
+      if (unreported_.size() < most_unreported) unreported_.push_back(verdict.failure_);
+    }
+    const FailureRecord zero;
+    queue_.write(*buffer_, *verdict.record_ * sizeof zero, std::as_bytes(std::span(&zero, 1)));
+  }
+  verdict.causes_ = {};
+  verdict.functions_ = {};
+  verdict.record_ = nullptr;
+  verdict.is_known_ = true;
+}
+
+}  // namespace headroom::runtime

@@ -1,0 +1,79 @@
+#include <headroom/control.hpp>
+
+#include "base/fail.hpp"
+#include "trace/tracer.hpp"
+
+namespace headroom {
+namespace {
+
+using ir::Op;
+using trace::Tracer;
+using trace::Value;
+
+/// Closes its scope however the body ends, so that a kernel can catch an exception and go on.
+class OpenScope {
+ public:
+  OpenScope(Op op, std::optional<Value> condition, SourceLocation where)
+      : end_(op == Op::begin_loop ? Op::end_loop : Op::end_if) {
+    tracer_.open_scope(op, condition, where);
+  }
+  OpenScope(const OpenScope&) = delete;
+  OpenScope& operator=(const OpenScope&) = delete;
+  ~OpenScope() { tracer_.close_scope(end_); }
+
+ private:
+  Tracer& tracer_ = Tracer::current();
+  Op end_;
+};
+
+Value truth_of(const Var& condition) { return Tracer::current().read(condition, bool_); }
+
+}  // namespace
+
+void when(const Var& condition, const std::function<void()>& then, SourceLocation where) {
+  const OpenScope scope(Op::begin_if, truth_of(condition), where);
+  then();
+}
+
+void when(const Var& condition, const std::function<void()>& then,
+          const std::function<void()>& otherwise, SourceLocation where) {
+  const OpenScope scope(Op::begin_if, truth_of(condition), where);
+  then();
+  Tracer::current().close_scope(Op::begin_else);
+  otherwise();
+}
+
+void loop(const Var& count, const std::function<void(Var)>& body, SourceLocation where) {
+  Tracer& tracer = Tracer::current();
+  if (is_float(count.dtype())) {
+    fail("loop: {}: the count is a {}; convert it to an integer with astype",
+         trace::to_string(where), count.dtype());
+  }
+  const Value passes = tracer.read(count, int64);
+  const trace::Variable pass(passes.like(0));
+  const OpenScope scope(Op::begin_loop, std::nullopt, where);
+  apply(Op::break_if, pass.get() >= passes);
+  body(tracer.make(pass.get()));
+  pass.set(pass.get() + 1);
+}
+
+void loop(const Var& count, const std::function<void()>& body, SourceLocation where) {
+  loop(count, [&](const Var& /*pass*/) { body(); }, where);
+}
+
+void loop_while(const std::function<Var()>& condition, const std::function<void()>& body,
+                SourceLocation where) {
+  const OpenScope scope(Op::begin_loop, std::nullopt, where);
+  apply(Op::break_if, !truth_of(condition()));
+  body();
+}
+
+void break_if(const Var& condition, SourceLocation where) {
+  if (!Tracer::current().is_in_loop()) {
+    fail("break_if: {}: it is not inside hr::loop or hr::loop_while; to skip work, use hr::when",
+         trace::to_string(where));
+  }
+  apply(Op::break_if, truth_of(condition));
+}
+
+}  // namespace headroom
