@@ -143,7 +143,8 @@ SPECIAL: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "erf": scipy.special.erf,
     # SciPy's erfc is hundreds of last places out in float64's tail; the C library's is not.
     "erfc": np.vectorize(math.erfc),
-    "erfinv": scipy.special.erfinv,
+    # An odd function, but SciPy's drops the sign of -0.
+    "erfinv": lambda x: np.copysign(scipy.special.erfinv(x), x),
     "lgamma": lgamma,
 }
 

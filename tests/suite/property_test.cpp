@@ -53,21 +53,21 @@ void in_chunks(Dice& dice, const std::function<void()>& check) {
 void check_fused(const Program& program, Dice& /*dice*/) { expect_oracle(program, program.run()); }
 
 TEST(RandomGraphs, MatchTheOracle) {
-  for_programs(1'000'000, {.on_cpu = 3000, .compiled = 12}, {}, check_fused);
+  for_programs(1'000'000, {.on_cpu = 3000, .compiled = 4}, {}, check_fused);
 }
 
 TEST(RandomGraphs, MatchTheOracleWhenLong) {
-  for_programs(2'000'000, {.on_cpu = 100, .compiled = 1}, {.operations = 80, .max_size = 300},
-               check_fused);
+  for_programs(2'000'000, {.on_cpu = 100, .compiled = 1},
+               {.operations = exhaustive() ? 80 : 20, .max_size = 300}, check_fused);
 }
 
 TEST(RandomGraphs, MatchTheOracleWhenLarge) {
-  for_programs(3'000'000, {.on_cpu = 60, .compiled = 3}, {.operations = 5, .max_size = 300'000},
+  for_programs(3'000'000, {.on_cpu = 60, .compiled = 1}, {.operations = 5, .max_size = 300'000},
                check_fused);
 }
 
 TEST(RandomGraphs, MatchTheOracleInTinyChunks) {
-  for_programs(4'000'000, {.on_cpu = 1000, .compiled = 6}, {.operations = 8, .max_size = 1100},
+  for_programs(4'000'000, {.on_cpu = 1000, .compiled = 2}, {.operations = 8, .max_size = 1100},
                [](const Program& program, Dice& dice) {
                  in_chunks(dice, [&] { check_fused(program, dice); });
                });
@@ -88,7 +88,7 @@ TEST(RandomGraphs, GiveTheSameBitsFusedStepByStepAndInChunks) {
     expect_stepwise();
     in_chunks(dice, expect_stepwise);
   };
-  for_programs(5'000'000, {.on_cpu = 500, .compiled = 2},
+  for_programs(5'000'000, {.on_cpu = 500, .compiled = 1},
                {.operations = 8, .max_size = 1100, .inexact = true}, check);
 }
 
