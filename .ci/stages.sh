@@ -15,7 +15,8 @@ jobs=$(nproc)
 export CMAKE_GENERATOR=Ninja CMAKE_BUILD_PARALLEL_LEVEL=$jobs CTEST_PARALLEL_LEVEL=$jobs
 
 # GoogleTest filters for the stages that are too slow for the whole suite.
-oclgrind_sample='Aliasing.*:EmptyAxes.*:Extremes.*:Fusion.*:Reductions.*:Views.*:*InTinyChunks'
+oclgrind_sample='*InTinyChunks:*CarriesItsScale*:Aliasing.ALazy*:EmptyAxes.*:Floats.*:Views.*'
+oclgrind_sample+=':Integers.*:Reductions.Take*:Reductions.Variance*:-*TheMostAxes*'
 pocl_sample='Aliasing.*:Buffers.*:Devices.*:Errors.*:Laziness.*:Npy.*:Threads.*'
 thread_sample='*Thread*:Accuracy.*:Buffers.*:Laziness.*:Npy.*:RandomGraphs.*'
 
@@ -82,6 +83,7 @@ stage_oclgrind() {
   dpkg -L oclgrind | grep 'liboclgrind-rt-icd\.so$' >"$scratch/vendors/oclgrind.icd"
   export OCL_ICD_VENDORS=$scratch/vendors HEADROOM_DEVICE=opencl HEADROOM_CACHE_DIR=$scratch/cache
   export OCLGRIND_DATA_RACES=1 OCLGRIND_INST_COUNTS=1 OCLGRIND_LOG=$scratch/log
+  export OCLGRIND_BUILD_OPTIONS=-cl-opt-disable # Its optimiser emits calls that it cannot run.
   run_sample "$build/tests/suite_tests" --gtest_filter="$oclgrind_sample"
 
   # Oclgrind itself prints these lines. It exits with 0 whatever it finds, so its log decides.

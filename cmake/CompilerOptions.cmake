@@ -14,6 +14,9 @@ if(PROJECT_IS_TOP_LEVEL)
   endif()
   set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
   add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion)
+  # clang blames the caller of std::stable_sort for a deprecated call inside libstdc++ 12.
+  # g++ still reports real ones.
+  add_compile_options($<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
 elseif(NOT CMAKE_CXX_FLAGS MATCHES "-O")
   # A project that chose no build type still wants a fast library.
   add_compile_options($<$<CONFIG:>:-O2>)
