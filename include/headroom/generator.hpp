@@ -9,6 +9,11 @@
 
 namespace headroom {
 
+class Categorical;
+class Dirichlet;
+class Multinomial;
+class MultivariateNormal;
+
 /// A seeded source of random streams. Each `sample`, `map` or `launch` takes one *use* of it, and
 /// each element of that use has a stream of its own. Not for two threads at once.
 class Generator {
@@ -41,6 +46,21 @@ class Generator {
   Array sample(const Distribution& distribution);
   /// Parameters that are arrays must broadcast to `shape`.
   Array sample(const Distribution& distribution, const Shape& shape,
+               std::optional<Dtype> dtype = {});
+
+  /// The same for parameters that are vectors, whose last axis is no part of `shape`.
+  Array sample(const Categorical& distribution);
+  Array sample(const Categorical& distribution, const Shape& shape,
+               std::optional<Dtype> dtype = {});
+
+  // Vectors, along a further axis. These are stored at once, and are not lazy.
+  Array sample(const Dirichlet& distribution);
+  Array sample(const Dirichlet& distribution, const Shape& shape, std::optional<Dtype> dtype = {});
+  Array sample(const Multinomial& distribution);
+  Array sample(const Multinomial& distribution, const Shape& shape,
+               std::optional<Dtype> dtype = {});
+  Array sample(const MultivariateNormal& distribution);
+  Array sample(const MultivariateNormal& distribution, const Shape& shape,
                std::optional<Dtype> dtype = {});
 
   /// From a distribution of your own.

@@ -15,6 +15,7 @@
 #include <headroom/kernel.hpp>
 #include <headroom/math.hpp>
 #include <headroom/memory.hpp>
+#include <headroom/multivariate.hpp>
 #include <headroom/operators.hpp>
 #include <headroom/reductions.hpp>
 #include <headroom/rng.hpp>

@@ -4,6 +4,7 @@
 #include <array>
 #include <vector>
 
+#include "distributions/catalogue.hpp"
 #include "drivers/processes.hpp"
 #include "drivers/simulated_cuda/control.hpp"
 #include "support/devices.hpp"
@@ -98,6 +99,21 @@ void compile_views() {
   eval(sum(broadcast_to(input(float32, {3}), {std::int64_t{1} << 32, 3})));
 }
 
+void compile_distributions(Dtype dtype) {
+  SCOPED_TRACE(name(dtype));
+  const Array x = input(dtype);
+  Generator generator(1);
+  Arrays all;
+  for (const Listing& entry : catalogue()) {
+    std::vector<Parameter> parameters(entry.example.begin(), entry.example.end());
+    parameters.front() = x * 0 + entry.example.front();
+    const Distribution distribution = entry.make(parameters);
+    all.push_back(generator.sample(distribution));
+    if (entry.has_log_prob && dtype == float32) all.push_back(distribution.log_prob(x));
+  }
+  eval(all);
+}
+
 class Nvrtc : public Processes {
  protected:
   void expect_to_compile(const std::function<void()>& build) {
@@ -137,6 +153,12 @@ TEST_F(Nvrtc, CompilesEveryReduction) {
 }
 
 TEST_F(Nvrtc, CompilesViews) { expect_to_compile(compile_views); }
+
+TEST_F(Nvrtc, CompilesEveryDistribution) {
+  expect_to_compile([] {
+    for (const Dtype dtype : {float32, float64}) compile_distributions(dtype);
+  });
+}
 
 TEST_F(Nvrtc, CompilesTheFormsForHugeArrays) {
   expect_to_compile([] {

@@ -1,0 +1,68 @@
+#include "random/precise.hpp"
+
+#include <cmath>
+#include <limits>
+
+namespace headroom::random {
+namespace {
+
+/// Knuth's two-sum.
+Precise exact_sum(const Var& a, const Var& b) {
+  const Var sum = a + b;
+  const Var from_b = sum - a;
+  return {sum, (a - (sum - from_b)) + (b - from_b)};
+}
+
+}  // namespace
+
+Precise precise(const Var& x) { return {x, Var(0, x.dtype())}; }
+
+Precise precise_count(const Var& count, Dtype real) {
+  const Var high = count.astype(real);
+  return {high, (count - high.astype(int64)).astype(real)};
+}
+
+Precise operator+(const Precise& a, const Precise& b) {
+  const Precise sum = exact_sum(a.high, b.high);
+  return exact_sum(sum.high, sum.low + (a.low + b.low));
+}
+
+Precise operator-(const Precise& a, const Precise& b) { return a + Precise{-b.high, -b.low}; }
+
+Precise operator*(const Precise& a, const Precise& b) {
+  const Var high = a.high * b.high;
+  return {high, fma(a.low, b.high, fma(a.high, b.low, fma(a.high, b.high, -high)))};
+}
+
+Precise operator/(const Precise& a, const Precise& b) {
+  const Var high = a.high / b.high;
+  return {high, (fma(-high, b.high, a.high) + fma(-high, b.low, a.low)) / b.high};
+}
+
+Parameter rounding_of(const Parameter& parameter) {
+  const double number = parameter.number() != nullptr ? parameter.number()->as<double>() : 0;
+  return std::abs(number) <= std::numeric_limits<float>::max() ? number - static_cast<float>(number)
+                                                               : 0;
+}
+
+Precise unrounded(const Terms& terms) {
+  const Var& value = terms[terms.values.size() - 2];
+  return terms.real == float32 ? Precise{value, terms.values.back()} : precise(value);
+}
+
+Precise Chance::rarer() const {
+  return {where(is_likely(), q.high, p.high), where(is_likely(), q.low, p.low)};
+}
+
+Var Chance::log_p() const { return where(is_likely(), log1p(-q.high), log(p.high)); }
+
+Chance chance_of(const Precise& p) { return {p, precise(Var(1, p.high.dtype())) - p}; }
+
+Mean mean_of(const Precise& mean) {
+  const Var whole = floor(mean.high);
+  const Var rest = (mean.high - whole) + mean.low;
+  const Var carry = floor(rest);
+  return {mean.high, whole.astype(int64) + carry.astype(int64), rest - carry};
+}
+
+}  // namespace headroom::random
