@@ -1,5 +1,9 @@
 #pragma once
 
+#if __cplusplus < 202002L
+#error "Headroom needs C++20: compile with -std=c++20 or later"
+#endif
+
 #include <headroom/array.hpp>
 #include <headroom/buffer.hpp>
 #include <headroom/continuous.hpp>

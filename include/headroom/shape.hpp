@@ -57,9 +57,7 @@ class Indices {
   std::int64_t* begin() { return items_.data(); }
   std::int64_t* end() { return items_.data() + size_; }
 
-  friend bool operator==(const Indices& a, const Indices& b) {
-    return std::equal(a.begin(), a.end(), b.begin(), b.end());
-  }
+  friend bool operator==(const Indices& a, const Indices& b) { return std::ranges::equal(a, b); }
 
  private:
   [[noreturn]] static void throw_too_long();
@@ -75,6 +73,8 @@ using Axes = Indices;
 class Shape : public Indices {
  public:
   using Indices::Indices;
+  Shape() = default;
+  Shape(const Indices& lengths) : Indices(lengths) {}
   template <std::integral T>
   Shape(T length) : Indices{length} {}
 };

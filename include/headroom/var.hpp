@@ -1,6 +1,9 @@
 #pragma once
 
+#include <concepts>
 #include <cstdint>
+#include <type_traits>
+#include <utility>
 
 #include <headroom/detail/access.hpp>
 #include <headroom/operators.hpp>
@@ -60,9 +63,28 @@ class Var {
   std::uint32_t variable_;
 };
 
-inline Var& operator++(Var& x) { return x += 1; }
-inline Var& operator--(Var& x) { return x -= 1; }
-inline void operator++(Var& x, int) { x += 1; }
-inline void operator--(Var& x, int) { x -= 1; }
+template <class V>
+concept Steppable = std::same_as<std::remove_reference_t<V>, Var>;
+
+template <Steppable V>
+Var& operator++(V&& x) {
+  return std::forward<V>(x) += 1;
+}
+template <Steppable V>
+Var& operator--(V&& x) {
+  return std::forward<V>(x) -= 1;
+}
+template <Steppable V>
+Var operator++(V&& x, int) {
+  Var before = x;
+  ++std::forward<V>(x);
+  return before;
+}
+template <Steppable V>
+Var operator--(V&& x, int) {
+  Var before = x;
+  --std::forward<V>(x);
+  return before;
+}
 
 }  // namespace headroom

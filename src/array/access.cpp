@@ -1,7 +1,8 @@
 #include "array/access.hpp"
 
 #include "base/fail.hpp"
-#include "exec/evaluate.hpp"
+#include "exec/backlog.hpp"
+#include "graph/census.hpp"
 
 namespace headroom {
 
@@ -22,13 +23,15 @@ Array make_array(std::string_view operation, runtime::Device& device, Dtype dtyp
   auto node = std::make_shared<graph::Node>(operation, device, dtype, shape, std::move(recipe),
                                             std::move(inputs));
   exec::keep_bounded(node);
+  graph::enrol(node);
   return detail::Access::handle(std::move(node));
 }
 
 Array make_array(std::string_view operation, Dtype dtype, const Shape& shape,
                  runtime::StorageRef storage) {
-  return detail::Access::handle(
-      std::make_shared<graph::Node>(operation, dtype, shape, std::move(storage)));
+  auto node = std::make_shared<graph::Node>(operation, dtype, shape, std::move(storage));
+  graph::enrol(node);
+  return detail::Access::handle(std::move(node));
 }
 
 Array make_view(std::string_view operation, const Array& x, const Shape& shape,

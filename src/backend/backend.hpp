@@ -41,6 +41,9 @@ struct Description {
 class Buffer {
  public:
   virtual ~Buffer() = default;
+
+  /// The pages of this process that back it, if any do. The system gives them only when touched.
+  [[nodiscard]] virtual std::span<std::byte> host_pages() const { return {}; }
 };
 
 /// A kernel, ready to run. Destroyed only once the device has finished with it.

@@ -142,9 +142,8 @@ class FunctionEmitter {
       case Op::atomic_max:
         return fmt::format("{}(v{} + v{}, v{})", atomic_name(dialect_, instruction.op, type), a, b,
                            c);
-      case Op::quick_log2:
-      case Op::quick_sqrt:
-      case Op::quick_sin: return fmt::format("{}(v{})", name(instruction.op), a);
+      case Op::normal_radius:
+      case Op::turn_sine: return fmt::format("{}(v{})", name(instruction.op), a);
       case Op::read: return fmt::format("v{}", a);
       case Op::negate: return fmt::format("-v{}", a);
       case Op::select: return fmt::format("v{} ? v{} : v{}", a, b, c);

@@ -28,6 +28,16 @@ void emit_philox(Writer& out) {
   out.close();
 }
 
+/// A quick logarithm has a fixed absolute error, which would swamp its value near u = 1.
+constexpr std::string_view box_muller =
+    R"(FUNCTION f32 midpoint(u32 word) { return fma((f32)word, 0x1p-32f, 0x1p-33f); }
+FUNCTION f32 normal_radius(u32 word) {
+  const f32 gap = midpoint(~word);
+  return quick_sqrt(gap < 0x1p-7f ? fma(gap, gap, gap + gap) : quick_log2(midpoint(word)) * -1.38629436f);
+}
+FUNCTION f32 turn_sine(u32 word) { return quick_sin((f32)(i32)word * 1.46291808e-9f); }
+)";
+
 /// Fills an `ir::FailureRecord`, unless another thread has.
 constexpr std::string_view report =
     R"(FUNCTION void report(GLOBAL u64* record, u32 check, u64 value, u64 limit) {
@@ -66,6 +76,7 @@ std::string atomic_name(const Dialect& dialect, Op op, Dtype type) {
 
 void emit_helpers(Writer& out, const Dialect& dialect, const ir::Function& function) {
   if (function.has(Op::philox)) emit_philox(out);
+  if (function.has(Op::normal_radius) || function.has(Op::turn_sine)) out.verbatim(box_muller);
   if (!function.checks.empty()) out.verbatim(report);
   std::set<std::pair<Op, Dtype>> defined;
   for (const ir::Instruction& instruction : function.code) {

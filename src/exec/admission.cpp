@@ -1,15 +1,20 @@
 #include "exec/admission.hpp"
 
+#include <algorithm>
+#include <memory>
 #include <numeric>
-#include <optional>
+#include <string>
 #include <utility>
 
 #include "base/bytes.hpp"
 #include "base/fail.hpp"
 #include "base/shape.hpp"
+#include "exec/collectors.hpp"
+#include "exec/room.hpp"
+#include "exec/shortage.hpp"
 #include "os/log.hpp"
+#include "os/pages.hpp"
 #include "runtime/counters.hpp"
-#include "runtime/registry.hpp"
 
 namespace headroom::exec {
 namespace {
@@ -17,76 +22,112 @@ namespace {
 using runtime::Device;
 using runtime::Lease;
 
+/// How much is touched between two looks at the system, which others may be filling too.
+constexpr std::uint64_t touch_step = 64 * mib;
+
 std::uint64_t rounded(std::uint64_t bytes) {
   return ceil_div<std::uint64_t>(std::max<std::uint64_t>(bytes, 1), 256) * 256;
 }
 
-[[noreturn]] void refuse(Device& device, std::uint64_t bytes, std::string_view operation) {
-  const MemoryStats stats = device.ledger().stats();
-  fail<OutOfMemory>(
-      "{}: out of memory on {}: {} more is needed, {} is live, and the limit is {} ({})", operation,
-      device.info().name, format_bytes(bytes), format_bytes(stats.live), format_bytes(stats.limit),
-      stats.limit_reason);
-}
+/// Bytes that the ledger has granted. What is not turned into buffers is given back.
+class Grant {
+ public:
+  Grant(Device& device, std::uint64_t bytes) : device_(device), untouched_(bytes) {}
+  Grant(const Grant&) = delete;
+  Grant& operator=(const Grant&) = delete;
+  ~Grant() { device_.ledger().cancel(untouched_); }
 
-std::optional<std::vector<Lease>> try_allocate(Device& device, std::span<const std::uint64_t> sizes,
-                                               std::string_view operation) {
-  std::vector<Lease> leases(sizes.size());
+  /// Null if the room has gone in the meantime.
+  Lease allocate(std::uint64_t bytes) {
+    memory::Block block{device_.backend().allocate(bytes), bytes};
+    ++runtime::tally.driver_allocations;
+    const std::span<std::byte> pages = block.buffer->host_pages();
+    block.uncharged = device_.info().unified && pages.empty();
+    for (std::uint64_t done = 0; done < bytes;) {
+      if (done > 0 && !device_.ledger().still_fits()) {
+        block.buffer.reset();
+        device_.ledger().release(done, memory::Use::live, block.uncharged);
+        return nullptr;
+      }
+      const std::uint64_t step = pages.empty() ? bytes : std::min(touch_step, bytes - done);
+      if (!pages.empty()) os::touch(pages.subspan(done, step));
+      device_.ledger().touched(step, block.uncharged);
+      untouched_ -= step;
+      done += step;
+    }
+    return std::make_shared<runtime::Allocation>(device_, std::move(block));
+  }
+
+ private:
+  Device& device_;
+  std::uint64_t untouched_;
+};
+
+/// Fills what leases it can from the cache, and returns the bytes that are still missing.
+std::uint64_t reuse(Device& device, std::span<const std::uint64_t> sizes, std::span<Lease> leases) {
   std::uint64_t missing = 0;
   for (std::size_t i = 0; i < sizes.size(); ++i) {
+    if (leases[i]) continue;
     if (auto block = device.cache().take(rounded(sizes[i]))) {
       leases[i] = std::make_shared<runtime::Allocation>(device, std::move(*block));
     } else {
       missing += rounded(sizes[i]);
     }
   }
-  if (missing == 0) return leases;
-  device.settle();
-  if (!device.ledger().grant(missing)) return std::nullopt;
-  if (os::logging(os::Topic::memory))
-    os::log(fmt::format("{} allocates {} for {}", device.info().name, format_bytes(missing),
-                        operation));
-  try {
-    for (std::size_t i = 0; i < sizes.size(); ++i) {
-      if (leases[i]) continue;
-      const std::uint64_t bytes = rounded(sizes[i]);
-      leases[i] = std::make_shared<runtime::Allocation>(
-          device, memory::Block{device.backend().allocate(bytes), bytes});
-      ++runtime::tally.driver_allocations;
-      missing -= bytes;
-    }
-  } catch (const OutOfMemory&) {
-    device.ledger().release(missing, memory::Use::live);
-    return std::nullopt;
-  } catch (...) {
-    device.ledger().release(missing, memory::Use::live);
-    throw;
+  return missing;
+}
+
+bool allocate_missing(Device& device, std::span<const std::uint64_t> sizes,
+                      std::span<Lease> leases) {
+  const std::uint64_t missing = reuse(device, sizes, leases);
+  if (missing == 0) return true;
+  if (!device.ledger().grant(missing)) return false;
+  Grant grant(device, missing);
+  for (std::size_t i = 0; i < sizes.size(); ++i) {
+    if (!leases[i]) leases[i] = grant.allocate(rounded(sizes[i]));
+    if (!leases[i]) return false;
   }
-  return leases;
+  return true;
+}
+
+/// Before the footprint grows: a host that is far ahead of the device waits for it.
+void hold_back(Device& device, std::uint64_t bytes) {
+  device.settle();
+  const bool is_far_ahead =
+      device.cache().in_flight_bytes() > std::max(device.ledger().cache_allowance(), bytes);
+  collect_early(device.ledger(), bytes, is_far_ahead);
+  if (is_far_ahead) device.drain();
 }
 
 }  // namespace
 
 std::vector<Lease> allocate(Device& device, std::span<const std::uint64_t> sizes,
                             std::string_view operation) {
-  if (auto leases = try_allocate(device, sizes, operation)) return std::move(*leases);
-  for (const bool wait : {false, true}) {
-    drop_caches(&device.ledger(), wait);
-    if (auto leases = try_allocate(device, sizes, operation)) return std::move(*leases);
+  std::vector<Lease> leases(sizes.size());
+  const std::uint64_t missing = reuse(device, sizes, leases);
+  if (missing == 0) return leases;
+  if (os::logging(os::Topic::memory)) {
+    os::log(fmt::format("{} needs {} more on {}", operation, format_bytes(missing),
+                        device.info().name));
   }
-  refuse(device, std::accumulate(sizes.begin(), sizes.end(), std::uint64_t{0}), operation);
+  RoomMaker room(device, std::accumulate(sizes.begin(), sizes.end(), std::uint64_t{0}), operation);
+  hold_back(device, missing);
+  while (true) {
+    std::string refusal;
+    try {
+      if (allocate_missing(device, sizes, leases)) return leases;
+    } catch (const OutOfMemory& error) {
+      refusal = error.what();
+    }
+    // Holding a part while waiting for the rest could starve another thread that does the same.
+    std::ranges::fill(leases, nullptr);
+    room.next(refusal);
+  }
 }
 
 void check_possible(Device& device, std::uint64_t bytes, std::string_view operation) {
-  if (bytes > device.info().memory_bytes && bytes > device.ledger().stats().limit)
-    refuse(device, bytes, operation);
-}
-
-void drop_caches(const memory::Ledger* ledger, bool wait_for_work) {
-  for (Device* device : runtime::known_devices()) {
-    if (ledger != nullptr && &device->ledger() != ledger) continue;
-    wait_for_work ? device->queue().drain() : device->queue().poll();
-    device->cache().trim(0, device->queue().finished());
+  if (bytes > device.info().memory_bytes && bytes > device.ledger().limit().bytes) {
+    throw OutOfMemory(describe_shortage(device, bytes, operation, {}));
   }
 }
 

@@ -17,7 +17,4 @@ std::vector<runtime::Lease> allocate(runtime::Device& device, std::span<const st
 /// Throws `OutOfMemory` if the device could never hold this much.
 void check_possible(runtime::Device& device, std::uint64_t bytes, std::string_view operation);
 
-/// Frees the buffers that are cached in one physical memory, or in all if it is null.
-void drop_caches(const memory::Ledger* ledger, bool wait_for_work);
-
 }  // namespace headroom::exec

@@ -1,9 +1,13 @@
 #include "exec/evaluate.hpp"
 
 #include <algorithm>
+#include <memory>
+#include <optional>
+#include <utility>
+#include <vector>
 
-#include "base/bytes.hpp"
 #include "exec/admission.hpp"
+#include "exec/room.hpp"
 #include "exec/run.hpp"
 #include "graph/snapshot.hpp"
 #include "schedule/schedule.hpp"
@@ -11,53 +15,8 @@
 namespace headroom::exec {
 namespace {
 
-using graph::Backlog;
 using graph::NodeRef;
-using graph::Vertex;
-
-bool pins_too_much(const Backlog& backlog, const graph::Node& node) {
-  return backlog.leaves >= 3 && backlog.leaf_bytes > std::max(2 * node.bytes(), 16 * mib);
-}
-
-/// Past half the limit, a cut waits for the line of the loop that the last cut fell on, so that
-/// a steady loop makes the same kernel every time.
-bool is_too_heavy(const Backlog& backlog, const graph::Node& node) {
-  return backlog.weight > graph::max_weight ||
-         (backlog.weight > graph::max_weight / 2 && node.signature() == backlog.origin);
-}
-
-/// The exact figures, counting as leaves only those that no array refers to any more.
-Backlog measure(const graph::Snapshot& snapshot, std::uint64_t origin) {
-  Backlog exact{.origin = origin};
-  for (const Vertex& vertex : snapshot.vertices) {
-    if (!vertex.storage) {
-      exact.weight += vertex.node->weight();
-    } else if (!vertex.is_held) {
-      ++exact.leaves;
-      exact.leaf_bytes += vertex.storage->bytes();
-    }
-  }
-  return exact;
-}
-
-/// The node, and the other state of the same loop: arrays still in use that are about as far
-/// behind, and would otherwise compute the same history again.
-std::vector<NodeRef> frontier(const graph::Snapshot& snapshot, const NodeRef& node) {
-  constexpr std::size_t most = 8;
-  std::vector<NodeRef> nodes{node};
-  const auto direct_inputs = snapshot.vertices.back().inputs;
-  for (auto id = static_cast<graph::VertexId>(snapshot.vertices.size() - 1);
-       id-- > 0 && nodes.size() < most;) {
-    const Vertex& vertex = snapshot.vertices[id];
-    // The caller still holds the node's own operands, whether or not it will keep them.
-    const bool is_operand = std::ranges::count(direct_inputs, id, &graph::Edge::from) > 0;
-    if (vertex.is_held && !is_operand && !vertex.storage && vertex.node->size() <= node->size() &&
-        vertex.node->backlog().weight > graph::max_weight / 4) {
-      nodes.push_back(vertex.node);
-    }
-  }
-  return nodes;
-}
+using runtime::Slot;
 
 /// One kernel gives all of a `map`'s results, so those still in use are stored together.
 std::vector<NodeRef> with_siblings(std::span<const NodeRef> nodes) {
@@ -72,61 +31,102 @@ std::vector<NodeRef> with_siblings(std::span<const NodeRef> nodes) {
   return all;
 }
 
-}  // namespace
-
-void evaluate(std::span<const NodeRef> nodes) {
-  runtime::Device& device = nodes.front()->device();
-  for (const NodeRef& node : nodes) {
-    if (!node->is_stored()) check_possible(device, node->bytes(), node->name());
+/// Runs one plan once. Each array is held only until its last reader has run, so that a long plan
+/// reuses its buffers as it goes.
+class Evaluation {
+ public:
+  explicit Evaluation(std::span<const NodeRef> nodes) : device_(nodes.front()->device()) {
+    graph::Snapshot snapshot(with_siblings(nodes));
+    plan_ = schedule::make_plan(snapshot, {device_.capacity(), device_.granularity()});
+    storage_.resize(snapshot.vertices.size());
+    slots_.resize(storage_.size());
+    for (std::size_t i = 0; i < plan_.steps.size(); ++i) {
+      for (const Slot slot : plan_.steps[i].outputs)
+        slots_[slot].output = snapshot.vertices[slot].node;
+      for (const runtime::Command& command : plan_.steps[i].commands) {
+        for (const runtime::Binding binding : command.buffers) {
+          if (binding.slot != runtime::Binding::scratch) slots_[binding.slot].last_step = i;
+        }
+      }
+    }
+    for (std::size_t slot = 0; slot < slots_.size(); ++slot) {
+      graph::Vertex& vertex = snapshot.vertices[slot];
+      storage_[slot] = std::move(vertex.storage);
+      // With several roots, another might still lead to it.
+      slots_[slot].is_doomed = vertex.is_doomed && snapshot.roots.size() == 1;
+      slots_[slot].reads = vertex.reads;
+      vertex.node->note_fused();
+    }
   }
-  graph::Snapshot snapshot(with_siblings(nodes));
-  runtime::Plan plan = schedule::make_plan(snapshot, {device.capacity(), device.granularity()});
 
-  // From here each array is held only until its last reader has run, so that a long plan reuses
-  // its buffers as it goes.
-  std::vector<runtime::StorageRef> slots(snapshot.vertices.size());
-  std::vector<NodeRef> outputs(slots.size());
-  std::vector<std::size_t> last_step(slots.size());
-  for (std::size_t i = 0; i < plan.steps.size(); ++i) {
-    for (const runtime::Slot slot : plan.steps[i].outputs)
-      outputs[slot] = snapshot.vertices[slot].node;
-    for (const runtime::Command& command : plan.steps[i].commands) {
-      for (const runtime::Binding binding : command.buffers) {
-        if (binding.slot != runtime::Binding::scratch) last_step[binding.slot] = i;
+  void run() {
+    for (std::size_t i = 0; i < plan_.steps.size(); ++i) {
+      run(plan_.steps[i]);
+      for (std::size_t slot = 0; slot < slots_.size(); ++slot) {
+        if (slots_[slot].last_step == i) storage_[slot] = nullptr;
       }
     }
   }
-  for (std::size_t slot = 0; slot < slots.size(); ++slot) {
-    slots[slot] = std::move(snapshot.vertices[slot].storage);
-    snapshot.vertices[slot].node->note_fused();
-  }
-  snapshot.vertices.clear();
 
-  for (std::size_t i = 0; i < plan.steps.size(); ++i) {
-    const runtime::Step& step = plan.steps[i];
-    for (const runtime::Slot slot : step.outputs) {
-      slots[slot] = std::make_shared<runtime::Storage>(device, outputs[slot]->bytes());
-    }
-    run_step(device, step, plan.parameters, slots);
-    for (const runtime::Slot slot : step.outputs)
-      std::exchange(outputs[slot], nullptr)->set_result(slots[slot]);
-    for (std::size_t slot = 0; slot < slots.size(); ++slot) {
-      if (last_step[slot] == i) slots[slot] = nullptr;
-    }
-  }
-}
+ private:
+  struct SlotState {
+    /// The node that a step will store here.
+    NodeRef output;
+    std::size_t last_step = 0;
+    bool is_doomed = false;
+    std::uint32_t reads = 0;
+  };
+  struct ReleaseClaim {
+    void operator()(graph::Node* node) const { node->release_claim(); }
+  };
 
-void keep_bounded(const NodeRef& node) {
-  if (node->backlog().weight <= graph::max_weight / 2 && !pins_too_much(node->backlog(), *node))
-    return;
-  std::vector<NodeRef> cut;
-  {
-    const graph::Snapshot snapshot({&node, 1});
-    const Backlog exact = measure(snapshot, node->backlog().origin);
-    node->set_backlog(exact);
-    if (is_too_heavy(exact, *node) || pins_too_much(exact, *node)) cut = frontier(snapshot, node);
+  void run(const runtime::Step& step) {
+    for (const Slot slot : step.outputs) {
+      storage_[slot] = std::make_shared<runtime::Storage>(device_, slots_[slot].output->bytes());
+    }
+    const Slot first = step.outputs.front();
+    const NodeRef node = slots_[first].output;
+    std::unique_ptr<graph::Node, ReleaseClaim> claim;
+    const std::optional<Slot> donor = find_donor(step);
+    if (donor && permit_.acquire() && node->claim(slots_[first].reads)) {
+      claim.reset(node.get());
+      storage_[first]->place(0, storage_[*donor]->lease(0));
+    }
+    run_step(device_, step, plan_.parameters, storage_);
+    for (const Slot slot : step.outputs)
+      std::exchange(slots_[slot].output, nullptr)->set_result(storage_[slot]);
   }
-  if (!cut.empty()) evaluate(cut);
+
+  /// An input that dies with the last step, and whose buffer can take that step's result.
+  [[nodiscard]] std::optional<Slot> find_donor(const runtime::Step& step) const {
+    if (&step != &plan_.steps.back() || step.overwritable.empty()) return std::nullopt;
+    const Slot output = step.outputs.front();
+    // Bringing in a file may have to make room, which must not happen under a claim.
+    for (const auto [slot, segment] : step.commands.front().buffers) {
+      if (slot != output && !storage_[slot]->lease(segment)) return std::nullopt;
+    }
+    const auto donor = std::ranges::find_if(step.overwritable, [&](Slot slot) {
+      // Only its node and this evaluation hold the storage.
+      return slots_[slot].is_doomed && storage_[slot].use_count() == 2 &&
+             storage_[slot]->bytes() == storage_[output]->bytes();
+    });
+    return donor == step.overwritable.end() ? std::nullopt : std::optional(*donor);
+  }
+
+  runtime::Device& device_;
+  OverwritePermit permit_;
+  runtime::Plan plan_;
+  std::vector<runtime::StorageRef> storage_;
+  std::vector<SlotState> slots_;
+};
+
+}  // namespace
+
+void evaluate(std::span<const NodeRef> nodes) {
+  for (const NodeRef& node : nodes) {
+    if (!node->is_stored()) check_possible(node->device(), node->bytes(), node->name());
+  }
+  Evaluation(nodes).run();
 }
 
 }  // namespace headroom::exec

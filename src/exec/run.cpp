@@ -6,7 +6,7 @@
 
 #include <fmt/ranges.h>
 
-#include "exec/admission.hpp"
+#include "exec/room.hpp"
 #include "exec/transfer.hpp"
 #include "os/log.hpp"
 
@@ -43,20 +43,9 @@ void log_launch(const runtime::Device& device, const Step& step, const Command& 
       kernel.calls.size(), command.buffers.size(), command.groups));
 }
 
-}  // namespace
-
-void run_step(runtime::Device& device, const Step& step, std::span<Word> parameters, Slots slots) {
-  std::vector<Segment> segments = segments_bound(step, slots);
-  std::vector<runtime::VerdictRef> causes;
-  for (const Segment& segment : segments) {
-    if (segment.storage->verdict()) causes.push_back(segment.storage->verdict());
-  }
-  const Lease scratch =
-      make_resident(device, std::move(segments), step.scratch_bytes, step.operation);
-  // Every window of a step runs the same calls, so they share a record.
-  const ir::Kernel& first = step.commands.front().kernel;
-  runtime::Failures::Record record = first.can_fail() ? device.failures().reserve() : nullptr;
-
+/// Compiles a step's kernels, binds its buffers and queues it.
+void submit(runtime::Device& device, const Step& step, std::span<Word> parameters, Slots slots,
+            const Lease& scratch, const runtime::Failures::Record& record) {
   std::size_t binding_count = 0;
   for (const Command& command : step.commands) binding_count += command.buffers.size() + 1;
   std::vector<backend::Buffer*> buffers;
@@ -85,6 +74,27 @@ void run_step(runtime::Device& device, const Step& step, std::span<Word> paramet
       log_launch(device, step, command, dispatches.back().parameters);
   }
   device.queue().submit(dispatches);
+}
+
+}  // namespace
+
+void run_step(runtime::Device& device, const Step& step, std::span<Word> parameters, Slots slots) {
+  std::vector<Segment> segments = segments_bound(step, slots);
+  std::vector<runtime::VerdictRef> causes;
+  for (const Segment& segment : segments) {
+    if (segment.storage->verdict()) causes.push_back(segment.storage->verdict());
+  }
+  const Lease scratch =
+      make_resident(device, std::move(segments), step.scratch_bytes, step.operation);
+  // Every window of a step runs the same calls, so they share a record.
+  const ir::Kernel& first = step.commands.front().kernel;
+  runtime::Failures::Record record;
+  std::uint64_t bytes = step.scratch_bytes;
+  for (const runtime::Slot slot : step.outputs) bytes += slots[slot]->bytes();
+  with_room(device, bytes, step.operation, [&] {
+    if (!record && first.can_fail()) record = device.failures().reserve();
+    submit(device, step, parameters, slots, scratch, record);
+  });
   if (!record && causes.empty()) return;
   const runtime::VerdictRef verdict =
       device.failures().expect(std::move(causes), std::move(record), first);

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "exec/admission.hpp"
+#include "exec/room.hpp"
 #include "os/pages.hpp"
 
 namespace headroom::exec {
@@ -25,13 +26,19 @@ void each_segment(const runtime::Storage& storage, std::uint64_t offset, std::sp
   }
 }
 
+/// Some drivers back a buffer only when it is first used, and refuse it then.
+void copy_in(runtime::Device& device, backend::Buffer& buffer, std::uint64_t offset,
+             std::span<const std::byte> bytes) {
+  with_room(device, bytes.size(), "array", [&] { device.queue().write(buffer, offset, bytes); });
+}
+
 void fill_from_file(const runtime::Storage& storage, std::size_t segment, backend::Buffer& buffer) {
   const std::uint64_t size = storage.size_of(segment);
   const os::Pages staging(std::min<std::uint64_t>(size, staging_bytes));
   for (std::uint64_t done = 0; done < size; done += staging.size()) {
     const std::span piece(staging.data(), std::min<std::uint64_t>(staging.size(), size - done));
     storage.file()->read(segment * storage.segment_bytes() + done, piece);
-    storage.device().queue().write(buffer, done, piece);
+    copy_in(storage.device(), buffer, done, piece);
   }
 }
 
@@ -73,7 +80,7 @@ runtime::Lease make_resident(runtime::Device& device, std::vector<Segment> segme
 
 void write(runtime::Storage& storage, std::uint64_t offset, std::span<const std::byte> bytes) {
   each_segment(storage, offset, bytes, [&](std::size_t segment, std::uint64_t within, auto part) {
-    storage.device().queue().write(storage.lease(segment)->buffer(), within, part);
+    copy_in(storage.device(), storage.lease(segment)->buffer(), within, part);
   });
 }
 

@@ -67,8 +67,26 @@ Node::~Node() {
 }
 
 Node::State Node::state() const {
-  const std::lock_guard lock(mutex_);
+  std::unique_lock lock(mutex_);
+  while (claimed_) {
+    lock.unlock();
+    claimed_.wait(true);
+    lock.lock();
+  }
+  ++state_.reads;
   return state_;
+}
+
+bool Node::claim(std::uint32_t reads) {
+  const std::lock_guard lock(mutex_);
+  if (state_.reads != reads) return false;
+  claimed_ = true;
+  return true;
+}
+
+void Node::release_claim() {
+  claimed_ = false;
+  claimed_.notify_all();
 }
 
 void Node::set_result(runtime::StorageRef result) {

@@ -86,12 +86,20 @@ class Node {
   struct State {
     runtime::StorageRef result;
     std::vector<Input> inputs;
+    /// How many times the state has been read, this time included.
+    std::uint32_t reads = 0;
   };
+  /// Waits while the node is claimed.
   [[nodiscard]] State state() const;
   [[nodiscard]] bool is_stored() const { return stored_; }
 
   /// Lets go of the inputs. If another thread got there first, its result stays.
   void set_result(runtime::StorageRef result);
+
+  /// Keeps other threads from reading the inputs, which are about to be overwritten. Fails if any
+  /// has read the state since its `reads`th time.
+  [[nodiscard]] bool claim(std::uint32_t reads);
+  void release_claim();
 
   /// What this node alone adds to a kernel.
   [[nodiscard]] int weight() const;
@@ -116,8 +124,9 @@ class Node {
   Backlog backlog_;
   std::atomic<int> times_fused_ = 0;
   std::atomic<bool> stored_ = false;
+  std::atomic<bool> claimed_ = false;
   mutable std::mutex mutex_;
-  State state_;
+  mutable State state_;
 };
 
 /// The weight that a lazy graph may reach before it is evaluated, and that one kernel may have.

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <memory_resource>
+
 #include <unordered_map>
 #include <utility>
 
@@ -17,6 +18,18 @@ void find_held(std::vector<Vertex>& vertices) {
       if (!edge.is_number()) ++references[edge.from];
     }
   }
+}
+
+void find_doomed(std::vector<Vertex>& vertices, std::span<const VertexId> roots) {
+  for (Vertex& vertex : vertices) vertex.is_doomed = !vertex.is_held;
+  for (const VertexId root : roots) vertices[root].is_doomed = true;
+  for (auto vertex = vertices.rbegin(); vertex != vertices.rend(); ++vertex) {
+    if (vertex->is_doomed) continue;
+    for (const Edge& edge : vertex->inputs) {
+      if (!edge.is_number()) vertices[edge.from].is_doomed = false;
+    }
+  }
+  for (const VertexId root : roots) vertices[root].is_doomed = false;
 }
 
 }  // namespace
@@ -46,6 +59,7 @@ Snapshot::Snapshot(std::span<const NodeRef> nodes) {
         seen.emplace(visit.node.get(), vertices.size());
         vertices.push_back(
             {std::move(visit.node), std::move(visit.state.result), std::move(visit.edges)});
+        vertices.back().reads = visit.state.reads;
         path.pop_back();
         continue;
       }
@@ -61,6 +75,16 @@ Snapshot::Snapshot(std::span<const NodeRef> nodes) {
     roots.push_back(seen.at(root.get()));
   }
   find_held(vertices);
+  find_doomed(vertices, roots);
+}
+
+std::uint64_t Snapshot::doomed_bytes() const {
+  std::uint64_t bytes = 0;
+  for (const Vertex& vertex : vertices) {
+    if (vertex.is_doomed && vertex.storage && vertex.storage->lease(0))
+      bytes += vertex.storage->bytes();
+  }
+  return bytes;
 }
 
 }  // namespace headroom::graph

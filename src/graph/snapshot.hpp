@@ -29,6 +29,10 @@ struct Vertex {
   std::vector<Edge> inputs;
   /// Whether anything outside the snapshot refers to the node.
   bool is_held = false;
+  /// Whether storing the roots would free it: every way to it leads through them.
+  bool is_doomed = false;
+  /// See `Node::State`.
+  std::uint32_t reads = 0;
 };
 
 /// The graph under some nodes as it stood at one moment, which other threads cannot disturb.
@@ -38,6 +42,9 @@ struct Snapshot {
 
   std::vector<Vertex> vertices;
   std::vector<VertexId> roots;
+
+  /// The bytes that storing the roots would free.
+  [[nodiscard]] std::uint64_t doomed_bytes() const;
 };
 
 }  // namespace headroom::graph

@@ -15,7 +15,7 @@ std::string_view name(Op op) {
       "fabs", "floor", "ceil", "trunc", "rint", "sqrt", "fma", "fmod",
       "exp", "exp2", "expm1", "log", "log2", "log10", "log1p", "cbrt",
       "sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh", "asinh", "acosh", "atanh",
-      "erf", "erfc", "lgamma", "pow", "atan2", "hypot", "quick_log2", "quick_sqrt", "quick_sin",
+      "erf", "erfc", "lgamma", "pow", "atan2", "hypot", "normal_radius", "turn_sine",
       "declare", "read", "assign",
       "local", "load", "store", "atomic_add", "atomic_min", "atomic_max", "check",
       "begin_if", "begin_else", "end_if", "begin_loop", "break_if", "end_loop"};
@@ -33,6 +33,7 @@ int weight(Op op) {
     case Op::declare:
     case Op::read: return 0;
     case Op::philox: return 40;
+    case Op::normal_radius:
     case Op::divide:
     case Op::remainder:
     case Op::sqrt:

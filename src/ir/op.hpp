@@ -74,10 +74,9 @@ enum class Op : std::uint8_t {
   pow,
   atan2,
   hypot,
-  // On float32, by the hardware where it can: within about 1e-6 of the true value.
-  quick_log2,
-  quick_sqrt,
-  quick_sin,  ///< From -pi to pi.
+  // The two factors of Box-Muller, from a uint32 to a float32. Quick, and good to about 1e-5.
+  normal_radius,  ///< sqrt(-2 log u), with u = (word + 1/2) / 2^32.
+  turn_sine,      ///< Of an angle in units of 2^-32 turns.
 
   // Variables. The `declare` instruction stands for its variable.
   declare,  ///< (first value)

@@ -29,42 +29,60 @@ std::optional<Block> BufferCache::take(std::uint64_t bytes) {
 }
 
 void BufferCache::put(Block block, Ticket last_use, Ticket finished) {
-  {
-    const std::lock_guard lock(mutex_);
-    const Use use = last_use <= std::max(finished, settled_) ? Use::cached : Use::in_flight;
-    bytes_in(use) += block.bytes;
-    ledger_.move(block.bytes, Use::live, use);
-    entries_.push_back({std::move(block), last_use, use});
-  }
+  std::unique_lock lock(mutex_);
+  settle(finished);
+  const Use use = last_use <= settled_ ? Use::cached : Use::in_flight;
+  bytes_in(use) += block.bytes;
+  ledger_.move(block.bytes, Use::live, use);
+  entries_.push_back({std::move(block), last_use, use});
+  if (cached_ <= ledger_.cache_allowance() && entries_.size() <= most_entries) return;
+  lock.unlock();
   trim(ledger_.cache_allowance(), finished);
+}
+
+template <class Predicate>
+void BufferCache::evict(std::vector<Block>& evicted, Predicate should_go) {
+  for (auto entry = entries_.begin(); entry != entries_.end();) {
+    if (entry->use != Use::cached || !should_go(*entry)) {
+      ++entry;
+      continue;
+    }
+    cached_ -= entry->block.bytes;
+    evicted.push_back(std::move(entry->block));
+    entry = entries_.erase(entry);
+  }
+}
+
+/// A driver may block while it frees, so this runs outside the lock.
+void BufferCache::free(std::vector<Block>& evicted) {
+  for (Block& block : evicted) {
+    block.buffer.reset();
+    ledger_.release(block.bytes, Use::cached, block.uncharged);
+  }
 }
 
 void BufferCache::trim(std::uint64_t keep, Ticket finished) {
   std::vector<Block> evicted;
-  {
-    const std::lock_guard lock(mutex_);
-    settle(finished);
-    const auto evict = [&](auto should_go) {
-      for (auto entry = entries_.begin();
-           entry != entries_.end() && (cached_ > keep || entries_.size() > most_entries);) {
-        if (entry->use != Use::cached || !should_go(entry->block)) {
-          ++entry;
-          continue;
-        }
-        cached_ -= entry->block.bytes;
-        evicted.push_back(std::move(entry->block));
-        entry = entries_.erase(entry);
-      }
-    };
-    // One buffer too large to keep should not take all the older ones with it.
-    evict([&](const Block& block) { return block.bytes > keep; });
-    evict([](const Block&) { return true; });
-  }
-  // A driver may block while it frees, so this is outside the lock.
-  for (Block& block : evicted) {
-    block.buffer.reset();
-    ledger_.release(block.bytes, Use::cached);
-  }
+  std::unique_lock lock(mutex_);
+  settle(finished);
+  // One buffer too large to keep should not take all the older ones with it.
+  evict(evicted, [&](const Entry& entry) { return entry.block.bytes > keep; });
+  evict(evicted, [&](const Entry&) { return cached_ > keep || entries_.size() > most_entries; });
+  lock.unlock();
+  free(evicted);
+}
+
+void BufferCache::age(int most) {
+  std::vector<Block> evicted;
+  std::unique_lock lock(mutex_);
+  evict(evicted, [&](Entry& entry) { return ++entry.age > most; });
+  lock.unlock();
+  free(evicted);
+}
+
+bool BufferCache::empty() {
+  const std::lock_guard lock(mutex_);
+  return entries_.empty();
 }
 
 std::uint64_t BufferCache::in_flight_bytes() {

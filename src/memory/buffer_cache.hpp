@@ -17,6 +17,8 @@ using Ticket = std::uint64_t;
 struct Block {
   std::unique_ptr<backend::Buffer> buffer;
   std::uint64_t bytes = 0;
+  /// See `Holdings::uncharged`.
+  bool uncharged = false;
 };
 
 /// One device's buffers that no array holds. Since its queue is in order, a buffer can be reused
@@ -34,17 +36,26 @@ class BufferCache {
   /// Frees the oldest finished buffers until at most `keep` bytes are cached.
   void trim(std::uint64_t keep, Ticket finished);
 
+  /// Counts one more tick of age, and frees the finished buffers that are older than `most`.
+  void age(int most);
+
   [[nodiscard]] std::uint64_t in_flight_bytes();
+  [[nodiscard]] bool empty();
 
  private:
   struct Entry {
     Block block;
     Ticket last_use = 0;
     Use use = Use::in_flight;
+    int age = 0;
   };
 
   std::uint64_t& bytes_in(Use use) { return use == Use::cached ? cached_ : in_flight_; }
   void settle(Ticket finished);
+  /// Moves to `evicted` the finished buffers that `should_go`, oldest first.
+  template <class Predicate>
+  void evict(std::vector<Block>& evicted, Predicate should_go);
+  void free(std::vector<Block>& evicted);
 
   Ledger& ledger_;
   std::mutex mutex_;

@@ -5,26 +5,78 @@
 #include "base/bytes.hpp"
 
 namespace headroom::memory {
+namespace {
+
+// Reading the signals takes about 100 microseconds, so small requests share a reading.
+constexpr std::uint64_t bytes_per_reading = mib;
+constexpr std::chrono::milliseconds reading_lifetime{50};
+
+}  // namespace
 
 bool Ledger::grant(std::uint64_t bytes) {
   const std::lock_guard lock(mutex_);
-  const std::uint64_t limit = measure().bytes;
-  if (bytes > limit || held() > limit - bytes) return false;
+  if (bytes >= bytes_per_reading - std::min(granted_since_, bytes_per_reading) ||
+      !has_room_for(bytes) || Clock::now() - measured_at_ > reading_lifetime) {
+    measure();
+  }
+  if (!has_room_for(bytes)) return false;
   count(Use::live) += bytes;
-  note_peak();
+  holdings_.untouched += bytes;
+  granted_since_ += bytes;
+  note_change();
   return true;
+}
+
+void Ledger::touched(std::uint64_t bytes, bool uncharged) {
+  const std::lock_guard lock(mutex_);
+  holdings_.untouched -= bytes;
+  holdings_.resident += bytes;
+  if (uncharged) holdings_.uncharged += bytes;
+}
+
+void Ledger::cancel(std::uint64_t bytes) {
+  const std::lock_guard lock(mutex_);
+  holdings_.untouched -= bytes;
+  count(Use::live) -= bytes;
+  note_change();
 }
 
 void Ledger::move(std::uint64_t bytes, Use from, Use to) {
   const std::lock_guard lock(mutex_);
   count(from) -= bytes;
   count(to) += bytes;
-  note_peak();
+  note_change();
 }
 
-void Ledger::release(std::uint64_t bytes, Use from) {
+void Ledger::release(std::uint64_t bytes, Use from, bool uncharged) {
   const std::lock_guard lock(mutex_);
   count(from) -= bytes;
+  holdings_.resident -= bytes;
+  if (uncharged) holdings_.uncharged -= bytes;
+  note_change();
+}
+
+bool Ledger::still_fits() {
+  const std::lock_guard lock(mutex_);
+  measure();
+  return has_room_for(0);
+}
+
+Limit Ledger::limit() {
+  const std::lock_guard lock(mutex_);
+  measure();
+  return limit_;
+}
+
+MemoryStats Ledger::stats() {
+  const std::lock_guard lock(mutex_);
+  return {.live = count(Use::live),
+          .cached = count(Use::cached),
+          .in_flight = count(Use::in_flight),
+          .spilled = 0,
+          .peak = peak_,
+          .limit = limit_.bytes,
+          .limit_reason = limit_.reason};
 }
 
 void Ledger::set_cap(std::optional<Limit> cap) {
@@ -35,34 +87,34 @@ void Ledger::set_cap(std::optional<Limit> cap) {
 
 void Ledger::reset_peak() {
   const std::lock_guard lock(mutex_);
-  peak_ = 0;
-  note_peak();
+  peak_ = in_use();
 }
 
-MemoryStats Ledger::stats() {
+void Ledger::age() {
   const std::lock_guard lock(mutex_);
-  Limit limit = measure();
-  return {.live = count(Use::live),
-          .cached = count(Use::cached),
-          .in_flight = count(Use::in_flight),
-          .spilled = 0,
-          .peak = peak_,
-          .limit = limit.bytes,
-          .limit_reason = std::move(limit.reason)};
+  recent_peak_ -= recent_peak_ / 8;
+  note_change();
 }
 
-std::uint64_t Ledger::cache_allowance() {
-  const std::lock_guard lock(mutex_);
-  return std::min(std::max(peak_, 64 * mib), last_limit_ / 8);
+bool Ledger::has_room_for(std::uint64_t bytes) {
+  return bytes <= limit_.bytes && in_use() + count(Use::cached) <= limit_.bytes - bytes;
 }
 
-Limit Ledger::measure() {
-  Limit limit = gauge_(held());
-  if (cap_ && cap_->bytes <= limit.bytes) limit = *cap_;
-  last_limit_ = limit.bytes;
-  return limit;
+void Ledger::measure() {
+  limit_ = gauge_(holdings_);
+  if (cap_ && cap_->bytes <= limit_.bytes) limit_ = *cap_;
+  measured_at_ = Clock::now();
+  granted_since_ = 0;
+  note_change();
 }
 
-void Ledger::note_peak() { peak_ = std::max(peak_, count(Use::live) + count(Use::in_flight)); }
+void Ledger::note_change() {
+  const std::uint64_t used = in_use();
+  peak_ = std::max(peak_, used);
+  recent_peak_ = std::max(recent_peak_, used);
+  const std::uint64_t spare = limit_.bytes - std::min(used, limit_.bytes);
+  cache_allowance_.store(std::min({std::max(recent_peak_, 64 * mib), limit_.bytes / 8, spare}),
+                         std::memory_order_relaxed);
+}
 
 }  // namespace headroom::memory

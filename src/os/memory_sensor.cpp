@@ -101,7 +101,8 @@ std::vector<Room> MemorySensor::rooms() const {
   std::vector<Room> rooms;
   if (auto room = system_room(read("/proc/meminfo"))) rooms.push_back(std::move(*room));
   for (const Cgroup& cgroup : cgroups_) {
-    if (auto room = cgroup_room(cgroup)) rooms.push_back(std::move(*room));
+    if (auto room = cgroup_room(cgroup))
+      rooms.emplace_back(std::move(*room)).kind = Room::Kind::cgroup;
   }
   for (const auto& [resource, usage_key, what, setting] : process_limits) {
     rlimit limit{};
@@ -109,7 +110,8 @@ std::vector<Room> MemorySensor::rooms() const {
     const std::uint64_t usage = find_size(read("/proc/self/status"), usage_key).value_or(0);
     rooms.push_back({saturating_sub(limit.rlim_cur, usage), limit.rlim_cur,
                      fmt::format("the process's {} limit of {} ({})", what,
-                                 format_bytes(limit.rlim_cur), setting)});
+                                 format_bytes(limit.rlim_cur), setting),
+                     Room::Kind::address_space});
   }
   return rooms;
 }

@@ -12,9 +12,12 @@ namespace headroom::os {
 
 /// What one signal says about host memory, in bytes.
 struct Room {
+  enum class Kind : std::uint8_t { system, cgroup, address_space };
+
   std::uint64_t available;  ///< What more the process could take, with no reserve taken off.
   std::uint64_t total;
   std::string source;  ///< For messages: "the system's available memory (MemAvailable)".
+  Kind kind = Kind::system;
 };
 
 /// Measures how much more host memory this process can have.

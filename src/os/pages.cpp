@@ -31,6 +31,13 @@ std::uint64_t physical_memory() {
          static_cast<std::uint64_t>(sysconf(_SC_PAGESIZE));
 }
 
+void touch(std::span<std::byte> pages) {
+  constexpr std::size_t smallest_page = 4 * kib;
+  for (std::size_t at = 0; at < pages.size(); at += smallest_page) {
+    *static_cast<volatile std::byte*>(&pages[at]) = std::byte{0};
+  }
+}
+
 Pages::Pages(std::size_t bytes)
     : data_(static_cast<std::byte*>(
           bytes >= least_mapped ? map(bytes) : operator new(bytes, aligned, std::nothrow))),

@@ -2,11 +2,16 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 namespace headroom::os {
 
 /// The RAM installed.
 std::uint64_t physical_memory();
+
+/// Makes the system back these pages now, so that they show in what it reports as available.
+/// Overwrites them.
+void touch(std::span<std::byte> pages);
 
 /// Host memory, aligned for any device. Large blocks are mapped directly, so that freeing one
 /// returns it to the system, which malloc does not promise.

@@ -35,19 +35,11 @@ Value midpoint(Value word) {
                word.like(0x1p-33, float32));
 }
 
-/// sqrt(-2 log u), from all 32 bits.
-Value radius(Value word) {
-  // A quick logarithm has a fixed absolute error, which would swamp its value near u = 1.
-  const Value gap = midpoint(~word);
-  const Value near_one = apply(Op::fma, gap, gap, gap + gap);
-  const Value elsewhere = apply(Op::quick_log2, midpoint(word)) * (-2 * std::numbers::ln2);
-  return apply(Op::quick_sqrt, select(gap < 0x1p-7, near_one, elsewhere));
+Value transformed(Op op, Value word) {
+  return {word.function(), word.function().append(op, float32, {word.id()})};
 }
-
-/// Of an angle in units of 2^-32 turns.
-Value sine(Value word) {
-  return apply(Op::quick_sin, cast(cast(word, int32), float32) * (pi * 0x1p-31));
-}
+Value radius(Value word) { return transformed(Op::normal_radius, word); }
+Value sine(Value word) { return transformed(Op::turn_sine, word); }
 
 Value pick(Value index, const std::array<Value, 4>& values) {
   const Value odd = (index & 1) != 0;

@@ -1,38 +1,20 @@
 #include "runtime/device.hpp"
 
-#include <optional>
 #include <utility>
 
-#include "base/bytes.hpp"
 #include "base/fail.hpp"
-#include "base/immortal.hpp"
-#include "os/environment.hpp"
-#include "os/pages.hpp"
+#include "runtime/host_memory.hpp"
 
 namespace headroom::runtime {
 namespace {
 
-std::optional<memory::Limit> cap_from_environment(std::uint64_t whole) {
-  constexpr const char* variable = "HEADROOM_MEMORY_LIMIT";
-  const auto setting = os::environment(variable);
-  if (!setting) return std::nullopt;
-  return memory::Limit{parse_bytes(variable, *setting, whole), variable};
-}
-
-memory::Ledger::Gauge fixed(std::uint64_t bytes, const char* reason) {
-  return [=](std::uint64_t /*held*/) { return memory::Limit{bytes, reason}; };
-}
-
-memory::Ledger& host_ledger() {
-  static const Immortal<memory::Ledger> ledger(fixed(os::physical_memory(), "the system's RAM"),
-                                               cap_from_environment(os::physical_memory()));
-  return *ledger;
-}
-
-std::unique_ptr<memory::Ledger> ledger_of_its_own(const DeviceInfo& info) {
+std::unique_ptr<memory::Ledger> ledger_of_its_own(backend::Backend& backend) {
+  const DeviceInfo& info = backend.describe().info;
   if (info.unified) return nullptr;
-  return std::make_unique<memory::Ledger>(fixed(info.memory_bytes, "the device's memory"),
-                                          cap_from_environment(info.memory_bytes));
+  const auto gauge = [&backend, total = info.memory_bytes](const memory::Holdings& held) {
+    return device_limit(total, backend.free_memory(), held);
+  };
+  return std::make_unique<memory::Ledger>(gauge, cap_from_environment(info.memory_bytes));
 }
 
 }  // namespace
@@ -40,7 +22,7 @@ std::unique_ptr<memory::Ledger> ledger_of_its_own(const DeviceInfo& info) {
 Device::Device(std::unique_ptr<backend::Backend> backend)
     : backend_(std::move(backend)),
       description_(backend_->describe()),
-      own_ledger_(ledger_of_its_own(info())),
+      own_ledger_(ledger_of_its_own(*backend_)),
       ledger_(own_ledger_ ? *own_ledger_ : host_ledger()),
       cache_(ledger_),
       queue_(*backend_),

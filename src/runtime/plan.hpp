@@ -40,6 +40,9 @@ struct Step {
   std::vector<Slot> outputs;
   std::uint64_t scratch_bytes = 0;
   std::vector<Command> commands;
+  /// Inputs that a lone command reads element for element with its lone output, which could
+  /// therefore overwrite them.
+  std::vector<Slot> overwritable;
 };
 
 struct Plan {

@@ -12,6 +12,7 @@
 #include "base/immortal.hpp"
 #include "os/environment.hpp"
 #include "os/log.hpp"
+#include "runtime/janitor.hpp"
 
 namespace headroom::runtime {
 namespace {
@@ -19,8 +20,7 @@ namespace {
 /// The devices of one back end.
 class Family {
  public:
-  Family(std::string_view name, backend::Discovery (*find)())
-      : name_(name), discover_(find) {}
+  Family(std::string_view name, backend::Discovery (*find)()) : name_(name), discover_(find) {}
 
   [[nodiscard]] std::string_view name() const { return name_; }
   [[nodiscard]] bool is_discovered() const { return discovered_; }
@@ -31,7 +31,7 @@ class Family {
     return devices_;
   }
 
-  /// Why there are none. Call `devices` first.
+  /// Why there are none, or why some were left out. Call `devices` first.
   [[nodiscard]] const AbsentBackend& absence() const { return absence_; }
 
  private:
@@ -90,7 +90,9 @@ Device& find(std::string_view setting, std::string_view name) {
     if (name == (*family)->name() || name == device->info().name) return *device;
     names.push_back(device->info().name);
   }
-  fail("{}: there is no device '{}'; this machine has {}", setting, name, fmt::join(names, ", "));
+  const std::string& others = (*family)->absence().reason;
+  fail("{}: there is no device '{}'; this machine has {}{}{}", setting, name,
+       fmt::join(names, ", "), others.empty() ? "" : "; ", others);
 }
 
 Device& best_device() {
@@ -110,6 +112,7 @@ struct DrainAtExit {
   DrainAtExit(const DrainAtExit&) = delete;
   DrainAtExit& operator=(const DrainAtExit&) = delete;
   ~DrainAtExit() {
+    dismiss_janitor();
     for (Device* device : known_devices()) {
       try {
         device->queue().drain();

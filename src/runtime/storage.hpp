@@ -9,6 +9,7 @@
 
 #include "runtime/device.hpp"
 #include "runtime/file_source.hpp"
+#include "runtime/janitor.hpp"
 
 namespace headroom::runtime {
 
@@ -20,6 +21,7 @@ class Allocation {
   Allocation& operator=(const Allocation&) = delete;
   ~Allocation() {
     device_.cache().put(std::move(block_), device_.queue().submitted(), device_.queue().finished());
+    summon_janitor();
   }
 
   [[nodiscard]] backend::Buffer& buffer() const { return *block_.buffer; }

@@ -203,7 +203,10 @@ class Fuser {
     }
     const Link link = link_for(node, visit);
     links_.emplace(key(visit.vertex, visit.route), link);
-    if (path_.empty()) return kernel.results.push_back(link);
+    if (path_.empty()) {
+      kernel.results.push_back(link);
+      return;
+    }
     path_.back().inputs.push_back(link);
     if (weight_of(visit.vertex) > (heaviest_ ? weight_of(*heaviest_) : 0)) heaviest_ = visit.vertex;
   }

@@ -80,10 +80,24 @@ class Lowering {
       add_command(fused_.kernel, window, choose_geometry(window, work_, budget_), inputs(window),
                   outputs(window));
     }
+    if (step_.commands.size() == 1 && fused_.outputs.size() == 1) find_overwritable();
   }
 
  private:
   [[nodiscard]] bool reduces() const { return !fused_.kernel.reductions.empty(); }
+
+  void find_overwritable() {
+    const View dense = graph::contiguous(fused_.space.shape);
+    std::vector<runtime::Slot> otherwise_read;
+    for (std::size_t i = 0; i < fused_.arguments.size(); ++i) {
+      const ir::Operand input = fused_.kernel.inputs[i];
+      if (!input.has_buffer()) continue;
+      const bool in_step = input.source == Source::memory && fused_.arguments[i].view == dense &&
+                           itemsize(input.type) == itemsize(fused_.kernel.outputs[0].type);
+      (in_step ? step_.overwritable : otherwise_read).push_back(fused_.arguments[i].vertex);
+    }
+    for (const runtime::Slot slot : otherwise_read) std::erase(step_.overwritable, slot);
+  }
 
   [[nodiscard]] bool needs_no_long_carry(const Window& whole) const {
     return whole.kept_count() <= most_partials / 2 ||

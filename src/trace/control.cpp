@@ -1,3 +1,5 @@
+#include <exception>
+
 #include <headroom/control.hpp>
 
 #include "base/fail.hpp"
@@ -10,7 +12,7 @@ using ir::Op;
 using trace::Tracer;
 using trace::Value;
 
-/// Closes its scope however the body ends, so that a kernel can catch an exception and go on.
+/// Closes its scope however the body ends.
 class OpenScope {
  public:
   OpenScope(Op op, std::optional<Value> condition, SourceLocation where)
@@ -19,11 +21,15 @@ class OpenScope {
   }
   OpenScope(const OpenScope&) = delete;
   OpenScope& operator=(const OpenScope&) = delete;
-  ~OpenScope() { tracer_.close_scope(end_); }
+  ~OpenScope() {
+    if (std::uncaught_exceptions() > exceptions_) tracer_.abandon();
+    tracer_.close_scope(end_);
+  }
 
  private:
   Tracer& tracer_ = Tracer::current();
   Op end_;
+  int exceptions_ = std::uncaught_exceptions();
 };
 
 Value truth_of(const Var& condition) { return Tracer::current().read(condition, bool_); }

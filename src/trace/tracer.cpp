@@ -41,6 +41,12 @@ ir::FunctionRef simplified(const ir::Function& traced) {
   return recent->functions[key] = function;
 }
 
+/// What an untyped variable becomes when the host no longer knows its value. An integer settles
+/// on int64, since nothing could check that it fits a narrower type.
+std::optional<Untyped> once_changed(Dtype type) {
+  return is_float(type) ? std::optional(Untyped{0.0, {}, false}) : std::nullopt;
+}
+
 }  // namespace
 
 std::string to_string(SourceLocation where) { return fmt::format("{}:{}", where.file, where.line); }
@@ -86,6 +92,12 @@ Tracer& Tracer::current() {
 bool Tracer::is_active() { return active != nullptr; }
 
 Recording Tracer::finish(std::span<const Var> results) {
+  if (is_abandoned_) {
+    fail(
+        "{}: an exception left a branch or a loop half recorded, and was caught inside the kernel; "
+        "let it leave the lambda",
+        operation_);
+  }
   for (const Var& result : results) function_.outputs.push_back(read(result).id());
   recording_.numbers.resize(function_.inputs.size());
   recording_.function = simplified(function_);
@@ -164,6 +176,7 @@ Value Tracer::read(const Var& var, Dtype as) {
   const std::optional<Untyped> number = untyped(var);
   const Value held = read_variable(var);
   if (!number) return cast(cast(held, type_of(var)), as);
+  if (!number->is_known) return cast(held, as);
   const Word word = convert_checked(operation_, number->value, as);
   const Value chooser = literal(true, bool_);
   for (const Untyped::Origin origin : number->origins) shortcuts_.push_back({origin, chooser.id()});
@@ -185,17 +198,19 @@ Value Tracer::convert_for(std::string_view target, Dtype to, const detail::Argum
 }
 
 void Tracer::assign(const Var& var, const detail::Argument& value) {
-  Dtype type = type_of(var);
-  // An untyped variable takes the type of the first value of its kind that it is given.
-  if (variable(var).untyped && value.var != nullptr &&
-      kind_of(type_of(*value.var)) == kind_of(type)) {
-    type = type_of(*value.var);
+  const Variable before = variable(var);
+  const Value declaration(function_, before.declaration);
+  Dtype type = before.type;
+  std::optional<Untyped> afterwards;
+  if (before.untyped && value.var != nullptr && !variable(*value.var).untyped) {
+    // An untyped float takes the type of the first typed value that it is given.
+    if (is_float(type) && type_of(*value.var) == float64) type = float64;
+  } else if (before.untyped) {
+    afterwards = once_changed(type);
   }
-  const Value converted = convert_for("a Var", type, value);
-  Variable& target = variable(var);
-  if (target.untyped) cancel_shortcuts(var.variable_);
-  target = {target.declaration, type, target.scope, {}, {}};
-  const Value declaration(function_, target.declaration);
+  const Value converted = convert_for("a Var", afterwards ? declaration.type() : type, value);
+  if (before.untyped) cancel_shortcuts(var.variable_);
+  variable(var) = {before.declaration, type, before.scope, std::move(afterwards), {}};
   apply(Op::assign, declaration, cast(converted, declaration.type()));
   check_size();
 }
@@ -214,8 +229,9 @@ void Tracer::cancel_shortcuts(std::uint32_t variable) {
     if (is_overtaken(origin)) function_.code[chooser].immediate = 0;
   }
   for (Variable& each : variables_) {
-    if (each.untyped && std::ranges::any_of(each.untyped->origins, is_overtaken))
-      each.untyped.reset();
+    if (each.untyped && std::ranges::any_of(each.untyped->origins, is_overtaken)) {
+      each.untyped = once_changed(each.type);
+    }
   }
 }
 

@@ -30,6 +30,8 @@ struct Untyped {
 
   Scalar value;
   std::vector<Origin> origins;
+  /// False for a float that the device changes. It still adapts to what it meets.
+  bool is_known = true;
 };
 
 /// What a `Buffer` stands for.
@@ -111,6 +113,8 @@ class Tracer {
   void open_scope(ir::Op op, std::optional<Value> condition, SourceLocation where);
   void close_scope(ir::Op op);
   [[nodiscard]] bool is_in_loop() const;
+  /// An exception cut a body short, so the kernel must not run even if the lambda catches it.
+  void abandon() { is_abandoned_ = true; }
 
   /// While one lives, host numbers are written into the code.
   class Literals {
@@ -164,6 +168,7 @@ class Tracer {
   Recording recording_;
   std::size_t parameter_count_ = 0;
   bool literals_ = false;
+  bool is_abandoned_ = false;
   std::vector<Variable> variables_;
   std::vector<Shortcut> shortcuts_;
   std::vector<std::pair<Memory, std::uint32_t>> memories_;

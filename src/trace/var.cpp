@@ -38,12 +38,14 @@ Var apply_to_untyped(Tracer& tracer, Fn fn, std::span<const Argument> arguments,
                      std::span<OperandType> types) {
   std::vector<Scalar> numbers;
   std::vector<Untyped::Origin> origins;
+  bool is_known = true;
   Kind kind = gives_float(fn) ? Kind::floating : Kind::boolean;
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     const Var* var = arguments[i].var;
     const Untyped number = (var != nullptr ? tracer.untyped(*var) : std::nullopt)
                                .value_or(Untyped{arguments[i].number, {}});
     numbers.push_back(number.value);
+    is_known = is_known && number.is_known;
     kind = std::max(kind, kind_of(number.value.held_as()));
     origins.insert(origins.end(), number.origins.begin(), number.origins.end());
     if (var != nullptr) types[i] = tracer.read_variable(*var).type();
@@ -52,6 +54,9 @@ Var apply_to_untyped(Tracer& tracer, Fn fn, std::span<const Argument> arguments,
   origins.erase(std::unique(origins.begin(), origins.end()), origins.end());
   const Value computed = call(tracer, fn, arguments, types,
                               [&](const Var& var, Dtype) { return tracer.read_variable(var); });
+  if (!is_known)
+    return is_float(computed.type()) ? tracer.make_untyped({0.0, {}, false}, computed)
+                                     : tracer.make(computed);
   const Dtype common = kind == Kind::floating ? float64 : default_dtype(kind);
   return tracer.make_untyped({trace::compute(fn, common, numbers), std::move(origins)}, computed);
 }

@@ -5,6 +5,7 @@
 
 #include "backend/cpu/memory_routines.hpp"
 #include "backend/cpu/routines.hpp"
+#include "ir/uniformity.hpp"
 
 namespace headroom::backend::cpu {
 namespace {
@@ -12,6 +13,7 @@ namespace {
 using ir::Instruction;
 using ir::Op;
 using ir::ValueId;
+using ir::Variation;
 
 /// Assigns registers by liveness, reusing the most recently freed, which is still in the cache.
 class Assembler {
@@ -19,7 +21,7 @@ class Assembler {
   Assembler(const ir::Function& function, const std::vector<bool>& uniform_inputs)
       : function_(function),
         code_(function.code),
-        uniform_inputs_(uniform_inputs),
+        variation_(find_variation(function, uniform_inputs)),
         ends_(scope_ends(function)),
         values_(code_.size()),
         expiring_(code_.size() + 1) {
@@ -47,7 +49,6 @@ class Assembler {
     ValueId owner = 0;
     ValueId last_use = 0;
     RegisterId home = 0;
-    bool uniform = false;
   };
 
   /// A value from outside a loop is needed until that loop ends.
@@ -100,9 +101,8 @@ class Assembler {
     Value& value = values_[at];
     if (instruction.op == Op::input) {
       value.home = static_cast<RegisterId>(instruction.immediate);
-      value.uniform = value.home < uniform_inputs_.size() && uniform_inputs_[value.home];
+
     } else if (instruction.op == Op::constant) {
-      value.uniform = true;
       value.home = new_register(true);
       result_.constants.push_back({value.home, instruction.type, instruction.immediate});
     } else if (instruction.op == Op::local) {
@@ -152,14 +152,12 @@ class Assembler {
     } else if (instruction.op == Op::check) {
       step.target = static_cast<std::uint32_t>(instruction.immediate);
     } else if (!has_effect(instruction.op) || is_atomic(instruction.op)) {
-      values_[at].uniform = is_pure(instruction.op) &&
-                            std::ranges::all_of(instruction.operands(), [&](ValueId operand) {
-                              return values_[values_[operand].owner].uniform;
-                            });
       values_[at].home = step.registers.at(instruction.arity) = place(at);
     }
     link_scopes(instruction.op);
-    (values_[at].uniform ? result_.prologue : result_.steps).push_back(step);
+    step.is_uniform = variation_[at] != Variation::varying;
+    const bool hoists = is_pure(instruction.op) && variation_[at] == Variation::invariant;
+    (hoists ? result_.prologue : result_.steps).push_back(step);
   }
 
   [[nodiscard]] Routine routine_for(const Instruction& instruction) const {
@@ -184,7 +182,7 @@ class Assembler {
   }
 
   RegisterId place(ValueId at) {
-    if (values_[at].uniform) return new_register(true);
+    if (variation_[at] != Variation::varying) return new_register(true);
     // The last step may write straight to the caller's memory: no input is read after it.
     if (at + 1 == code_.size() && function_.outputs == std::vector{at}) return output_register(0);
     return take_register(at);
@@ -213,7 +211,7 @@ class Assembler {
 
   const ir::Function& function_;
   const std::vector<Instruction>& code_;
-  const std::vector<bool>& uniform_inputs_;
+  std::vector<Variation> variation_;
   std::vector<ValueId> ends_;
   std::vector<Value> values_;
   /// For each instruction, the values whose registers are free after it.

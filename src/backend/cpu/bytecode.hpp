@@ -19,6 +19,8 @@ struct Step {
   std::array<RegisterId, 10> registers{};
   /// For control flow that opens a scope: the step that closes it. For a check: its number.
   std::uint32_t target = 0;
+  /// Whether all lanes agree, so that one block does for them.
+  bool is_uniform = false;
 };
 
 /// A function, ready to run over tiles. Its registers are numbered in this order: inputs and

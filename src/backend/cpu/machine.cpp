@@ -11,6 +11,10 @@ namespace {
 
 using ir::Op;
 
+constexpr std::array<std::uint16_t, 1> first_block{0};
+constexpr Mask first_block_mask{0xffff};
+constexpr Active one_block{first_block, &first_block_mask};
+
 Mask first_lanes(int count) {
   Mask mask{};
   std::fill_n(mask.begin(), count / block_lanes, 0xffff);
@@ -34,9 +38,11 @@ void fill(std::byte* lanes, int count, Dtype type, Word value) {
 }
 
 void Machine::Scope::set(const Mask& lanes) {
+  if (block_count > 0 && mask == lanes) return;
   mask = lanes;
   std::size_t count = 0;
-  for (std::size_t block = 0; block < mask.size(); ++block) {
+  const std::size_t end = mask == Mask{} ? 0 : mask.size();
+  for (std::size_t block = 0; block < end; ++block) {
     blocks[count] = static_cast<std::uint16_t>(block * block_lanes);
     count += mask[block] != 0 ? 1 : 0;
   }
@@ -62,9 +68,8 @@ Machine::Machine(const Bytecode& code, Workspace& workspace)
 
 void Machine::run(int count) {
   if (!prepared_) {
-    scopes_.front().set(first_lanes(lane_count_ = block_lanes));
     for (const Step& step : code_.prologue) {
-      step.routine({file_.data(), step.registers.data()}, scopes_.front().active());
+      step.routine({file_.data(), step.registers.data()}, one_block);
     }
     prepared_ = true;
   }
@@ -74,7 +79,7 @@ void Machine::run(int count) {
   for (std::uint32_t at = 0; at < code_.steps.size();) {
     const Step& step = code_.steps[at];
     if (step.routine != nullptr) {
-      step.routine({file_.data(), step.registers.data()}, active);
+      step.routine({file_.data(), step.registers.data()}, step.is_uniform ? one_block : active);
       ++at;
     } else {
       at = branch(at);
@@ -84,7 +89,9 @@ void Machine::run(int count) {
 }
 
 void Machine::open_scope(std::uint32_t at, const Mask& lanes) {
-  Scope scope{.others = without(scopes_.back().mask, lanes), .begin = at};
+  Scope scope = scopes_.back();
+  scope.others = without(scope.mask, lanes);
+  scope.begin = at;
   scope.set(lanes);
   scopes_.push_back(scope);
 }

@@ -36,7 +36,7 @@ OperandIo::OperandIo(const ir::Operand& operand, const std::uint64_t* parameters
       scatter_(routines().scatter(operand.type)) {}
 
 Register OperandIo::load(const Rows& rows) {
-  if (is_direct(rows)) return target(rows);
+  if (is_direct(rows)) return {.data = address(rows.offset(strides_)), .ahead = 4096};
   const std::int64_t stride = inner_stride(rows);
   if (buffer_ == nullptr) {
     rows.each(strides_, [&](std::int64_t offset, int lane, int count) {

@@ -15,6 +15,10 @@ namespace headroom::backend::cpu {
 
 struct HostBuffer : Buffer {
   explicit HostBuffer(std::size_t bytes) : pages(bytes) {}
+  [[nodiscard]] std::span<std::byte> host_pages() const override {
+    return {pages.data(), pages.size()};
+  }
+
   os::Pages pages;
 };
 

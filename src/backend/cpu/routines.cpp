@@ -11,7 +11,6 @@
 #include "base/word.hpp"
 #include "ir/arithmetic.hpp"
 #include "ir/evaluate.hpp"
-#include "ir/philox.hpp"
 
 // The one-lane fallback has no pairs of lanes to multiply.
 #define HWY_BROKEN_EMU128 0
@@ -24,6 +23,8 @@
 
 #include <hwy/highway.h>
 
+#include "backend/cpu/philox-inl.hpp"
+#include "backend/cpu/polynomials-inl.hpp"
 #include "backend/cpu/sleef-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -41,6 +42,7 @@ template <class F, class Result, class... In, std::size_t... I>
   for (const std::uint32_t first : active.blocks) {
     const std::tuple<const In*...> from{std::get<I>(in).template block<In>(first)...};
     auto* to = result.block<Result>(first);
+    if constexpr (sizeof...(I) == 1) in[0].template prefetch<In...>(first);
 #pragma omp simd
     for (int lane = 0; lane < block_lanes; ++lane) {
       to[lane] = static_cast<Result>(F{}(std::get<I>(from)[lane]...));
@@ -102,7 +104,9 @@ Routine arithmetic(Op op, Dtype operand) {
 
 Routine compute(Op op, Dtype operand, Dtype result) {
   if (op == Op::cast) return cast(operand, result);
-  if (op == Op::quick_sqrt) op = Op::sqrt;
+  if (op == Op::normal_radius) return inlined<normal_radius>;
+  if (op == Op::turn_sine) return inlined<turn_sine>;
+  if (op == Op::exp && result == float32 && HWY_NATIVE_FMA) return inlined<exponential>;
   if (op == Op::select) {
     using std::int32_t, std::int64_t;
     if (lane_bytes(result) == 4) return lanewise<Select, int32_t, int32_t, int32_t, int32_t>;
@@ -116,12 +120,16 @@ void assign_lanes(Operands operands, const Active& active) {
   const Register from = operands[0];
   const Register to = operands[1];
   for (const std::uint32_t first : active.blocks) {
-    const T bits = (*active.mask)[first / block_lanes];
+    const T lanes = (*active.mask)[first / block_lanes];
     const T* source = from.block<T>(first);
     T* target = to.block<T>(first);
+    if (lanes == 0xffff && source != target) {
+      hwy::CopyBytes<sizeof(T) * block_lanes>(source, target);
+      continue;
+    }
 #pragma omp simd
     for (T lane = 0; lane < block_lanes; ++lane) {
-      const T chosen = T{0} - (bits >> lane & 1U);
+      const T chosen = T{0} - (lanes >> lane & 1U);
       target[lane] = (source[lane] & chosen) | (target[lane] & ~chosen);
     }
   }
@@ -131,68 +139,20 @@ Routine assign(Dtype type) {
   return lane_bytes(type) == 4 ? assign_lanes<std::uint32_t> : assign_lanes<std::uint64_t>;
 }
 
-/// Each 32-bit word is in the low half of a 64-bit lane, where the widening multiply wants it.
-/// What lies in the high half is ignored, so the even and the odd lanes need no unpacking.
-void philox(Operands operands, const Active& active) {
-  namespace hn = hwy::HWY_NAMESPACE;
-  const hn::CappedTag<std::uint32_t, block_lanes> narrow;
-  const hn::Repartition<std::uint64_t, decltype(narrow)> wide;
-  using Words = std::array<hn::Vec<decltype(wide)>, 4>;
-  const std::uint32_t any_lane =
-      active.blocks.front() + std::countr_zero((*active.mask)[active.blocks.front() / block_lanes]);
-  std::array<std::array<std::uint32_t, 2>, ir::philox_rounds> keys{};
-  for (std::uint32_t round = 0; round < keys.size(); ++round) {
-    for (const std::size_t i : {0, 1})
-      keys[round][i] =
-          operands[4 + i].lane<std::uint32_t>(any_lane) + round * ir::philox_key_steps[i];
-  }
-  const auto scramble = [&](Words& w, const std::array<std::uint32_t, 2>& key) HWY_ATTR {
-    const auto p =
-        hn::MulEven(hn::BitCast(narrow, w[0]), hn::Set(narrow, ir::philox_multipliers[0]));
-    const auto q =
-        hn::MulEven(hn::BitCast(narrow, w[2]), hn::Set(narrow, ir::philox_multipliers[1]));
-    w = {hn::Xor3(hn::ShiftRight<32>(q), w[1], hn::BitCast(wide, hn::Set(narrow, key[0]))), q,
-         hn::Xor3(hn::ShiftRight<32>(p), w[3], hn::BitCast(wide, hn::Set(narrow, key[1]))), p};
-  };
-  for (const std::uint32_t first : active.blocks) {
-    for (std::size_t lane = 0; lane < block_lanes; lane += hn::Lanes(narrow)) {
-      Words even;
-      Words odd;
-      HWY_UNROLL(4)
-      for (std::size_t i = 0; i < 4; ++i) {
-        even[i] =
-            hn::BitCast(wide, hn::LoadU(narrow, operands[i].block<std::uint32_t>(first) + lane));
-        odd[i] = hn::ShiftRight<32>(even[i]);
-      }
-      HWY_UNROLL(10)
-      for (const auto& key : keys) {
-        scramble(even, key);
-        scramble(odd, key);
-      }
-      HWY_UNROLL(4)
-      for (std::size_t i = 0; i < 4; ++i) {
-        const auto both = hn::OddEven(hn::BitCast(narrow, hn::ShiftLeft<32>(odd[i])),
-                                      hn::BitCast(narrow, even[i]));
-        hn::StoreU(both, narrow, operands[6 + i].block<std::uint32_t>(first) + lane);
-      }
-    }
-  }
-}
-
 Mask where_true(Register condition, const Active& active) {
-  namespace hn = hwy::HWY_NAMESPACE;
   const hn::CappedTag<std::int32_t, block_lanes> tag;
   Mask mask{};
+  if (condition.spread == 0) return condition.lane<std::int32_t>(0) != 0 ? *active.mask : mask;
   for (const std::uint32_t first : active.blocks) {
-    unsigned bits = 0;
+    unsigned found = 0;
     for (std::size_t lane = 0; lane < block_lanes; lane += hn::Lanes(tag)) {
       const auto values = hn::LoadU(tag, condition.block<std::int32_t>(first) + lane);
       std::array<std::uint8_t, 8> packed{};
       hn::StoreMaskBits(tag, hn::Ne(values, hn::Zero(tag)), packed.data());
-      bits |= static_cast<unsigned>(packed[0] | packed[1] << 8) << lane;
+      found |= static_cast<unsigned>(packed[0] | packed[1] << 8) << lane;
     }
     mask[first / block_lanes] =
-        static_cast<std::uint16_t>(bits & (*active.mask)[first / block_lanes]);
+        static_cast<std::uint16_t>(found & (*active.mask)[first / block_lanes]);
   }
   return mask;
 }

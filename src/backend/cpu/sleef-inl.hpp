@@ -56,8 +56,6 @@ extern "C" {
   Doubles SLEEF_F64(name, ulp)(Doubles, Doubles);
 SLEEF_UNARY(DECLARE_UNARY)
 SLEEF_BINARY(DECLARE_BINARY)
-DECLARE_UNARY(log2, u35)
-DECLARE_UNARY(sin, u35)
 }
 
 /// SLEEF lets these overflow early, near the top of their range.
@@ -84,6 +82,7 @@ void unary_routine(Operands operands, const Active& active) {
     for (std::size_t lane = 0; lane < block_lanes; lane += width) {
       Vector x;
       std::memcpy(&x, from.block<T>(first) + lane, sizeof x);
+      from.prefetch<T>(first);
       Vector y = F(x);
       mend_overflow<Op, T>(y, x, x);
       std::memcpy(to.block<T>(first) + lane, &y, sizeof y);
@@ -119,10 +118,6 @@ inline Routine transcendental(ir::Op op, Dtype type) {
   switch (op) {
     SLEEF_UNARY(CASE_UNARY)
     SLEEF_BINARY(CASE_BINARY)
-    case ir::Op::quick_log2:
-      return unary_routine<ir::Op::quick_log2, float, Floats, SLEEF_F32(log2, u35)>;
-    case ir::Op::quick_sin:
-      return unary_routine<ir::Op::quick_sin, float, Floats, SLEEF_F32(sin, u35)>;
     default: return nullptr;
   }
 }

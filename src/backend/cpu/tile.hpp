@@ -49,6 +49,17 @@ struct Register {
   std::byte* data = nullptr;
   /// All ones, or zero for a uniform value, which fills just one block.
   std::uint32_t spread = ~0U;
+  /// For a stream from memory, how many bytes ahead it is worth fetching. The hardware's own
+  /// prefetcher alone reaches about three quarters of the bandwidth.
+  std::uint32_t ahead = 0;
+
+  template <class T>
+  void prefetch(std::uint32_t first_lane) const {
+    // As an integer, since the address may be past the end.
+    __builtin_prefetch(
+        reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(block<T>(first_lane)) +
+                                      ahead));  // NOLINT(performance-no-int-to-ptr)
+  }
 
   template <class T>
   [[nodiscard]] T* block(std::uint32_t first_lane) const {

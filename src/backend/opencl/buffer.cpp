@@ -12,12 +12,15 @@ class OpenclBuffer final : public Buffer {
   OpenclBuffer(const Driver& driver, cl_context context, cl_mem_flags flags, std::size_t bytes,
                void* host)
       : memory_(driver.create(driver.api->clCreateBuffer, driver.api->clReleaseMemObject, context,
-                              CL_MEM_READ_WRITE | flags, bytes, host)) {}
+                              CL_MEM_READ_WRITE | flags, bytes, host)),
+        host_(static_cast<std::byte*>(host), host != nullptr ? bytes : 0) {}
 
   [[nodiscard]] cl_mem memory() const { return memory_.get(); }
+  [[nodiscard]] std::span<std::byte> host_pages() const override { return host_; }
 
  private:
   Owned<cl_mem> memory_;
+  std::span<std::byte> host_;
 };
 
 void CL_CALLBACK free_pages(cl_mem /*memory*/, void* pages) {

@@ -27,8 +27,8 @@ ContextStack& this_thread() {
 unsigned State::begin(const char* function) {
   ++calls[function];
   unsigned code = 0;
-  if (calls_until_failure == 1) code = nth_code;
-  if (calls_until_failure > 0) --calls_until_failure;
+  const bool counts = calls_until_failure > 0 && std::this_thread::get_id() == counted_thread;
+  if (counts && --calls_until_failure == 0) code = nth_code;
   if (const auto named = failing.find(function); named != failing.end()) code = named->second;
   if (code != 0) last_failed = function;
   return code;
@@ -85,6 +85,7 @@ void fail_nth_call(int n, unsigned code) {
   locked([&](State& s) {
     s.calls_until_failure = n;
     s.nth_code = code;
+    s.counted_thread = std::this_thread::get_id();
   });
 }
 

@@ -78,7 +78,7 @@ int unfinished_launches();
 
 // Functions that give something back, or describe an error, are never failed or counted here.
 
-/// Fails the `n`th call from now, counting from 1, once.
+/// Fails this thread's `n`th call from now, counting from 1, once.
 void fail_nth_call(int n, unsigned code);
 /// Fails every call of one function.
 void fail_every(const std::string& function, unsigned code);

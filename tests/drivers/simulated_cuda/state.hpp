@@ -52,6 +52,7 @@ struct State {
 
   int calls_until_failure = 0;
   unsigned nth_code = 0;
+  std::thread::id counted_thread;
   std::map<std::string, unsigned> failing;
   std::optional<std::string> last_failed;
   unsigned lost = 0;

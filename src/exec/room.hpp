@@ -1,0 +1,71 @@
+#pragma once
+
+#include <cstdint>
+#include <shared_mutex>
+#include <string>
+#include <string_view>
+
+#include <headroom/error.hpp>
+
+#include "runtime/device.hpp"
+
+// What happens when memory is refused.
+namespace headroom::exec {
+
+/// Frees the buffers that are cached in one physical memory, or in all if it is null.
+void drop_caches(const memory::Ledger* ledger, bool wait_for_work);
+
+/// The ways of making room for one request, cheapest first.
+class RoomMaker {
+ public:
+  RoomMaker(runtime::Device& device, std::uint64_t bytes, std::string_view operation)
+      : device_(device), bytes_(bytes), operation_(operation) {}
+
+  /// Tries the next way that applies. When none is left, throws `OutOfMemory` with a full report.
+  /// `refusal` is the driver's word, if it was the driver that refused.
+  void next(std::string_view refusal);
+
+ private:
+  enum class Way : std::uint8_t { drop_cache, wait, evaluate, collect, look_again, give_up };
+
+  bool take(Way way);
+
+  runtime::Device& device_;
+  std::uint64_t bytes_;
+  std::string_view operation_;
+  Way way_ = Way::drop_cache;
+  int looks_ = 0;
+};
+
+/// Repeats `attempt` until no driver refuses it memory, making room in between.
+template <class Attempt>
+void with_room(runtime::Device& device, std::uint64_t bytes, std::string_view operation,
+               Attempt attempt) {
+  for (RoomMaker room(device, bytes, operation);;) {
+    try {
+      return attempt();
+    } catch (const OutOfMemory& refusal) {
+      room.next(refusal.what());
+    }
+  }
+}
+
+/// Making room may evaluate lazy arrays that only weak references lead to, and so read storage
+/// that seemed to belong to one graph alone. Whoever overwrites such storage must exclude that.
+class OverwritePermit {
+ public:
+  /// Made before looking at who holds what.
+  OverwritePermit();
+  OverwritePermit(const OverwritePermit&) = delete;
+  OverwritePermit& operator=(const OverwritePermit&) = delete;
+  ~OverwritePermit();
+
+  /// Fails if what was seen since then may no longer hold. Never waits.
+  [[nodiscard]] bool acquire();
+
+ private:
+  std::uint64_t sweeps_seen_;
+  std::shared_lock<std::shared_mutex> lock_;
+};
+
+}  // namespace headroom::exec

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "runtime/device.hpp"
+
+namespace headroom::exec {
+
+/// The message of an `OutOfMemory`. `refusal` is the driver's word, if it was the one to refuse.
+std::string describe_shortage(runtime::Device& device, std::uint64_t bytes,
+                              std::string_view operation, std::string_view refusal);
+
+}  // namespace headroom::exec

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "memory/ledger.hpp"
+
+namespace headroom::runtime {
+
+/// The one ledger of the CPU and of every unified-memory device.
+memory::Ledger& host_ledger();
+
+/// Whether the system has lately stalled for want of memory.
+bool host_is_under_pressure();
+
+void set_overcommit(bool allowed);
+
+/// `HEADROOM_MEMORY_LIMIT`, for a memory of `whole` bytes. Throws if it is malformed.
+std::optional<memory::Limit> cap_from_environment(std::uint64_t whole);
+
+}  // namespace headroom::runtime
