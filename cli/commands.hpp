@@ -27,6 +27,7 @@ struct EvalOptions {
   std::optional<std::string> output;
   std::optional<std::string> device;
   std::optional<std::string> memory_limit;
+  std::optional<std::string> seed;
   bool json = false;
 };
 void run_eval(const EvalOptions& options);

@@ -55,12 +55,15 @@ void add_eval(CLI::App& app, EvalOptions& options) {
   add_device_option(command, options.device);
   add_text_option(command, "--memory-limit", options.memory_limit, "Such as 1GiB, 512M or 50%")
       ->type_name("SIZE");
+  add_text_option(command, "--seed", options.seed, "Repeat the same draws; by default they are new")
+      ->type_name("N");
   command.add_flag("--json", options.json, "Print the shape, the dtype and every value as JSON");
   command.footer(R"(Examples:
   headroom eval 'sum(exp(x))' x=data.npy
   headroom eval '(x - x.mean(axis=0)) / x.std(axis=0)' x=data.npy -o scaled.npy
   headroom eval 'where(x > t, x, 0)[1:, ::2]' x=data.npy t=0.5 --json
   headroom eval 'mean(sin(linspace(0, pi, 10**6)))' --device cpu
+  headroom eval 'mean(normal(x, 1) > 2)' x=data.npy --seed 42
 
 )" + eval_vocabulary());
   command.callback([&options] {
