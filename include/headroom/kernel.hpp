@@ -26,12 +26,21 @@ inline Whole whole(Array array) { return {std::move(array)}; }
 
 namespace detail {
 
+template <class Body, class... Bound>
+auto call_body(Body& body, Bound&... bound) {
+  static_assert(std::invocable<Body&, Bound&...>,
+                "the lambda's parameters do not match the arguments. In hr::launch it takes the "
+                "thread's index as a Var, then a Buffer for each array; in hr::map a Var for each "
+                "array. Take hr::whole(array) as a Buffer, a number as a Var, a Generator as Rng&");
+  return body(bound...);
+}
+
 template <bool IsLaunch, class Body, class... Given>
-auto record_body(KernelCall& call, Body&& body, Given&&... given) {
+auto record_body(KernelCall& call, Body& body, Given&&... given) {
   // Braces bind the arguments in order.
   std::tuple<decltype(call.bind<IsLaunch>(std::forward<Given>(given)))...> bound{
       call.bind<IsLaunch>(std::forward<Given>(given))...};
-  return std::apply(std::forward<Body>(body), bound);
+  return std::apply([&](auto&... each) { return call_body(body, each...); }, bound);
 }
 
 }  // namespace detail
@@ -67,7 +76,7 @@ void launch(Indices::Item threads, Body&& body, Arguments&&... arguments) {
   detail::KernelCall call("launch", (detail::is_float64(arguments) || ...));
   const auto with_index = [&](auto&... bound) {
     Var index = call.thread_index();
-    body(index, bound...);
+    detail::call_body(body, index, bound...);
   };
   detail::record_body<true>(call, with_index, std::forward<Arguments>(arguments)...);
   call.finish_launch(threads.value);

@@ -26,9 +26,9 @@ Array min(const Array& x, const Axes& axes, bool keepdims = false);
 Array max(const Array& x);
 Array max(const Array& x, const Axes& axes, bool keepdims = false);
 
-// Would this be an axis or a bound? Write max(x, {0}) or maximum(x, 0).
-Array min(const Array& x, Number auto axis_or_bound) = delete;
-Array max(const Array& x, Number auto axis_or_bound) = delete;
+// Would the number be an axis or a bound? Compilers quote these lines, so the fix is on them.
+Array min(const Array& x, Number auto) = delete;  // Write min(x, {0}) or minimum(x, 0).
+Array max(const Array& x, Number auto) = delete;  // Write max(x, {0}) or maximum(x, 0).
 
 /// The int64 position of the first extreme or NaN, counted row-major over the reduced axes.
 Array argmin(const Array& x);
