@@ -6,6 +6,7 @@
 
 #include "base/fail.hpp"
 #include "random/law.hpp"
+#include "random/precise.hpp"
 #include "trace/tracer.hpp"
 
 namespace headroom {
@@ -63,11 +64,18 @@ void check_numbers(const Law& law, std::span<const Parameter> parameters, Dtype 
     const Dtype type = law.parameters[i].range.is_integer ? int64 : real;
     return to_scalar(convert(given, type), type);
   };
+  // What the law works with: one that takes a parameter's rounding error puts it back.
+  const auto seen = [&](std::size_t i) -> Scalar {
+    if (real == float64 || i + 2 != parameters.size() ||
+        law.parameters.back().name != rounding.name)
+      return held(i);
+    return held(i).as<double>() + held(i + 1).as<double>();
+  };
   const std::string_view note = real == float32 ? " as a float32; ask for float64" : "";
   for (std::size_t i = 0; i < parameters.size(); ++i) {
     const ParameterSpec& spec = law.parameters[i];
     const Scalar* given = parameters[i].number();
-    if (given == nullptr || (admits(spec.range, *given) && admits(spec.range, held(i)))) continue;
+    if (given == nullptr || (admits(spec.range, *given) && admits(spec.range, seen(i)))) continue;
     fail("{}: {}{}", law.name, complaint(spec, to_string(*given)), note);
   }
   for (const Ordering& order : law.orderings) {

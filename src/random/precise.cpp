@@ -19,7 +19,8 @@ Precise precise(const Var& x) { return {x, Var(0, x.dtype())}; }
 
 Precise precise_count(const Var& count, Dtype real) {
   const Var high = count.astype(real);
-  return {high, (count - high.astype(int64)).astype(real)};
+  // By way of uint64, since `high` may have rounded up to 2^63.
+  return {high, (count - high.astype(uint64).astype(int64)).astype(real)};
 }
 
 Precise operator+(const Precise& a, const Precise& b) {

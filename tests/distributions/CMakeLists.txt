@@ -4,7 +4,7 @@ target_link_libraries(distribution_driver PRIVATE headroom fmt::fmt)
 
 function(add_distribution_test topic device)
   add_test(NAME distributions.${topic}.${device}
-    COMMAND ${Python3_EXECUTABLE} -B -m pytest -q -p no:cacheprovider
+    COMMAND ${Python3_EXECUTABLE} -B -m pytest -q -s -p no:cacheprovider
       ${CMAKE_CURRENT_SOURCE_DIR}/test_${topic}.py)
   set(environment HEADROOM_DEVICE=${device} ${HEADROOM_TEST_ENVIRONMENT}
     HEADROOM_DISTRIBUTION_DRIVER=$<TARGET_FILE:distribution_driver>)
@@ -14,7 +14,7 @@ endfunction()
 
 # The statistical tests compile hundreds of kernels, so they run on the CPU, and the other devices
 # are compared with it. HEADROOM_DEVICE points any of them at another.
-foreach(topic continuous densities discrete streams)
+foreach(topic continuous densities discrete parameters streams)
   add_distribution_test(${topic} cpu)
 endforeach()
 foreach(device IN LISTS HEADROOM_TEST_DEVICES)

@@ -2,17 +2,27 @@
 //
 // Each line of input is a list of jobs, which are evaluated together, and so may share a kernel:
 //
-//   OUTPUT DEVICE NAME FORM TYPE SEED USE SHAPE ARGUMENT... ;
+//   OUTPUT DEVICE NAME FORM TYPE SEED USE FIRST_ELEMENT SKIP SHAPE ARGUMENT... ;
 //
-// FORM is array, kernel, zeros, ones or log_prob. TYPE is a dtype or "-". SHAPE is a number of axes
-// and their lengths. An argument is a number or a .npy file; log_prob's last is where to evaluate.
+// TYPE is a dtype or "-". SHAPE is a number of axes and their lengths. An argument is a number or a
+// .npy file. FORM is one of:
+//
+//   array         from `Generator::sample`
+//   kernel        built inside a `map`, which drops its first SKIP draws
+//   passed        an argument of a `launch`
+//   zeros, ones   as kernel, but every random bit is 0, or 1
+//   log_prob      at the last argument
+//   philox        the block for a counter and a key, given as six words; NAME is ignored
+//
 // The reply is a line: "ok", or the class of the exception and its message.
 
 #include <algorithm>
 #include <cstdint>
 #include <iostream>
 #include <optional>
+#include <span>
 #include <sstream>
+#include <stdexcept>
 #include <string>
 #include <vector>
 
@@ -25,10 +35,11 @@ namespace {
 struct Job {
   std::string output;
   Device device = default_device();
-  Listing listing;
+  std::string name;
   std::string form;
   std::optional<Dtype> dtype;
   Generator::State state;
+  std::int64_t skip = 0;
   std::vector<std::int64_t> shape;
   std::vector<Parameter> arguments;
 };
@@ -40,11 +51,12 @@ T next(std::istream& line) {
   return item;
 }
 
-Listing listing_named(std::string_view wanted) {
+Distribution make(std::string_view name, std::span<const Parameter> parameters) {
   for (const Listing& entry : catalogue()) {
-    if (entry.name == wanted) return entry;
+    if (entry.name == name && entry.example.size() == parameters.size())
+      return entry.make(parameters);
   }
-  throw std::invalid_argument("no such distribution");
+  throw std::invalid_argument("no distribution has that name and that many parameters");
 }
 
 std::optional<Dtype> dtype_named(std::string_view wanted) {
@@ -66,18 +78,17 @@ Job read_job(std::istream& line, const Device& usual) {
   job.output = next(line);
   const std::string place = next(line);
   job.device = place == "default" ? usual : device(place);
-  job.listing = listing_named(next(line));
+  job.name = next(line);
   job.form = next(line);
   job.dtype = dtype_named(next(line));
   job.state.seed = next<std::uint64_t>(line);
   job.state.use = next<std::uint64_t>(line);
+  job.state.first_element = next<std::uint64_t>(line);
+  job.skip = next<std::int64_t>(line);
   job.shape.resize(next<std::size_t>(line));
   for (std::int64_t& length : job.shape) length = next<std::int64_t>(line);
   for (std::string word = next(line); word != ";"; word = next(line)) {
     job.arguments.push_back(argument(word, job.device));
-  }
-  if (job.arguments.size() != job.listing.example.size() + (job.form == "log_prob" ? 1 : 0)) {
-    throw std::invalid_argument("the wrong number of arguments");
   }
   return job;
 }
@@ -106,21 +117,56 @@ Array draw_in_kernel(const Job& job, Generator& generator) {
     for (std::size_t i = 0; i < job.arguments.size(); ++i) {
       parameters.push_back(job.arguments[i].array() != nullptr ? elements[i] : job.arguments[i]);
     }
-    Var draw = job.listing.make(parameters).sample(rng, job.dtype);
+    const Distribution distribution = make(job.name, parameters);
+    Var draw = distribution.sample(rng, job.dtype);
+    if (job.skip > 0)
+      loop(job.skip, [&](const Var&) { draw = distribution.sample(rng, job.dtype); });
     if (job.form != "kernel") rig_words(rigged);
     return draw;
   };
   return map(body, words, array(0), array(1), array(2), array(3), generator);
 }
 
+Array draw_from_argument(const Job& job, Generator& generator) {
+  Array draws = zeros(Shape(job.shape), job.dtype.value_or(float32));
+  const auto body = [](const Var& i, Buffer out, const Distribution& distribution, Rng& rng) {
+    out[i] = rng.sample(distribution, out.dtype());
+  };
+  launch(draws.size(), body, draws, make(job.name, job.arguments), generator);
+  return draws;
+}
+
+/// No generator reaches the counters of the published answers, so this uses the instruction itself.
+Array philox_block(const Job& job) {
+  const auto body = [&](const Var& lane) {
+    trace::Tracer& tracer = trace::Tracer::current();
+    ir::Function& function = tracer.function();
+    const auto in = [&](std::size_t i) {
+      return tracer.parameter(job.arguments.at(i).number()->as<std::uint64_t>(), uint32).id();
+    };
+    const ir::ValueId block =
+        function.append(ir::Op::philox, uint32, {in(0), in(1), in(2), in(3), in(4), in(5)});
+    Var result(0, uint32);
+    for (Word i = 0; i < 4; ++i) {
+      const Var word = tracer.make({function, function.append(ir::Op::word, uint32, {block}, i)});
+      result = where(lane == i, word, result);
+    }
+    return result;
+  };
+  return map(body, arange(4));
+}
+
 Array build(const Job& job) {
   set_default_device(job.device);
+  if (job.form == "philox") return philox_block(job);
   if (job.form == "log_prob") {
-    return job.listing.make(job.arguments).log_prob(*job.arguments.back().array());
+    const auto parameters = std::span(job.arguments).first(job.arguments.size() - 1);
+    return make(job.name, parameters).log_prob(*job.arguments.back().array());
   }
   Generator generator(job.state);
+  if (job.form == "passed") return draw_from_argument(job, generator);
   if (job.form != "array") return draw_in_kernel(job, generator);
-  return generator.sample(job.listing.make(job.arguments), Shape(job.shape), job.dtype);
+  return generator.sample(make(job.name, job.arguments), Shape(job.shape), job.dtype);
 }
 
 std::string reply(const std::string& request, const Device& usual) try {

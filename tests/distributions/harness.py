@@ -3,12 +3,22 @@
 import os
 import subprocess
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 from scipy import stats
 
 # Draws for each row of a grid. A GPU can afford many more.
 DRAWS = int(os.environ.get("HEADROOM_TEST_DRAWS", 1 << 17))
+
+# Above 1, the long runs are this many times longer, and samples of cases become all of them.
+SCALE = float(os.environ.get("HEADROOM_TEST_SCALE", 1))
+
+FLOATS = [np.float32, np.float64]
+FORMS = ["array", "kernel"]
+
+# The forms differ only in where words come from, so by default each type is fitted in one of them.
+FITS = list(product(FLOATS, FORMS) if SCALE > 1 else zip(FLOATS, FORMS, strict=True))
 
 # The chance that one comparison fails for a correct sampler. There are about 200,000 in all, so a
 # fresh seed would fail the whole suite about once in 500 times.
@@ -34,6 +44,8 @@ class Job:
     form: str = "array"
     seed: int = 1
     use: int = 0
+    first_element: int = 0
+    skip: int = 0
     device: str = "default"
 
 
@@ -74,7 +86,7 @@ class Driver:
     def _words(self, job, number):
         dtype = "-" if job.dtype is None else np.dtype(job.dtype).name
         words = [f"{number}.npy", job.device, job.name, job.form, dtype, job.seed, job.use]
-        words += [len(job.shape), *job.shape]
+        words += [job.first_element, job.skip, len(job.shape), *job.shape]
         for i, argument in enumerate(job.arguments):
             if isinstance(argument, np.ndarray):
                 words.append(f"{number}_{i}.npy")

@@ -1,14 +1,22 @@
-"""The default device against the CPU, for every distribution in float32. -s prints the figures."""
+"""The default device against the CPU, for every distribution. -s prints a table of the figures.
+
+Each kernel costs a run of a compiler, so by default this draws float32 arrays, and takes the
+densities of a few. HEADROOM_TEST_SCALE above 1 adds float64, the kernel form and the rest.
+"""
+
+import os
+from collections import defaultdict
+from dataclasses import dataclass
 
 import numpy as np
 import pytest
-from harness import DRAWS, Job, columns
+from harness import DRAWS, FITS, FLOATS, SCALE, Job, columns
 
 inf = np.inf
 
 # Closed-form draws may differ by this, times the greater of 1 and their size. A greater difference
 # is a flip: the devices took different sides of a comparison, as in accepting a proposal.
-TOLERANCE = 1e-4
+TOLERANCES = {np.float32: 1e-4, np.float64: 1e-11}
 MAX_FLIP_RATE = 1e-4
 
 # Each group is one kernel. Each row takes a different path through its sampler.
@@ -57,64 +65,98 @@ MAY_FLIP = [
     },
 ]
 
+CALLS = FITS if SCALE > 1 else FITS[:1]
+DENSITIES = [EXACT | CLOSED_FORM, *(MAY_FLIP if SCALE > 1 else MAY_FLIP[:1])]
 
-def parameters(name, rows):
+
+@dataclass
+class Tally:
+    """The largest difference that is not a flip, and the flips among the draws."""
+
+    largest: float = 0
+    flips: int = 0
+    draws: int = 0
+
+    def __str__(self):
+        return f"{self.largest:9.1e} {self.flips:6} /{self.draws:10}" if self.draws else ""
+
+
+@pytest.fixture(scope="module")
+def table():
+    tallies = defaultdict(lambda: defaultdict(Tally))
+    yield tallies
+    device = os.environ.get("HEADROOM_DEVICE", "The default device")
+    print(f"\n{device} against the CPU: largest difference, flips / draws")
+    print(f"{'':20}{'float32':>30}{'float64':>30}")
+    for name, row in tallies.items():
+        print(f"{name:20}{row[np.float32]!s:>30}{row[np.float64]!s:>30}".rstrip())
+
+
+def parameters(name, rows, dtype):
     """Every distribution gets twelve rows, since only arrays of one shape share a kernel."""
-    return columns(rows * (12 // len(rows)), np.int64 if name == "Integers" else np.float32)
+    return columns(rows * (12 // len(rows)), np.int64 if name == "Integers" else dtype)
 
 
 def on_both_devices(driver, jobs):
     return zip(driver.run(jobs("default")), driver.run(jobs("cpu")), strict=True)
 
 
-def differences(driver, group, form="array"):
+def compare(driver, table, group, dtype, form):
+    """Gives each distribution's tally."""
+
     def jobs(device):
         return [
-            Job(name, parameters(name, rows), (12, DRAWS // 4), form=form, device=device)
+            Job(name, parameters(name, rows, dtype), (12, DRAWS // 4), form=form, device=device)
             for name, rows in group.items()
         ]
 
     for name, (x, y) in zip(group, on_both_devices(driver, jobs), strict=True):
-        gap = abs(x.astype(np.float64) - y)
-        if x.dtype == np.float32:
-            gap /= np.maximum(1, abs(y))
-        flipped = ~(gap <= TOLERANCE)
-        print(f"\n{name:20} {form:7} largest difference {gap[~flipped].max():.1e}, ", end="")
-        print(f"flips {flipped.sum()} in {gap.size} ({flipped.mean():.1e})", end="")
-        yield name, gap
+        gap = abs(x - y) / np.maximum(1, abs(y)) if x.dtype == dtype else 1.0 * (x != y)
+        is_close = gap <= TOLERANCES[dtype]
+        tally = table[name][dtype]
+        tally.largest = max(tally.largest, gap[is_close].max(initial=0))
+        tally.flips += np.count_nonzero(~is_close)
+        tally.draws += gap.size
+    return {name: table[name][dtype] for name in group}
 
 
-@pytest.mark.parametrize("form", ["array", "kernel"])
-def test_exact_draws_are_equal(driver, form):
-    for name, gap in differences(driver, EXACT, form):
-        assert gap.max() == 0, name
+@pytest.mark.parametrize(("dtype", "form"), CALLS)
+def test_closed_form_draws_are_equal_or_close(driver, table, dtype, form):
+    tallies = compare(driver, table, EXACT | CLOSED_FORM, dtype, form)
+    assert [name for name, tally in tallies.items() if tally.flips] == []
+    assert [name for name in EXACT if tallies[name].largest] == []
 
 
-@pytest.mark.parametrize("form", ["array", "kernel"])
-def test_closed_form_draws_are_close(driver, form):
-    for name, gap in differences(driver, CLOSED_FORM, form):
-        assert gap.max() <= TOLERANCE, name
-
-
+@pytest.mark.parametrize(("dtype", "form"), CALLS)
 @pytest.mark.parametrize("group", MAY_FLIP, ids="-".join)
-def test_other_draws_are_close_but_for_rare_flips(driver, group):
-    for name, gap in differences(driver, group):
-        assert np.mean(~(gap <= TOLERANCE)) <= MAX_FLIP_RATE, name
+def test_other_draws_are_close_but_for_rare_flips(driver, table, group, dtype, form):
+    tallies = compare(driver, table, group, dtype, form)
+    assert [name for name, t in tallies.items() if t.flips > MAX_FLIP_RATE * t.draws] == []
 
 
-@pytest.mark.parametrize("group", [EXACT | CLOSED_FORM, *MAY_FLIP], ids="-".join)
-def test_densities_are_close(driver, group):
-    names = [name for name in group if not name.startswith("Noncentral")]
-    given = [parameters(name, group[name]) for name in names]
-    points = driver.run(
-        [Job(n, p, (12, 100), device="cpu") for n, p in zip(names, given, strict=True)]
-    )
+@pytest.mark.parametrize("form", ["array", "kernel"])
+def test_one_more_element_changes_none_of_the_others(driver, form):
+    there = driver.sample("Uniform", [0, 1], (40_960,), form=form)
+    on_cpu = driver.sample("Uniform", [0, 1], (40_961,), form=form, device="cpu")
+    np.testing.assert_array_equal(there, on_cpu[:-1])
+
+
+@pytest.mark.parametrize("dtype", FLOATS if SCALE > 1 else FLOATS[:1])
+@pytest.mark.parametrize("group", DENSITIES, ids=lambda group: next(iter(group)))
+def test_densities_are_close(driver, group, dtype):
+    given = {
+        name: parameters(name, rows, dtype)
+        for name, rows in group.items()
+        if not name.startswith("Noncentral")
+    }
+    points = driver.run([Job(name, row, (12, 100), device="cpu") for name, row in given.items()])
 
     def jobs(device):
         return [
             Job(name, [*row, x], form="log_prob", device=device)
-            for name, row, x in zip(names, given, points, strict=True)
+            for (name, row), x in zip(given.items(), points, strict=True)
         ]
 
-    for name, (x, y) in zip(names, on_both_devices(driver, jobs), strict=True):
-        np.testing.assert_allclose(x, y, rtol=2e-5, atol=2e-5, err_msg=name)
+    for name, (x, y) in zip(given, on_both_devices(driver, jobs), strict=True):
+        tolerance = 160 * np.finfo(x.dtype).eps
+        np.testing.assert_allclose(x, y, tolerance, tolerance, err_msg=name)

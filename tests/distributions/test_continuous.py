@@ -2,10 +2,8 @@
 
 import numpy as np
 import pytest
-from harness import DRAWS, columns, misfit
+from harness import DRAWS, FITS, FLOATS, columns, misfit
 from laws import LAWS
-
-FLOATS = [np.float32, np.float64]
 
 
 def rounded(name, row, dtype):
@@ -48,8 +46,7 @@ def assert_fits(name, rows, samples):
     assert not any(found.values()), "\n".join(f"{r}: {m}" for r, m in found.items() if m)
 
 
-@pytest.mark.parametrize("form", ["array", "kernel"])
-@pytest.mark.parametrize("dtype", FLOATS)
+@pytest.mark.parametrize(("dtype", "form"), FITS)
 @pytest.mark.parametrize("name", LAWS)
 def test_fit(driver, name, dtype, form):
     rows = LAWS[name].rows(dtype)
@@ -74,7 +71,7 @@ def test_fit(driver, name, dtype, form):
     ],
 )
 def test_fit_of_a_long_run_from_host_numbers(driver, name, row):
-    sample = driver.sample(name, row, (32 * DRAWS,), seed=100)
+    sample = driver.sample(name, row, (8 * DRAWS,), seed=100)
     assert sample.dtype == np.float32
     assert_fits(name, [row], [sample])
 

@@ -1,40 +1,11 @@
 """log_prob of the continuous distributions, against SciPy and 330-digit textbook formulas."""
 
-import decimal
-from decimal import Decimal
-from functools import cache
-
 import numpy as np
 import pytest
-from harness import HostError, columns
+from exact import HALF, LOG_PI, exact, lgamma, ln, log_beta
+from harness import FLOATS, HostError, columns
 from laws import LAWS, Truncated
 from scipy import special, stats
-
-decimal.getcontext().prec = 330
-HALF = Decimal("0.5")
-LOG_PI = Decimal("1.144729885849400174143427351353058711647294812915311571513623")
-
-
-@cache
-def ln(x):
-    return Decimal(x).ln()
-
-
-def lgamma(x):
-    """By Stirling's series, to within 1e-20."""
-    product = Decimal(1)
-    while x < 100:
-        product, x = product * x, x + 1
-    series = 1 / (12 * x) - 1 / (360 * x**3) + 1 / (1260 * x**5) - 1 / (1680 * x**7)
-    return (x - HALF) * ln(x) - x + (ln(2) + LOG_PI) / 2 + series - ln(product)
-
-
-def log_beta(a, b):
-    return lgamma(a) + lgamma(b) - lgamma(a + b)
-
-
-def exact(formula):
-    return np.vectorize(lambda *numbers: float(formula(*map(Decimal, numbers))))
 
 
 def gamma(x, a, scale):
@@ -88,7 +59,7 @@ REFERENCES = {
 }
 
 
-@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("dtype", FLOATS)
 @pytest.mark.parametrize("name", REFERENCES)
 def test_over_the_grid(driver, name, dtype):
     """At the least, the median and the greatest of some draws, and far from them."""
