@@ -29,8 +29,30 @@ Step sumexp(const Job& job) {
   return [x = input(job, 0)] { return Results{hr::sum(hr::exp(x))}; };
 }
 
+hr::Generator gen(1);
+
+Step normal(const Job& job) {
+  return [n = job.size] { return Results{gen.sample(hr::Normal(0.0f, 1.0f), {n})}; };
+}
+
+Step gamma(const Job& job) {
+  return [shape = input(job, 0)] { return Results{gen.sample(hr::Gamma(shape))}; };
+}
+
+Step poisson(const Job& job) {
+  return [rate = input(job, 0)] { return Results{gen.sample(hr::Poisson(rate))}; };
+}
+
+Step walk(const Job& job) {
+  const auto steps = [](hr::Var x, hr::Rng& rng) {
+    hr::loop(256, [&] { x = rng.sample(hr::Normal(0.99f * x, 1.0f)); });
+    return x;
+  };
+  return [steps, start = input(job, 0)] { return Results{hr::map(steps, start, gen)}; };
+}
+
 const std::map<std::string, Step (*)(const Job&)> workloads{
-    {"sumexp", sumexp},
+    {"sumexp", sumexp}, {"normal", normal}, {"gamma", gamma}, {"poisson", poisson}, {"walk", walk},
 };
 
 void run(const Job& job) {

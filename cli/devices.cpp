@@ -1,9 +1,11 @@
+#include <cstdint>
 #include <optional>
 #include <string>
 
 #include <nlohmann/json.hpp>
 
 #include <headroom/device.hpp>
+#include <headroom/memory.hpp>
 
 #include "base/bytes.hpp"
 #include "base/fail.hpp"
@@ -25,6 +27,23 @@ std::optional<Device> default_if_any() {
   }
 }
 
+struct Headroom {
+  /// What a program that started now could hold.
+  std::optional<std::uint64_t> bytes;
+  /// What sets it, or why it is not known.
+  std::string reason;
+};
+
+/// A card that another program has filled, or has to itself, may refuse even to answer.
+Headroom headroom_of(Device device) {
+  try {
+    const MemoryStats stats = memory_stats(device);
+    return {stats.limit, stats.limit_reason};
+  } catch (const Error& error) {
+    return {std::nullopt, error.what()};
+  }
+}
+
 std::string as_text(std::optional<Device> chosen) {
   std::string text;
   for (const Device each : devices()) {
@@ -33,6 +52,10 @@ std::string as_text(std::optional<Device> chosen) {
     text += fmt::format("{:<10}{} {}, {}\n", "", format_bytes(info.memory_bytes),
                         info.unified ? "shared with the host" : "of its own",
                         info.float64 ? "float64" : "no float64");
+    const auto [bytes, reason] = headroom_of(each);
+    text += bytes
+                ? fmt::format("{:<10}{} of headroom, set by {}\n", "", format_bytes(*bytes), reason)
+                : fmt::format("{:<10}headroom unknown: {}\n", "", reason);
     text += fmt::format("{:<10}{}\n", "", info.driver);
   }
   for (const AbsentBackend& backend : absent_backends()) {
@@ -46,6 +69,7 @@ std::string as_json(std::optional<Device> chosen) {
   Json report{{"devices", Json::array()}, {"absent", Json::array()}};
   for (const Device each : devices()) {
     const DeviceInfo& info = each.info();
+    const auto [bytes, reason] = headroom_of(each);
     report["devices"].push_back({{"name", info.name},
                                  {"default", each == chosen},
                                  {"model", info.model},
@@ -54,6 +78,8 @@ std::string as_json(std::optional<Device> chosen) {
                                  {"gpu", info.gpu},
                                  {"memory_bytes", info.memory_bytes},
                                  {"max_buffer_bytes", info.max_buffer_bytes},
+                                 {"headroom_bytes", bytes ? Json(*bytes) : Json()},
+                                 {"headroom_reason", reason},
                                  {"unified", info.unified},
                                  {"float64", info.float64}});
   }

@@ -1,4 +1,7 @@
+#include <charconv>
+#include <cstdint>
 #include <map>
+#include <random>
 #include <sstream>
 #include <utility>
 
@@ -23,6 +26,7 @@ struct Request {
   Program program;
   Inputs inputs;  ///< Those in `files` are still `None`.
   std::map<std::string, std::string> files;
+  std::uint64_t seed = 0;
 };
 
 /// `-1.5`, `0xff`, `inf` or `True`. Anything else is a path.
@@ -55,6 +59,21 @@ void add_input(const std::string& argument, Request& request) {
   }
 }
 
+std::uint64_t read_seed(const std::string& text) {
+  std::uint64_t seed = 0;
+  const char* end = text.data() + text.size();
+  const auto [stop, error] = std::from_chars(text.data(), end, seed);
+  if (error != std::errc{} || stop != end) {
+    fail("--seed is '{}', but must be a whole number from 0 to 2^64 - 1", text);
+  }
+  return seed;
+}
+
+std::uint64_t fresh_seed() {
+  std::random_device entropy;
+  return std::uniform_int_distribution<std::uint64_t>()(entropy);
+}
+
 Request read_request(const EvalOptions& options) {
   try {
     Request request;
@@ -64,6 +83,7 @@ Request read_request(const EvalOptions& options) {
     // Only the form: what a percentage comes to depends on the device.
     if (options.memory_limit) parse_bytes("--memory-limit", *options.memory_limit, gib);
     if (options.output == "") fail("-o needs the name of a file");
+    request.seed = options.seed ? read_seed(*options.seed) : fresh_seed();
     return request;
   } catch (const Fault& fault) {
     throw UsageError(describe(fault, options.expression));
@@ -83,12 +103,30 @@ Array as_result(const Value& value, std::string_view expression) {
   }
 }
 
-Array compute_result(Request request, std::string_view expression) {
+void write_result(const Array& result, const EvalOptions& options) {
+  // The result is read twice, and saving it may replace one of its inputs.
+  if (options.output && options.json) eval(result);
+  if (options.output) save(*options.output, result);
+  if (options.json) {
+    print_json(result);
+  } else if (!options.output) {
+    std::ostringstream text;
+    text.exceptions(std::ios::badbit);
+    text << result << '\n';
+    print(text.str());
+  }
+}
+
+void answer(Request request, const EvalOptions& options) {
   for (const auto& [name, path] : request.files) request.inputs[name] = load(path);
+  Generator generator(request.seed);
+  const Array result =
+      as_result(evaluate(request.program, request.inputs, generator), options.expression);
+  request.inputs.clear();
   try {
-    return as_result(evaluate(request.program, request.inputs), expression);
-  } catch (const Fault& fault) {
-    throw Error(describe(fault, expression));
+    write_result(result, options);
+  } catch (const KernelError& error) {
+    blame(request.program, error);
   }
 }
 
@@ -114,24 +152,18 @@ void run_eval(const EvalOptions& options) {
         chosen.info().unified ? os::physical_memory() : chosen.info().memory_bytes;
     set_memory_limit(parse_bytes("--memory-limit", *options.memory_limit, whole), chosen);
   }
-  const Array result = compute_result(std::move(request), options.expression);
-
-  // The result is read twice, and saving it may replace one of its inputs.
-  if (options.output && options.json) eval(result);
-  if (options.output) save(*options.output, result);
-  if (options.json) {
-    print_json(result);
-  } else if (!options.output) {
-    std::ostringstream text;
-    text.exceptions(std::ios::badbit);
-    text << result << '\n';
-    print(text.str());
+  try {
+    answer(std::move(request), options);
+  } catch (const Fault& fault) {
+    throw Error(describe(fault, options.expression));
   }
 }
 
 std::string eval_vocabulary() {
-  return fmt::format("Functions:\n{}\n\nConstants and types:\n{}", wrapped_names(all_functions()),
-                     wrapped_names(all_constants()));
+  const std::span functions(all_functions());
+  return fmt::format("Functions:\n{}\n\nSamplers:\n{}\n\nConstants and types:\n{}",
+                     wrapped_names(functions.first(functions.size() - samplers().size())),
+                     wrapped_names(samplers()), wrapped_names(all_constants()));
 }
 
 }  // namespace headroom::cli

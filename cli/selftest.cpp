@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstdint>
 #include <limits>
+#include <numbers>
 #include <numeric>
 #include <string_view>
 #include <type_traits>
@@ -111,6 +112,74 @@ void fused_sum() {
   expect(sum(exp(array(values))), {expected}, 1e-6);
 }
 
+void branches_loops_and_atomics() {
+  constexpr int threads = 1000;
+  constexpr int bins = 7;
+  std::vector<std::int32_t> expected(bins);
+  for (int i = 0; i < threads; ++i) {
+    int steps = 0;
+    for (int n = i + 1; n != 1; ++steps) n = n % 2 == 0 ? n / 2 : 3 * n + 1;
+    expected[i % bins] += steps;
+  }
+  Array totals = zeros(bins, int32);
+  launch(
+      threads,
+      [&](const Var& i, const Buffer& total) {
+        Var n = i + 1;
+        Var steps = 0;
+        loop_while([&] { return n != 1; },
+                   [&] {
+                     when((n & 1) == 0, [&] { n >>= 1; }, [&] { n = 3 * n + 1; });
+                     ++steps;
+                   });
+        atomic_add(total, i % bins, steps);
+      },
+      totals);
+  expect<std::int32_t>(totals, expected);
+}
+
+void index_checks() {
+  const auto look_up = [](const Array& indices) {
+    return map([](const Var& i, const Buffer& table) { return table[i]; }, indices,
+               whole(array({10, 20, 30})));
+  };
+  try {
+    static_cast<void>(look_up(array({0, 3})).to_vector<int>());
+  } catch (const KernelError&) {
+    expect(look_up(array({2, 0})), {30, 10});
+    return;
+  }
+  fail("index 3 of 3 elements was read without an error");
+}
+
+void random_bits() {
+  struct Bits {
+    static Var sample(Rng& rng) { return rng.bits(); }
+  };
+  // Random123's known answer for Philox4x32-10, with the counter and the key all 0.
+  expect<std::uint32_t>(Generator(0).sample(Bits{}, 4),
+                        {0x6627e8d5, 0xe169c58d, 0xbc57ac4c, 0x9b00dbd8});
+}
+
+void random_walks() {
+  Generator generator(42);
+  const Array ends = map(
+      [](const Var& steps, Rng& rng) {
+        Var x = 100.0F;
+        loop(steps, [&] { x = rng.sample(Normal(x, 1)); });
+        return x;
+      },
+      array({3, 4, 5, 6}), generator);
+  // Philox and Box-Muller in double precision.
+  expect(ends, {101.45836, 99.96627, 105.73877, 100.47728}, 6e-6);
+}
+
+void rejection_sampling() {
+  // Gamma(2) exceeds x with probability (1 + x) e^-x. The tolerance is five standard errors.
+  const Array draws = Generator(42).sample(Gamma(2), 1'000'000);
+  expect(mean(draws > 1), {2 / std::numbers::e}, 3e-3);
+}
+
 struct Check {
   std::string_view name;
   void (*run)();  ///< On the default device. Throws if an answer is wrong.
@@ -127,6 +196,11 @@ constexpr auto checks = std::to_array<Check>({
     {"NaN and ties in reductions", nan_and_ties},
     {"sums along an axis", column_sums},
     {"sum(exp(x))", fused_sum},
+    {"kernels with branches, loops and atomics", branches_loops_and_atomics},
+    {"an index out of range in a kernel", index_checks},
+    {"random bits", random_bits},
+    {"normal draws inside a kernel", random_walks},
+    {"rejection sampling", rejection_sampling},
 });
 
 void print_system() {

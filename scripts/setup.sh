@@ -19,6 +19,7 @@ tool     nlohmann-json3-dev  nlohmann/json
 tests    libgtest-dev        GoogleTest
 tests    libgmock-dev        GoogleMock
 tests    libboost-math-dev   Boost.Math
+tests    libgc-dev           the Boehm garbage collector, for one example
 tests    ocl-icd-libopencl1  an OpenCL loader
 tests    pocl-opencl-icd     PoCL, which runs OpenCL on the CPU
 tests    python3-venv        Python 3.11 or later, with venv

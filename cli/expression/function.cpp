@@ -10,7 +10,7 @@
 namespace headroom::cli {
 namespace {
 
-Value default_of(const Parameter& parameter) {
+Value default_of(const Formal& parameter) {
   if (const Value* constant = find_constant(parameter.default_text)) return *constant;
   if (const auto number = read_number(parameter.default_text)) return *number;
   fail("cannot read '{}', the default of {}", parameter.default_text, parameter.name);
@@ -21,7 +21,7 @@ Value default_of(const Parameter& parameter) {
 const std::vector<Function>& all_functions() {
   static const std::vector<Function> functions = [] {
     std::vector<Function> joined;
-    for (const auto part : {elementwise_functions(), array_functions()}) {
+    for (const auto part : {elementwise_functions(), array_functions(), samplers()}) {
       joined.insert(joined.end(), part.begin(), part.end());
     }
     return joined;
@@ -58,14 +58,19 @@ const Function* find_function(std::string_view name) {
   return found == all_functions().end() ? nullptr : &*found;
 }
 
+const Function* find_sampler(std::string_view name) {
+  const auto found = std::ranges::find(samplers(), name, &Function::name);
+  return found == samplers().end() ? nullptr : &*found;
+}
+
 const Value* find_constant(std::string_view name) {
   const auto found = std::ranges::find(all_constants(), name, &Constant::name);
   return found == all_constants().end() ? nullptr : &found->value;
 }
 
-std::vector<Parameter> parameters_of(const Function& function) {
+std::vector<Formal> parameters_of(const Function& function) {
   constexpr std::string_view separator = ", ";
-  std::vector<Parameter> parameters;
+  std::vector<Formal> parameters;
   bool keyword_only = false;
   for (std::string_view rest = function.signature; !rest.empty();) {
     std::string_view text = rest.substr(0, rest.find(separator));
@@ -83,8 +88,8 @@ std::vector<Parameter> parameters_of(const Function& function) {
 }
 
 Arguments::Arguments(const Function& function, std::span<Value> operands,
-                     std::span<const std::size_t> parameter_of)
-    : function_name_(function.name), parameters_(parameters_of(function)) {
+                     std::span<const std::size_t> parameter_of, const Draws& draws)
+    : draws_(draws), function_name_(function.name), parameters_(parameters_of(function)) {
   std::vector<Sequence> given(parameters_.size());
   for (std::size_t i = 0; i < operands.size(); ++i) {
     given[parameter_of[i]].items.push_back(std::move(operands[i]));
@@ -99,7 +104,11 @@ Arguments::Arguments(const Function& function, std::span<Value> operands,
 }
 
 const Value& Arguments::operator[](std::string_view name) const {
-  return values_.at(std::ranges::find(parameters_, name, &Parameter::name) - parameters_.begin());
+  return values_.at(position_of(name));
+}
+
+std::size_t Arguments::position_of(std::string_view name) const {
+  return std::ranges::find(parameters_, name, &Formal::name) - parameters_.begin();
 }
 
 bool Arguments::has(std::string_view name) const { return (*this)[name].as<None>() == nullptr; }
@@ -138,6 +147,10 @@ Shape Arguments::shape(std::string_view name) const {
 std::optional<Dtype> Arguments::dtype() const {
   if (!has("dtype")) return std::nullopt;
   return to_dtype(label("dtype"), (*this)["dtype"]);
+}
+
+std::string Arguments::label_at(std::size_t position) const {
+  return label(parameters_.at(position).name);
 }
 
 std::string Arguments::label(std::string_view name) const {

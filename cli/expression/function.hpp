@@ -7,7 +7,13 @@
 #include <string_view>
 #include <vector>
 
+#include <headroom/source_location.hpp>
+
 #include "expression/value.hpp"
+
+namespace headroom {
+class Generator;
+}
 
 namespace headroom::cli {
 
@@ -25,7 +31,9 @@ struct Function {
 // The table, in parts. A new part is added to `all_functions`.
 std::span<const Function> elementwise_functions();
 std::span<const Function> array_functions();
+std::span<const Function> samplers();
 
+/// The samplers come last.
 const std::vector<Function>& all_functions();
 
 struct Constant {
@@ -35,25 +43,34 @@ struct Constant {
 
 const std::vector<Constant>& all_constants();
 
-/// Null if there is none.
+/// Null if there is none. `power` is both: the first finds `x1 ** x2`, the second the law.
 const Function* find_function(std::string_view name);
+const Function* find_sampler(std::string_view name);
 const Value* find_constant(std::string_view name);
 
-struct Parameter {
+/// One parameter in a signature.
+struct Formal {
   std::string_view name;
   std::string_view default_text;  ///< Empty if an argument is required.
   bool keyword_only = false;
   bool gathers = false;
 };
 
-std::vector<Parameter> parameters_of(const Function& function);
+std::vector<Formal> parameters_of(const Function& function);
+
+/// What a sampler needs besides its arguments.
+struct Draws {
+  Generator& generator;
+  /// Stands for the call in a `KernelError`, which comes later.
+  SourceLocation place;
+};
 
 /// The values of a call, by parameter name. Each getter converts, or throws.
 class Arguments {
  public:
   /// `operands[i]` is for parameter number `parameter_of[i]`. The rest take their defaults.
   Arguments(const Function& function, std::span<Value> operands,
-            std::span<const std::size_t> parameter_of);
+            std::span<const std::size_t> parameter_of, const Draws& draws);
 
   /// In the order of the signature.
   [[nodiscard]] std::span<const Value> values() const { return values_; }
@@ -73,13 +90,19 @@ class Arguments {
   [[nodiscard]] std::optional<Dtype> dtype() const;
 
   [[nodiscard]] std::string_view function_name() const { return function_name_; }
+  [[nodiscard]] std::size_t position_of(std::string_view name) const;
+  /// For messages: "sum: axis".
+  [[nodiscard]] std::string label_at(std::size_t position) const;
+
+  [[nodiscard]] Generator& generator() const { return draws_.generator; }
+  [[nodiscard]] SourceLocation place() const { return draws_.place; }
 
  private:
-  /// For messages: "sum: axis".
   [[nodiscard]] std::string label(std::string_view name) const;
 
+  Draws draws_;
   std::string_view function_name_;
-  std::vector<Parameter> parameters_;
+  std::vector<Formal> parameters_;
   std::vector<Value> values_;
 };
 

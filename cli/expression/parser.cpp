@@ -147,9 +147,13 @@ class Parser {
   void name_or_call() {
     const bool prefixed = (peek().text == "np" || peek().text == "numpy") && peek(1).text == ".";
     if (prefixed) next_ += 2;
+    const bool is_sampler = prefixed && peek().text == "random" && peek(1).text == ".";
+    if (is_sampler) next_ += 2;
     const Token& name = take_name();
     if (peek().text == "(") {
-      call(function, name);
+      call(is_sampler ? sampler : function, name);
+    } else if (is_sampler) {
+      expected("'('");
     } else {
       emit(prefixed ? constant : variable, name.span, 0, name.text);
     }

@@ -8,6 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include <headroom/generator.hpp>
+
 #include "expression/source.hpp"
 #include "expression/value.hpp"
 
@@ -30,6 +32,7 @@ struct Step {
     constant,   ///< `np.pi`
     type_name,  ///< `'float32'`
     function,   ///< `sum(x)`, and every operator.
+    sampler,    ///< `np.random.normal()`
     method,     ///< `x.sum()`
     attribute,  ///< `x.T`
     tuple,
@@ -65,6 +68,10 @@ Program parse(std::string_view source);
 void resolve(Program& program, const Inputs& inputs);
 
 /// Builds the result on the default device. An array is left lazy.
-Value evaluate(const Program& program, const Inputs& inputs);
+/// Each sampler takes one use of the generator, in the order that Python would call them.
+Value evaluate(const Program& program, const Inputs& inputs, Generator& generator);
+
+/// Throws the error, which reading the program's result gave, as a `Fault` if a sampler caused it.
+[[noreturn]] void blame(const Program& program, const KernelError& error);
 
 }  // namespace headroom::cli

@@ -100,7 +100,16 @@ void resolve_constant(Step& step) {
                   fmt::format("there are {}", fmt::join(known, ", ")));
 }
 
+const Function& sampler_named(const Step& step) {
+  if (const Function* function = find_sampler(step.name)) return *function;
+  fail_as_unknown(step.span, "sampler", step.name, names_in(samplers()),
+                  "'headroom eval --help' lists them all");
+}
+
 const Function& function_named(const Step& step) {
+  // Only the law called `power` has a `size`.
+  const bool is_sized = std::ranges::count(step.keywords, "size", &Keyword::name) > 0;
+  if (is_sized && find_sampler(step.name) != nullptr) return sampler_named(step);
   if (const Function* function = find_function(step.name)) return *function;
   fail_as_unknown(step.span, "function", step.name, names_in(all_functions()),
                   "'headroom eval --help' lists them all");
@@ -126,7 +135,7 @@ const Function& function_of_member(const Step& step) {
 
 /// Finds the parameter that each operand is for, by Python's rules.
 void resolve_call(Step& step, const Function& function) {
-  const std::vector<Parameter> parameters = parameters_of(function);
+  const std::vector<Formal> parameters = parameters_of(function);
   const auto usage = [&] { return fmt::format("it takes ({})", function.signature); };
   const auto is_given = [&](std::size_t number) {
     return std::ranges::find(step.parameter_of, number) != step.parameter_of.end();
@@ -142,7 +151,7 @@ void resolve_call(Step& step, const Function& function) {
   }
   for (const Keyword& keyword : step.keywords) {
     const std::size_t number =
-        std::ranges::find(parameters, keyword.name, &Parameter::name) - parameters.begin();
+        std::ranges::find(parameters, keyword.name, &Formal::name) - parameters.begin();
     if (number == parameters.size()) {
       fail_as_unknown(keyword.span, fmt::format("argument of {},", step.name), keyword.name,
                       names_in(parameters), usage());
@@ -168,6 +177,7 @@ void resolve(Program& program, const Inputs& inputs) {
       case constant:
       case type_name: resolve_constant(step); break;
       case function: resolve_call(step, function_named(step)); break;
+      case sampler: resolve_call(step, sampler_named(step)); break;
       case method:
       case attribute: resolve_call(step, function_of_member(step)); break;
       default: break;

@@ -9,7 +9,7 @@
 //
 // Inside a kernel the parameters are lists, and `rng.sample` gives k `Var`s. Outside,
 // `gen.sample(d, shape)` gives an array of shape + {k}, in which each vector counts as one element
-// of the generator. An invalid value is a `KernelError` that names the parameter.
+// of the generator. An invalid value is an error that names the parameter.
 namespace headroom {
 
 /// Shares that sum to 1, in proportion to `alpha` on average. None is negative, nor are all 0.
@@ -46,12 +46,16 @@ class Multinomial {
 };
 
 /// `covariance` is symmetric and positive semi-definite. As a list, it goes row by row.
+/// k is at most 1,024.
 class MultivariateNormal {
  public:
   MultivariateNormal(VectorParameter mean, VectorParameter covariance,
                      SourceLocation where = SourceLocation::here());
 
   std::vector<Var> sample(Rng& rng, std::optional<Dtype> dtype = {}) const;
+  /// A singular covariance has no density, and is an error here.
+  [[nodiscard]] Var log_prob(const std::vector<Var>& x) const;
+  [[nodiscard]] Array log_prob(const Array& x) const;
 
  private:
   friend class Generator;

@@ -34,22 +34,20 @@ class Var {
   [[nodiscard]] Dtype dtype() const;
   [[nodiscard]] Var astype(Dtype dtype) const;
 
-  [[gnu::unavailable(
+  // clang ignores the spelling [[gnu::unavailable]].
+  explicit operator bool() const __attribute__((unavailable(
       "a Var has no value while the kernel is being recorded, so C++ cannot branch on it. "
       "For `if` use hr::when, for `while` and `for` hr::loop_while and hr::loop, for `?:` "
-      "hr::where, and for std::min and std::max hr::minimum and hr::maximum")]]
-  explicit operator bool() const;
+      "hr::where, and for std::min and std::max hr::minimum and hr::maximum")));
 
-  [[gnu::unavailable(
+  operator double() const __attribute__((unavailable(
       "a Var has no value while the kernel is being recorded, so it cannot become a C++ number. "
       "In place of std:: functions use hr::exp, hr::sqrt and the rest; in place of std:: "
-      "distributions rng.sample(hr::Normal(...)); to index a table pass it with hr::whole")]]
-  operator double() const;
+      "distributions rng.sample(hr::Normal(...)); to index a table pass it with hr::whole")));
 
-  [[gnu::unavailable(
+  void operator=(const Array&) __attribute__((unavailable(
       "an Array cannot be used inside a kernel without being passed. Give it to hr::map or "
-      "hr::launch as an argument, with hr::whole to index it")]]
-  void operator=(const Array&);
+      "hr::launch as an argument, with hr::whole to index it")));
 
  private:
   friend class trace::Tracer;

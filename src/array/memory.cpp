@@ -14,11 +14,14 @@ namespace headroom {
 MemoryStats memory_stats(Device device) {
   memory::Ledger& ledger = state_of(device).ledger();
   // First, so that the caches are trimmed to the limit as it is now.
-  ledger.limit();
+  memory::Limit limit = state_of(device).limit();
   for (runtime::Device* state : runtime::known_devices()) {
     if (&state->ledger() == &ledger) state->settle();
   }
-  return ledger.stats();
+  MemoryStats stats = ledger.stats();
+  stats.limit = limit.bytes;
+  stats.limit_reason = std::move(limit.reason);
+  return stats;
 }
 
 void set_memory_limit(std::uint64_t bytes, Device device) {
@@ -26,7 +29,7 @@ void set_memory_limit(std::uint64_t bytes, Device device) {
   ledger.set_cap(bytes == 0 ? std::nullopt
                             : std::optional(memory::Limit{
                                   bytes, "the cap given to set_memory_limit or --memory-limit"}));
-  exec::drop_caches(&ledger, false);
+  exec::drop_caches(&ledger, /*wait_for_work=*/false);
 }
 
 void reset_peak_memory() {
@@ -34,7 +37,7 @@ void reset_peak_memory() {
   for (runtime::Device* state : runtime::known_devices()) state->ledger().reset_peak();
 }
 
-void clear_cache() { exec::drop_caches(nullptr, true); }
+void clear_cache() { exec::drop_caches(nullptr, /*wait_for_work=*/true); }
 
 void set_overcommit(bool allowed) { runtime::set_overcommit(allowed); }
 

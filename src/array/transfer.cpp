@@ -13,7 +13,6 @@
 #include "exec/evaluate.hpp"
 #include "exec/transfer.hpp"
 #include "os/pages.hpp"
-#include "runtime/registry.hpp"
 
 namespace headroom {
 namespace {
@@ -100,7 +99,7 @@ Array Array::to(Device device) const {
 
 std::size_t Array::host_size(std::size_t item_bytes) const {
   check_shape("to_vector", shape(), integer_dtype(item_bytes, false));
-  exec::check_possible(runtime::find_device("cpu"), size() * item_bytes, "to_vector");
+  exec::check_host_room(size() * item_bytes, "to_vector");
   return size();
 }
 

@@ -17,4 +17,8 @@ std::vector<runtime::Lease> allocate(runtime::Device& device, std::span<const st
 /// Throws `OutOfMemory` if the device could never hold this much.
 void check_possible(runtime::Device& device, std::uint64_t bytes, std::string_view operation);
 
+/// For memory that the caller is about to take from the heap, off the ledger and so under no cap.
+/// Throws `OutOfMemory` if the system cannot give it.
+void check_host_room(std::uint64_t bytes, std::string_view operation);
+
 }  // namespace headroom::exec

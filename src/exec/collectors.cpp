@@ -55,11 +55,12 @@ void call_each(Pressure pressure) {
   }
 }
 
-void collect(memory::Ledger& ledger, Pressure pressure) {
-  const MemoryStats before = ledger.stats();
+std::uint64_t collect(memory::Ledger& ledger, Pressure pressure) {
+  const std::uint64_t limit = ledger.stats().limit;
+  const std::uint64_t dropped_before = ledger.dropped();
   const Clock::time_point start = Clock::now();
   call_each(pressure);
-  const std::uint64_t freed = before.live - std::min(before.live, ledger.stats().live);
+  const std::uint64_t freed = ledger.dropped() - dropped_before;
   if (os::logging(os::Topic::memory)) {
     os::log(fmt::format("the collectors, run {}, freed {}",
                         pressure == Pressure::early ? "early" : "as a last resort",
@@ -68,7 +69,8 @@ void collect(memory::Ledger& ledger, Pressure pressure) {
   const std::lock_guard lock(registry().mutex);
   registry().last_end = Clock::now();
   registry().last_duration = registry().last_end - start;
-  registry().share_last_freed = static_cast<double>(freed) / static_cast<double>(before.limit + 1);
+  registry().share_last_freed = static_cast<double>(freed) / static_cast<double>(limit + 1);
+  return freed;
 }
 
 }  // namespace
@@ -79,6 +81,7 @@ std::uint64_t add_collector(Collector collect) {
   registry().collectors[++registry().last_id] =
       std::make_shared<const Collector>(std::move(collect));
   registry().has_any = true;
+  registry().last_duration = {};  // It does not wait out the time that others took.
   return registry().last_id;
 }
 
@@ -122,10 +125,9 @@ void collect_early(memory::Ledger& ledger, std::uint64_t request, bool about_to_
   collect(ledger, Pressure::early);
 }
 
-bool collect_now(memory::Ledger& ledger) {
-  if (!registry().has_any || running != nullptr) return false;
-  collect(ledger, Pressure::critical);
-  return true;
+std::optional<std::uint64_t> collect_now(memory::Ledger& ledger) {
+  if (!registry().has_any || running != nullptr) return std::nullopt;
+  return collect(ledger, Pressure::critical);
 }
 
 }  // namespace headroom::exec

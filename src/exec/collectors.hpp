@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 
 #include <headroom/memory.hpp>
 
@@ -18,8 +19,8 @@ void remove_collector(std::uint64_t id);
 /// `about_to_block` says that the caller will wait for the device anyway.
 void collect_early(memory::Ledger& ledger, std::uint64_t request, bool about_to_block);
 
-/// Runs them whatever it costs. Returns whether there are any.
-bool collect_now(memory::Ledger& ledger);
+/// Runs them whatever it costs. Returns the bytes freed, or nothing if there are none to run.
+std::optional<std::uint64_t> collect_now(memory::Ledger& ledger);
 
 /// The share of wall time that early collection may take; 0 if it is not called for.
 /// The figures are those of CUDA.jl.

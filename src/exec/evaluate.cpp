@@ -91,6 +91,8 @@ class Evaluation {
     if (donor && permit_.acquire() && node->claim(slots_[first].reads)) {
       claim.reset(node.get());
       storage_[first]->place(0, storage_[*donor]->lease(0));
+    } else {
+      permit_.release();
     }
     run_step(device_, step, plan_.parameters, storage_);
     for (const Slot slot : step.outputs)

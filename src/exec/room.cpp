@@ -1,10 +1,12 @@
 #include "exec/room.hpp"
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <chrono>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <thread>
 
 #include <fmt/format.h>
@@ -22,10 +24,22 @@
 namespace headroom::exec {
 namespace {
 
-/// `MemAvailable` lags behind a free, and other threads may be about to finish.
-constexpr int most_looks = 3;
+struct WayFacts {
+  const char* done;
+  /// However promising it goes on looking.
+  int most_tries;
+};
+/// In the order of `RoomMaker::Way`. Finalizers may take several collections to all run.
+constexpr std::array<WayFacts, 5> ways{{{"dropped the cache", 1},
+                                        {"waited for work in flight", 100},
+                                        {"evaluated lazy arrays", 1},
+                                        {"ran the collectors", 4},
+                                        {"looked again", 100}}};
+
+constexpr int least_looks = 3;
 constexpr std::chrono::milliseconds between_looks{20};
 
+/// Those that evaluated something.
 std::atomic<std::uint64_t> sweeps = 0;
 /// Set while this thread sweeps or holds a permit: then only the ways that run no other work apply.
 thread_local bool is_nested = false;
@@ -44,23 +58,21 @@ bool would_free_memory(const graph::NodeRef& node) {
 /// those are the ends of chains.
 bool sweep(const memory::Ledger& ledger) {
   const std::lock_guard lock(sweep_mutex());
-  const auto end_sweep = [](bool* nested) {
-    *nested = false;
-    ++sweeps;
-  };
-  const std::unique_ptr<bool, decltype(end_sweep)> sweeping(&(is_nested = true), end_sweep);
+  const std::unique_ptr<bool, void (*)(bool*)> sweeping(&(is_nested = true),
+                                                        [](bool* nested) { *nested = false; });
+  bool evaluated = false;
   const auto nodes = graph::census();
-  bool freed = false;
   for (auto weak = nodes.rbegin(); weak != nodes.rend(); ++weak) {
     const graph::NodeRef node = weak->lock();
     if (!node || &node->device().ledger() != &ledger || !would_free_memory(node)) continue;
+    evaluated = true;
     try {
       evaluate({&node, 1});
-      freed = true;
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it stays lazy, for its reader to hear
     }
   }
-  return freed;
+  if (evaluated) ++sweeps;
+  return evaluated;
 }
 
 }  // namespace
@@ -73,47 +85,76 @@ void drop_caches(const memory::Ledger* ledger, bool wait_for_work) {
   }
 }
 
+void make_room_early(memory::Ledger& ledger, std::uint64_t bytes, bool about_to_block) {
+  if (is_nested) return;
+  collect_early(ledger, bytes, about_to_block);
+  const MemoryStats stats = ledger.stats();
+  const std::uint64_t spare = stats.limit - std::min(stats.live, stats.limit);
+  if (bytes <= spare && bytes > spare - bytes) sweep(ledger);
+}
+
 void RoomMaker::next(std::string_view refusal) {
   while (way_ != Way::give_up) {
     const Way way = way_;
-    if (way != Way::look_again || ++looks_ == most_looks)
-      way_ = static_cast<Way>(static_cast<int>(way) + 1);
-    if (!take(way)) continue;
+    const auto index = static_cast<std::size_t>(way);
+    const Outcome outcome = take(way, refusal.empty());
+    if (outcome != Outcome::worth_repeating || ++repeats_ == ways.at(index).most_tries) {
+      way_ = static_cast<Way>(index + 1);
+      repeats_ = 0;
+    }
+    if (outcome == Outcome::not_applicable) continue;
     drop_caches(&device_.ledger(), way != Way::drop_cache);
     if (os::logging(os::Topic::memory)) {
-      constexpr std::array done{"dropped the cache", "waited for work in flight",
-                                "evaluated lazy arrays", "ran the collectors", "looked again"};
       os::log(fmt::format("{} was refused {} on {}, and {}", operation_, format_bytes(bytes_),
-                          device_.info().name, done.at(static_cast<std::size_t>(way))));
+                          device_.info().name, ways.at(index).done));
     }
     return;
   }
   throw OutOfMemory(describe_shortage(device_, bytes_, operation_, refusal));
 }
 
-bool RoomMaker::take(Way way) {
-  switch (way) {
-    case Way::evaluate: return !is_nested && sweep(device_.ledger());
-    case Way::collect: return !is_nested && collect_now(device_.ledger());
-    case Way::look_again:
-      if (is_nested || bytes_ / 2 > device_.ledger().stats().limit) return false;
-      std::this_thread::sleep_for(between_looks);
-      return true;
-    default: return true;
+RoomMaker::Outcome RoomMaker::take(Way way, bool ledger_refused) {
+  memory::Ledger& ledger = device_.ledger();
+  if (way == Way::drop_cache) return Outcome::done;
+  if (way == Way::wait) {
+    // Other threads may fill the cache and the queue again before the next attempt.
+    const bool would_fit = ledger_refused && ledger.stats().live + bytes_ <= device_.limit().bytes;
+    return would_fit ? Outcome::worth_repeating : Outcome::done;
   }
+  if (is_nested) return Outcome::not_applicable;
+  if (way == Way::evaluate) return sweep(ledger) ? Outcome::done : Outcome::not_applicable;
+  if (way == Way::look_again) return look_again();
+  const std::optional<std::uint64_t> freed = collect_now(ledger);
+  if (!freed) return Outcome::not_applicable;
+  return *freed > 0 ? Outcome::worth_repeating : Outcome::done;
+}
+
+/// Goes on while the system's figure may be lagging, or other threads keep dropping arrays.
+RoomMaker::Outcome RoomMaker::look_again() {
+  memory::Ledger& ledger = device_.ledger();
+  const bool is_lagging = ledger.fits_after_lag(bytes_);
+  if (!is_lagging && bytes_ / 2 > ledger.stats().limit) return Outcome::not_applicable;
+  const std::uint64_t dropped = ledger.dropped();
+  std::this_thread::sleep_for(between_looks);
+  quiet_looks_ = is_lagging || ledger.dropped() != dropped ? 0 : quiet_looks_ + 1;
+  return quiet_looks_ < least_looks ? Outcome::worth_repeating : Outcome::done;
 }
 
 OverwritePermit::OverwritePermit() : sweeps_seen_(sweeps) {}
 
-OverwritePermit::~OverwritePermit() {
-  if (lock_) is_nested = false;
-}
+OverwritePermit::~OverwritePermit() { release(); }
 
 bool OverwritePermit::acquire() {
   if (is_nested) return true;
   lock_ = std::shared_lock(sweep_mutex(), std::try_to_lock);
   if (lock_ && sweeps != sweeps_seen_) lock_.unlock();
   return is_nested = lock_.owns_lock();
+}
+
+void OverwritePermit::release() {
+  if (!lock_) return;
+  lock_.unlock();
+  is_nested = false;
 }
 
 }  // namespace headroom::exec

@@ -15,6 +15,10 @@ namespace headroom::exec {
 /// Frees the buffers that are cached in one physical memory, or in all if it is null.
 void drop_caches(const memory::Ledger* ledger, bool wait_for_work);
 
+/// Before a request that may still fit: runs the collectors if it is their time and, if no second
+/// such request would fit, evaluates lazy arrays while there is room for their results.
+void make_room_early(memory::Ledger& ledger, std::uint64_t bytes, bool about_to_block);
+
 /// The ways of making room for one request, cheapest first.
 class RoomMaker {
  public:
@@ -22,19 +26,23 @@ class RoomMaker {
       : device_(device), bytes_(bytes), operation_(operation) {}
 
   /// Tries the next way that applies. When none is left, throws `OutOfMemory` with a full report.
-  /// `refusal` is the driver's word, if it was the driver that refused.
+  /// `refusal` is the cause if it was not the ledger, such as the driver's word.
   void next(std::string_view refusal);
 
  private:
   enum class Way : std::uint8_t { drop_cache, wait, evaluate, collect, look_again, give_up };
 
-  bool take(Way way);
+  enum class Outcome : std::uint8_t { not_applicable, done, worth_repeating };
+
+  Outcome take(Way way, bool ledger_refused);
+  Outcome look_again();
 
   runtime::Device& device_;
   std::uint64_t bytes_;
   std::string_view operation_;
   Way way_ = Way::drop_cache;
-  int looks_ = 0;
+  int repeats_ = 0;
+  int quiet_looks_ = 0;
 };
 
 /// Repeats `attempt` until no driver refuses it memory, making room in between.
@@ -62,6 +70,7 @@ class OverwritePermit {
 
   /// Fails if what was seen since then may no longer hold. Never waits.
   [[nodiscard]] bool acquire();
+  void release();
 
  private:
   std::uint64_t sweeps_seen_;

@@ -35,9 +35,11 @@ std::string largest_arrays(const memory::Ledger& ledger) {
 std::string_view way_past(memory::Limit::Source source) {
   switch (source) {
     case memory::Limit::Source::user: return "raise the limit";
+    case memory::Limit::Source::container: return "give the container more memory";
+    case memory::Limit::Source::process: return "raise the limit with ulimit";
     case memory::Limit::Source::device:
-      return "free the device from other programs, or use the cpu";
-    default: return "free memory elsewhere, or accept swapping with HEADROOM_OVERCOMMIT=1";
+      return "use a device with more memory free, such as the cpu";
+    default: return "close other programs; HEADROOM_OVERCOMMIT=1 accepts swapping";
   }
 }
 
@@ -45,16 +47,15 @@ std::string_view way_past(memory::Limit::Source source) {
 
 std::string describe_shortage(runtime::Device& device, std::uint64_t bytes,
                               std::string_view operation, std::string_view refusal) {
-  const memory::Limit limit = device.ledger().limit();
+  const memory::Limit limit = device.limit();
   const MemoryStats stats = device.ledger().stats();
   return fmt::format(
       "{}: out of memory on {}: {} was requested{}{}\n"
       "{} is live, {} cached and {} in flight. The limit is {}, set by {}.{}\n"
-      "Try to drop arrays that are no longer needed (hr::add_collector, if a garbage collector "
-      "holds "
-      "them), use a smaller type or smaller pieces, or {}.",
+      "Try to drop arrays that are no longer needed (see hr::add_collector, if a garbage "
+      "collector holds them), use a smaller type or smaller pieces, or {}.",
       operation, device.info().name, format_bytes(bytes),
-      refusal.empty() ? "." : ", and the driver refused: ", refusal, format_bytes(stats.live),
+      refusal.empty() ? "." : ", and refused: ", refusal, format_bytes(stats.live),
       format_bytes(stats.cached), format_bytes(stats.in_flight), format_bytes(limit.bytes),
       limit.reason, largest_arrays(device.ledger()), way_past(limit.source));
 }

@@ -8,7 +8,7 @@
 
 namespace headroom::exec {
 
-/// The message of an `OutOfMemory`. `refusal` is the driver's word, if it was the one to refuse.
+/// The message of an `OutOfMemory`. `refusal` is the cause, if it was not the ledger.
 std::string describe_shortage(runtime::Device& device, std::uint64_t bytes,
                               std::string_view operation, std::string_view refusal);
 

@@ -81,7 +81,8 @@ Snapshot::Snapshot(std::span<const NodeRef> nodes) {
 std::uint64_t Snapshot::doomed_bytes() const {
   std::uint64_t bytes = 0;
   for (const Vertex& vertex : vertices) {
-    if (vertex.is_doomed && vertex.storage && vertex.storage->lease(0))
+    // Beyond its node and this snapshot, an evaluation that is under way may hold the storage.
+    if (vertex.is_doomed && vertex.storage.use_count() == 2 && vertex.storage->lease(0))
       bytes += vertex.storage->bytes();
   }
   return bytes;

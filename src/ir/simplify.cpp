@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "ir/evaluate.hpp"
+#include "ir/known_bits.hpp"
 
 namespace headroom::ir {
 namespace {
@@ -125,6 +126,8 @@ class Propagation {
       if (const auto known = constant(condition)) return *known != 0 ? if_true : if_false;
       if (if_true == if_false) return if_true;
     }
+    if (const std::optional<ValueId> same = unchanged_operand(instruction)) return *same;
+    if (instruction.op == Op::shift_right) skip_shifted_out(instruction);
     if (const std::optional<Word> value = folded(instruction)) {
       instruction = {.op = Op::constant, .type = instruction.type, .immediate = *value};
     }
@@ -133,8 +136,30 @@ class Propagation {
     return entry->second;
   }
 
+  /// The `x` of an integer `x + 0` or `x | 0`.
+  [[nodiscard]] std::optional<ValueId> unchanged_operand(const Instruction& instruction) const {
+    const bool ignores_zero = instruction.op == Op::add || instruction.op == Op::bit_or;
+    if (!ignores_zero || is_float(instruction.type) || constant(instruction.operand[1]) != Word{0})
+      return std::nullopt;
+    return instruction.operand[0];
+  }
+
+  /// `(x | 3) >> 2` is `x >> 2`.
+  void skip_shifted_out(Instruction& shift) const {
+    const Instruction& shifted = result_.code[shift.operand[0]];
+    if (shifted.op != Op::bit_or) return;
+    const std::optional<Word> count = constant(shift.operand[1]);
+    const std::optional<Word> bits = constant(shifted.operand[1]);
+    if (count && bits && *count < 64 && *bits >> *count == 0) shift.operand[0] = shifted.operand[0];
+  }
+
   [[nodiscard]] std::optional<Word> folded(const Instruction& instruction) const {
     if (instruction.arity == 0 || !is_exact(instruction.op)) return std::nullopt;
+    if (instruction.op == Op::bit_and) {
+      const std::optional<Word> mask = constant(instruction.operand[1]);
+      const KnownBits known = known_bits(result_, instruction.operand[0]);
+      if (mask && known.covers(*mask)) return known.ones & *mask;
+    }
     std::array<Word, 3> operands{};
     for (std::size_t i = 0; i < instruction.arity; ++i) {
       const std::optional<Word> value = constant(instruction.operand.at(i));

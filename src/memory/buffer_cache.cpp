@@ -35,22 +35,20 @@ void BufferCache::put(Block block, Ticket last_use, Ticket finished) {
   bytes_in(use) += block.bytes;
   ledger_.move(block.bytes, Use::live, use);
   entries_.push_back({std::move(block), last_use, use});
-  if (cached_ <= ledger_.cache_allowance() && entries_.size() <= most_entries) return;
+  const bool is_full = cached_ > ledger_.cache_allowance() || entries_.size() > most_entries;
+  if (!is_full || cached_ == 0) return;
   lock.unlock();
   trim(ledger_.cache_allowance(), finished);
 }
 
 template <class Predicate>
 void BufferCache::evict(std::vector<Block>& evicted, Predicate should_go) {
-  for (auto entry = entries_.begin(); entry != entries_.end();) {
-    if (entry->use != Use::cached || !should_go(*entry)) {
-      ++entry;
-      continue;
-    }
-    cached_ -= entry->block.bytes;
-    evicted.push_back(std::move(entry->block));
-    entry = entries_.erase(entry);
+  for (Entry& entry : entries_) {
+    if (entry.use != Use::cached || !should_go(entry)) continue;
+    evicted.push_back(std::move(entry.block));
+    cached_ -= evicted.back().bytes;
   }
+  std::erase_if(entries_, [](const Entry& entry) { return !entry.block.buffer; });
 }
 
 /// A driver may block while it frees, so this runs outside the lock.
@@ -58,6 +56,7 @@ void BufferCache::free(std::vector<Block>& evicted) {
   for (Block& block : evicted) {
     block.buffer.reset();
     ledger_.release(block.bytes, Use::cached, block.uncharged);
+    quota_.give_back(block.bytes);
   }
 }
 
@@ -67,7 +66,9 @@ void BufferCache::trim(std::uint64_t keep, Ticket finished) {
   settle(finished);
   // One buffer too large to keep should not take all the older ones with it.
   evict(evicted, [&](const Entry& entry) { return entry.block.bytes > keep; });
-  evict(evicted, [&](const Entry&) { return cached_ > keep || entries_.size() > most_entries; });
+  const std::size_t count = entries_.size() + evicted.size();
+  evict(evicted,
+        [&](const Entry&) { return cached_ > keep || count - evicted.size() > most_entries; });
   lock.unlock();
   free(evicted);
 }

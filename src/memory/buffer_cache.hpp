@@ -8,6 +8,7 @@
 
 #include "backend/backend.hpp"
 #include "memory/ledger.hpp"
+#include "memory/quota.hpp"
 
 namespace headroom::memory {
 
@@ -25,7 +26,7 @@ struct Block {
 /// while earlier work still runs; it can be freed only afterwards.
 class BufferCache {
  public:
-  explicit BufferCache(Ledger& ledger) : ledger_(ledger) {}
+  BufferCache(Ledger& ledger, Quota& quota) : ledger_(ledger), quota_(quota) {}
 
   /// A buffer of this size or slightly more, now counted as live.
   std::optional<Block> take(std::uint64_t bytes);
@@ -58,6 +59,7 @@ class BufferCache {
   void free(std::vector<Block>& evicted);
 
   Ledger& ledger_;
+  Quota& quota_;
   std::mutex mutex_;
   /// Oldest first.
   std::vector<Entry> entries_;

@@ -11,6 +11,9 @@ namespace {
 constexpr std::uint64_t bytes_per_reading = mib;
 constexpr std::chrono::milliseconds reading_lifetime{50};
 
+/// Freed pages wait on per-processor lists, which `MemAvailable` does not count.
+constexpr std::chrono::seconds longest_lag{2};
+
 }  // namespace
 
 bool Ledger::grant(std::uint64_t bytes) {
@@ -45,6 +48,7 @@ void Ledger::move(std::uint64_t bytes, Use from, Use to) {
   const std::lock_guard lock(mutex_);
   count(from) -= bytes;
   count(to) += bytes;
+  if (from == Use::live) dropped_ += bytes;
   note_change();
 }
 
@@ -53,6 +57,9 @@ void Ledger::release(std::uint64_t bytes, Use from, bool uncharged) {
   count(from) -= bytes;
   holdings_.resident -= bytes;
   if (uncharged) holdings_.uncharged -= bytes;
+  const Clock::time_point now = Clock::now();
+  if (now - freed_.end > longest_lag) freed_ = {};
+  freed_ = {freed_.bytes + bytes, std::max(freed_.limit_before, limit_.bytes), now};
   note_change();
 }
 
@@ -77,6 +84,17 @@ MemoryStats Ledger::stats() {
           .peak = peak_,
           .limit = limit_.bytes,
           .limit_reason = limit_.reason};
+}
+
+std::uint64_t Ledger::dropped() {
+  const std::lock_guard lock(mutex_);
+  return dropped_;
+}
+
+bool Ledger::fits_after_lag(std::uint64_t bytes) {
+  const std::lock_guard lock(mutex_);
+  return limit_.source == Limit::Source::system && Clock::now() - freed_.end < longest_lag &&
+         in_use() + bytes <= std::min(freed_.limit_before, limit_.bytes + freed_.bytes);
 }
 
 void Ledger::set_cap(std::optional<Limit> cap) {
@@ -111,7 +129,8 @@ void Ledger::measure() {
 void Ledger::note_change() {
   const std::uint64_t used = in_use();
   peak_ = std::max(peak_, used);
-  recent_peak_ = std::max(recent_peak_, used);
+  // Not what is in flight: the allowance bounds that, and would feed on itself.
+  recent_peak_ = std::max(recent_peak_, count(Use::live));
   const std::uint64_t spare = limit_.bytes - std::min(used, limit_.bytes);
   cache_allowance_.store(std::min({std::max(recent_peak_, 64 * mib), limit_.bytes / 8, spare}),
                          std::memory_order_relaxed);

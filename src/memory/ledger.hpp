@@ -41,6 +41,10 @@ class Ledger {
   Limit limit();
   /// With the limit as it was last read.
   [[nodiscard]] MemoryStats stats();
+  /// All the bytes that have ever stopped being live. It moves when somebody drops an array.
+  [[nodiscard]] std::uint64_t dropped();
+  /// Whether `bytes` would fit if the system's figure caught up with what was lately freed.
+  [[nodiscard]] bool fits_after_lag(std::uint64_t bytes);
 
   void set_cap(std::optional<Limit> cap);
   void reset_peak();
@@ -65,6 +69,7 @@ class Ledger {
   std::optional<Limit> cap_;
   std::array<std::uint64_t, 3> counts_{};
   Holdings holdings_;
+  std::uint64_t dropped_ = 0;
   std::uint64_t peak_ = 0;
   std::uint64_t recent_peak_ = 0;
   std::atomic<std::uint64_t> cache_allowance_ = 0;
@@ -72,6 +77,13 @@ class Ledger {
   Limit limit_;
   Clock::time_point measured_at_;
   std::uint64_t granted_since_ = 0;
+
+  /// The latest run of releases.
+  struct {
+    std::uint64_t bytes = 0;
+    std::uint64_t limit_before = 0;
+    Clock::time_point end;
+  } freed_;
 };
 
 }  // namespace headroom::memory

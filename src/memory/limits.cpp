@@ -18,6 +18,14 @@ std::uint64_t less_device_reserve(std::uint64_t usable) {
   return usable - std::min(256 * mib, usable / 16);
 }
 
+Limit::Source source_of(os::Room::Kind kind) {
+  switch (kind) {
+    case os::Room::Kind::cgroup: return Limit::Source::container;
+    case os::Room::Kind::address_space: return Limit::Source::process;
+    default: return Limit::Source::system;
+  }
+}
+
 }  // namespace
 
 Limit host_limit(std::span<const os::Room> rooms, const Holdings& held, std::uint64_t installed,
@@ -34,7 +42,7 @@ Limit host_limit(std::span<const os::Room> rooms, const Holdings& held, std::uin
     if (room.kind == Kind::cgroup) counted -= held.uncharged;
     if (room.kind == Kind::address_space) counted += held.untouched;
     const std::uint64_t bytes = less_host_reserve(std::min(room.available + counted, room.total));
-    if (bytes < least.bytes) least = {bytes, room.source, Limit::Source::system};
+    if (bytes < least.bytes) least = {bytes, room.source, source_of(room.kind)};
   }
   return least;
 }

@@ -11,7 +11,7 @@
 namespace headroom::memory {
 
 struct Limit {
-  enum class Source : std::uint8_t { user, system, device };
+  enum class Source : std::uint8_t { user, system, container, process, device };
 
   std::uint64_t bytes = 0;
   std::string reason;

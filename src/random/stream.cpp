@@ -6,6 +6,7 @@
 
 #include <headroom/control.hpp>
 
+#include "ir/philox.hpp"
 #include "trace/numerics.hpp"
 #include "trace/tracer.hpp"
 
@@ -88,7 +89,7 @@ class Stream::Attempt final : public Source {
       : stream_(stream), number_(number), position_(stream.position_.get()) {}
 
   Var bits() override {
-    const Block words = stream_.block(stream_.element_, position_ + taken_ / 4, number_);
+    const Block words = stream_.block(position_ + taken_ / 4, number_, false);
     return var_of(words.at(taken_++ % 4));
   }
 
@@ -157,12 +158,14 @@ void Stream::until_accepted(const std::function<Var(Source&)>& attempt) {
   advance(blocks);
 }
 
-Stream::Block Stream::block(Value element, Value position, Value attempt) const {
+Stream::Block Stream::block(Value position, Value attempt, bool is_shared) const {
+  const Value element = is_shared ? element_ >> 2 : element_;
   const Value last = (use_[1] | cast(element >> 32, uint32) << 16) | attempt << 24;
   ir::Function& function = element.function();
   const ir::ValueId rounds = function.append(Op::philox, uint32,
                                              {cast(element, uint32).id(), position.id(),
-                                              use_[0].id(), last.id(), key_[0].id(), key_[1].id()});
+                                              use_[0].id(), last.id(), key_[0].id(), key_[1].id()},
+                                             is_shared ? ir::shared_by_neighbours : 0);
   const auto word = [&](Word index) {
     return Value(function, function.append(Op::word, uint32, {rounds}, index));
   };
@@ -170,8 +173,8 @@ Stream::Block Stream::block(Value element, Value position, Value attempt) const 
 }
 
 Stream::Block Stream::next_block(int attempt) {
-  const Value owner = domain_ == Domain::across_elements ? element_ >> 2 : element_;
-  const Block words = block(owner, position_.get(), element_.like(attempt, uint32));
+  const Block words =
+      block(position_.get(), element_.like(attempt, uint32), domain_ == Domain::across_elements);
   advance(1);
   return words;
 }

@@ -77,8 +77,7 @@ class Stream final : public Source {
     std::array<trace::Variable, 4> values;
   };
 
-  [[nodiscard]] Block block(trace::Value element, trace::Value position,
-                            trace::Value attempt) const;
+  [[nodiscard]] Block block(trace::Value position, trace::Value attempt, bool is_shared) const;
   Block next_block(int attempt);
   void advance(int positions);
   trace::Value take(Queue& queue, const std::function<Block()>& refill);

@@ -1,8 +1,11 @@
 #include "runtime/device.hpp"
 
+#include <algorithm>
+#include <limits>
 #include <utility>
 
 #include "base/fail.hpp"
+#include "os/pages.hpp"
 #include "runtime/host_memory.hpp"
 
 namespace headroom::runtime {
@@ -17,6 +20,12 @@ std::unique_ptr<memory::Ledger> ledger_of_its_own(backend::Backend& backend) {
   return std::make_unique<memory::Ledger>(gauge, cap_from_environment(info.memory_bytes));
 }
 
+/// Anywhere else the ledger's own limit is the device's.
+std::uint64_t quota_of(const DeviceInfo& info) {
+  const bool has_a_part = info.unified && info.memory_bytes < os::physical_memory();
+  return has_a_part ? info.memory_bytes : std::numeric_limits<std::uint64_t>::max();
+}
+
 }  // namespace
 
 Device::Device(std::unique_ptr<backend::Backend> backend)
@@ -24,7 +33,8 @@ Device::Device(std::unique_ptr<backend::Backend> backend)
       description_(backend_->describe()),
       own_ledger_(ledger_of_its_own(*backend_)),
       ledger_(own_ledger_ ? *own_ledger_ : host_ledger()),
-      cache_(ledger_),
+      quota_(quota_of(info())),
+      cache_(ledger_, quota_),
       queue_(*backend_),
       kernels_(*backend_, queue_),
       failures_(*backend_, queue_),
@@ -34,6 +44,16 @@ void Device::require(std::string_view operation, Dtype dtype) const {
   if (dtype != float64 || info().float64) return;
   fail("{}: {} ({}) has no float64; use float32, or a device that has it, such as the cpu",
        operation, info().name, info().model);
+}
+
+memory::Limit Device::limit() {
+  memory::Limit limit = ledger_.limit();
+  const MemoryStats stats = ledger_.stats();
+  const std::uint64_t held = stats.live + stats.cached + stats.in_flight;
+  const std::uint64_t left = quota_.left();
+  if (left >= limit.bytes - std::min(held, limit.bytes)) return limit;
+  return {held + left, "the part of the host's memory that the device's driver offers",
+          memory::Limit::Source::device};
 }
 
 void Device::settle() {

@@ -35,11 +35,15 @@ class Device {
   KernelCache& kernels() { return kernels_; }
   Failures& failures() { return failures_; }
   memory::Ledger& ledger() { return ledger_; }
+  memory::Quota& quota() { return quota_; }
   memory::BufferCache& cache() { return cache_; }
   Granularity& granularity() { return granularity_; }
 
   /// Throws if the device lacks the type.
   void require(std::string_view operation, Dtype dtype) const;
+
+  /// The ledger's limit, read afresh, or less if the device's quota would run out first.
+  memory::Limit limit();
 
   /// Brings the ledger up to date with what the device has finished.
   void settle();
@@ -52,6 +56,7 @@ class Device {
   /// Null on unified memory, which is on the host's ledger.
   std::unique_ptr<memory::Ledger> own_ledger_;
   memory::Ledger& ledger_;
+  memory::Quota quota_;
   memory::BufferCache cache_;
   Queue queue_;
   KernelCache kernels_;

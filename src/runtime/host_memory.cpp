@@ -31,12 +31,13 @@ struct Host {
     return least.value_or(os::physical_memory());
   }
 
+  [[nodiscard]] memory::Limit limit(const memory::Holdings& held) const {
+    return host_limit(sensor.rooms(), held, os::physical_memory(), overcommit);
+  }
+
   os::MemorySensor sensor = os::MemorySensor::from_environment();
   std::atomic<bool> overcommit = overcommit_from_environment();
-  memory::Ledger ledger{[this](const memory::Holdings& held) {
-                          return host_limit(sensor.rooms(), held, os::physical_memory(),
-                                            overcommit);
-                        },
+  memory::Ledger ledger{[this](const memory::Holdings& held) { return limit(held); },
                         cap_from_environment(whole())};
 };
 
@@ -48,6 +49,8 @@ Host& host() {
 }  // namespace
 
 memory::Ledger& host_ledger() { return host().ledger; }
+
+memory::Limit host_room() { return host().limit({}); }
 
 bool host_is_under_pressure() { return host().sensor.under_pressure(); }
 

@@ -10,6 +10,9 @@ namespace headroom::runtime {
 /// The one ledger of the CPU and of every unified-memory device.
 memory::Ledger& host_ledger();
 
+/// What the system could give the program now, for uses that are not on the ledger.
+memory::Limit host_room();
+
 /// Whether the system has lately stalled for want of memory.
 bool host_is_under_pressure();
 

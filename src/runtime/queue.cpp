@@ -16,6 +16,17 @@ constexpr Ticket between_marks = 256;
 template <class Enqueue>
 void Queue::enqueue(std::size_t count, Enqueue work) {
   if (synchronous_) return work();
+  // First, because a caller that is refused tries again, and an update must not be applied twice.
+  if (submitted_ % between_marks + count >= between_marks) {
+    poll();
+    while (submitted_ > finished_ + most_ahead) {
+      std::unique_lock lock(mutex_);
+      if (marks_.empty()) break;
+      const Mark oldest = marks_.front();
+      lock.unlock();
+      wait(oldest);
+    }
+  }
   // Tickets are issued afterwards, so that a fence placed later covers every ticket seen earlier.
   try {
     work();
@@ -23,16 +34,7 @@ void Queue::enqueue(std::size_t count, Enqueue work) {
     submitted_ += count;
     throw;
   }
-  const Ticket last = submitted_ += count;
-  if (last / between_marks == (last - count) / between_marks) return;
-  poll();
-  while (last > finished_ + most_ahead) {
-    std::unique_lock lock(mutex_);
-    if (marks_.empty()) return;
-    const Mark oldest = marks_.front();
-    lock.unlock();
-    wait(oldest);
-  }
+  submitted_ += count;
 }
 
 void Queue::submit(std::span<const backend::Dispatch> commands) {

@@ -39,12 +39,18 @@ void split(Geometry& geometry, Count reduced, Count wanted, Count granule, const
 /// processors', so neither does the result.
 void spread_over_tiles(Geometry& geometry, const Window& window, const Workload& work) {
   constexpr Count tile = 512;
-  const Count kept = window.kept_count();
-  const Count reduced = window.reduced_count();
-  bool& along_kept = geometry.skeleton.runs_along_kept;
-  if (geometry.skeleton.reduced_rank > 0) {
+  ir::Skeleton& skeleton = geometry.skeleton;
+  Count kept = window.kept_count();
+  Count reduced = window.reduced_count();
+  bool& along_kept = skeleton.runs_along_kept;
+  if (skeleton.reduced_rank > 0) {
     along_kept = along_kept ? kept >= std::min<Count>(16, reduced)
                             : reduced < std::min<Count>(256, 4 * kept);
+  }
+  if (work.shares_work && (skeleton.reduced_rank == 0 || !along_kept) &&
+      window.shape[skeleton.running_axis()] % 4 == 0) {
+    skeleton.pack = 4;
+    (along_kept ? kept : reduced) /= 4;
   }
   const Count task_elements = std::max(tile, (Count{1} << 18) / (work.weight + 4));
   const Count tasks = std::clamp<Count>(kept * reduced / task_elements, 1, 512);

@@ -27,6 +27,8 @@ struct Workload {
   std::size_t item_bytes = 0;
   /// Bounds the scratch memory of a reduction.
   std::int64_t most_splits = 1;
+  /// Whether a pack of four is much less work than its elements apart.
+  bool shares_work = false;
 };
 
 Geometry choose_geometry(const Window& window, const Workload& work, const Budget& budget);

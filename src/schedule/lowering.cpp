@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "ir/packing.hpp"
 #include "schedule/geometry.hpp"
 #include "schedule/window.hpp"
 
@@ -58,6 +59,8 @@ class Lowering {
         step_(plan.steps.emplace_back()) {
     for (const Argument& output : fused.outputs) step_.outputs.push_back(output.vertex);
     work_.weight = fused.weight;
+    work_.shares_work = element_count(fused.space.shape) >= budget.granularity.unrolled_elements &&
+                        ir::neighbours_share_work(fused.kernel);
     for (const ir::Operand& input : fused.kernel.inputs) {
       if (input.source == Source::memory)
         work_.item_bytes = std::max(work_.item_bytes, itemsize(input.type));

@@ -169,6 +169,7 @@ std::optional<Untyped> Tracer::untyped(const Var& var) {
 }
 
 Value Tracer::read_variable(const Var& var) {
+  check_size();
   return apply(Op::read, Value(function_, variable(var).declaration));
 }
 

@@ -114,6 +114,19 @@ void compile_distributions(Dtype dtype) {
   eval(all);
 }
 
+void compile_vector_distributions() {
+  const Array shares = input(float32, {3}) / 3;
+  const Array x = input(float32, {10, 3});
+  Generator generator(1);
+  const auto compile = [&](const auto& distribution) {
+    eval(generator.sample(distribution, {10}), distribution.log_prob(x));
+  };
+  compile(Categorical(shares));
+  compile(Dirichlet(shares));
+  compile(Multinomial(5, shares));
+  compile(MultivariateNormal(shares, eye(3)));
+}
+
 class Nvrtc : public Processes {
  protected:
   void expect_to_compile(const std::function<void()>& build) {
@@ -158,6 +171,10 @@ TEST_F(Nvrtc, CompilesEveryDistribution) {
   expect_to_compile([] {
     for (const Dtype dtype : {float32, float64}) compile_distributions(dtype);
   });
+}
+
+TEST_F(Nvrtc, CompilesTheDistributionsOverVectors) {
+  expect_to_compile(compile_vector_distributions);
 }
 
 TEST_F(Nvrtc, CompilesTheFormsForHugeArrays) {

@@ -5,7 +5,6 @@
 
 #include <array>
 #include <csignal>
-#include <fstream>
 #include <thread>
 
 #include <fmt/format.h>
@@ -17,6 +16,7 @@
 #include "drivers/processes.hpp"
 #include "ir/kernel.hpp"
 #include "support/devices.hpp"
+#include "support/memory.hpp"
 
 namespace headroom::test {
 namespace {
@@ -71,12 +71,7 @@ struct Rig {
   }
 };
 
-std::uint64_t resident_bytes() {
-  std::uint64_t mapped = 0;
-  std::uint64_t resident = 0;
-  std::ifstream("/proc/self/statm") >> mapped >> resident;
-  return resident * sysconf(_SC_PAGESIZE);
-}
+std::uint64_t resident_bytes() { return process_bytes("VmRSS"); }
 
 using OpenclBackend = Processes;
 

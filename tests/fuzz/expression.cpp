@@ -7,6 +7,7 @@
 
 #include <headroom/creation.hpp>
 
+#include "expression/function.hpp"
 #include "expression/program.hpp"
 
 namespace headroom::cli {
@@ -16,7 +17,9 @@ namespace {
 bool takes_a_size(const Step& step) {
   constexpr auto names = std::to_array<std::string_view>(
       {"zeros", "ones", "full", "arange", "linspace", "eye", "broadcast_to"});
-  return std::ranges::find(names, step.name) != names.end();
+  const bool is_sampler = step.function != nullptr && step.operands > 0 &&
+                          step.function->signature.find("size=") != std::string_view::npos;
+  return is_sampler || std::ranges::find(names, step.name) != names.end();
 }
 
 /// Any text gives a value or a `Fault`, which lies inside it and is shown on three lines.
@@ -27,7 +30,8 @@ void check(std::string_view source) {
   try {
     Program program = parse(source);
     resolve(program, inputs);
-    if (std::ranges::none_of(program, takes_a_size)) evaluate(program, inputs);
+    Generator generator(1);
+    if (std::ranges::none_of(program, takes_a_size)) evaluate(program, inputs, generator);
   } catch (const Fault& fault) {
     const auto [begin, end] = fault.span();
     const std::string shown = describe(fault, source);

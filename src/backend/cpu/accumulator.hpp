@@ -28,9 +28,9 @@ class Accumulator {
   /// Starts again, with `count` lanes in use.
   void reset(int count);
 
-  /// Where the next tile of elements is to be computed.
-  [[nodiscard]] std::span<const Register> next() const { return next_; }
-  /// Takes that tile. One with fewer lanes than are in use must come last.
+  /// Where the next tile of elements is to be computed, or swapped in.
+  [[nodiscard]] std::span<Register> next() { return next_; }
+  /// Takes that tile. Those with fewer lanes than are in use must come last.
   void add(int count);
 
   /// Combines all the lanes into the first.

@@ -33,6 +33,10 @@ class Assembler {
   Bytecode run() && {
     find_last_uses();
     share_registers();
+    for (ValueId at = 0; at < code_.size(); ++at) {
+      if (code_[at].op == Op::input)
+        values_[at].home = static_cast<RegisterId>(code_[at].immediate);
+    }
     for (ValueId at = 0; at < code_.size(); ++at) translate(at);
     for (std::size_t i = 0; i < function_.outputs.size(); ++i) {
       const RegisterId source = register_of(function_.outputs[i]);
@@ -99,17 +103,14 @@ class Assembler {
   void translate(ValueId at) {
     const Instruction& instruction = code_[at];
     Value& value = values_[at];
-    if (instruction.op == Op::input) {
-      value.home = static_cast<RegisterId>(instruction.immediate);
-
-    } else if (instruction.op == Op::constant) {
+    if (instruction.op == Op::constant) {
       value.home = new_register(true);
       result_.constants.push_back({value.home, instruction.type, instruction.immediate});
     } else if (instruction.op == Op::local) {
       add_local(at);
     } else if (instruction.op == Op::philox) {
       add_philox(at);
-    } else if (value.owner == at && instruction.op != Op::word) {
+    } else if (value.owner == at && instruction.op != Op::word && instruction.op != Op::input) {
       add_step(at);
     }
     for (const ValueId expired : expiring_[at]) free_.push_back(values_[expired].home);
@@ -155,9 +156,43 @@ class Assembler {
       values_[at].home = step.registers.at(instruction.arity) = place(at);
     }
     link_scopes(instruction.op);
+    if (ends_[at] != 0) {
+      step.boundary = static_cast<std::uint32_t>(result_.boundaries.size());
+      result_.boundaries.push_back(boundary_of(at));
+    }
     step.is_uniform = variation_[at] != Variation::varying;
     const bool hoists = is_pure(instruction.op) && variation_[at] == Variation::invariant;
     (hoists ? result_.prologue : result_.steps).push_back(step);
+  }
+
+  [[nodiscard]] Boundary boundary_of(ValueId begin) const {
+    Boundary boundary;
+    for (ValueId at = begin + 1; at < ends_[begin]; ++at) {
+      const Instruction& instruction = code_[at];
+      if (instruction.op == Op::word) continue;
+      if (variation_[at] == Variation::varying) boundary.weight += weight(instruction.op);
+      for (const ValueId& operand : instruction.operands()) {
+        if (code_[operand].op == Op::local) return {};
+        if (!crosses(values_[operand].owner, begin)) continue;
+        std::vector<Boundary::Crossing>& all = boundary.crossings;
+        auto crossing = std::ranges::find(all, register_of(operand), &Boundary::Crossing::id);
+        if (crossing == all.end()) {
+          crossing =
+              all.insert(crossing, {register_of(operand), lane_bytes(code_[operand].type), false});
+        }
+        crossing->is_assigned |=
+            instruction.op == Op::assign && &operand == instruction.operand.data();
+      }
+    }
+    return boundary;
+  }
+
+  /// Whether a value's lanes are filled before the scope that starts at `begin`.
+  [[nodiscard]] bool crosses(ValueId value, ValueId begin) const {
+    const Instruction& instruction = code_[value];
+    if (variation_[value] != Variation::varying) return false;
+    if (instruction.op == Op::input) return !function_.is_buffer(instruction.immediate);
+    return (instruction.op == Op::word ? instruction.operand[0] : value) < begin;
   }
 
   [[nodiscard]] Routine routine_for(const Instruction& instruction) const {

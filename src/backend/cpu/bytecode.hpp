@@ -11,6 +11,20 @@ namespace headroom::backend::cpu {
 
 using RegisterId = std::uint32_t;
 
+/// What a branch or a loop has to do with the registers outside it.
+struct Boundary {
+  struct Crossing {
+    RegisterId id;
+    std::size_t lane_bytes;
+    bool is_assigned;
+  };
+
+  /// Those that differ from lane to lane.
+  std::vector<Crossing> crossings;
+  /// Of the code inside. 0 if its lanes cannot be moved, because it uses their own memory.
+  int weight = 0;
+};
+
 /// A routine, or a piece of control flow, over numbered registers.
 struct Step {
   ir::Op op{};
@@ -21,6 +35,8 @@ struct Step {
   std::uint32_t target = 0;
   /// Whether all lanes agree, so that one block does for them.
   bool is_uniform = false;
+  /// For control flow that opens a scope: its place among the boundaries.
+  std::uint32_t boundary = 0;
 };
 
 /// A function, ready to run over tiles. Its registers are numbered in this order: inputs and
@@ -43,6 +59,7 @@ struct Bytecode {
   std::vector<bool> is_uniform;  ///< For each register after the outputs.
   std::vector<Constant> constants;
   std::vector<Local> locals;
+  std::vector<Boundary> boundaries;
   /// Work that is the same for every lane, done once for a launch.
   std::vector<Step> prologue;
   std::vector<Step> steps;

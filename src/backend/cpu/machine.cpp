@@ -52,7 +52,10 @@ void Machine::Scope::set(const Mask& lanes) {
 void Machine::Scope::remove(const Mask& lanes) { set(without(mask, lanes)); }
 
 Machine::Machine(const Bytecode& code, Workspace& workspace)
-    : code_(code), file_(code.inputs.size() + code.outputs.size()), scopes_(1) {
+    : code_(code),
+      workspace_(workspace),
+      file_(code.inputs.size() + code.outputs.size()),
+      scopes_(1) {
   file_.reserve(file_.size() + code.is_uniform.size());
   for (const bool uniform : code.is_uniform) {
     file_.push_back(uniform ? workspace.uniform() : workspace.tile());
@@ -92,8 +95,32 @@ void Machine::open_scope(std::uint32_t at, const Mask& lanes) {
   Scope scope = scopes_.back();
   scope.others = without(scope.mask, lanes);
   scope.begin = at;
+  scope.compactions = compacted_;
   scope.set(lanes);
   scopes_.push_back(scope);
+  compact_if_sparse();
+}
+
+void Machine::compact_if_sparse() {
+  Scope& scope = scopes_.back();
+  const Boundary& boundary = code_.boundaries[code_.steps[scope.begin].boundary];
+  if (!Compaction::pays(boundary, scope.mask, scope.block_count)) return;
+  if (compacted_ == compactions_.size()) compactions_.emplace_back();
+  scope.set(first_lanes(compactions_[compacted_++].begin(boundary, scope.mask, file_, workspace_)));
+}
+
+void Machine::undo_compactions() {
+  while (compacted_ > scopes_.back().compactions) compactions_[--compacted_].end(file_);
+}
+
+void Machine::remove(Mask lanes, std::size_t outermost) {
+  std::size_t compaction = compacted_;
+  for (std::size_t depth = scopes_.size() - 1;; --depth) {
+    scopes_[depth].remove(lanes);
+    if (depth == outermost) return;
+    while (compaction > scopes_[depth].compactions)
+      lanes = compactions_[--compaction].origin_of(lanes);
+  }
 }
 
 void Machine::stop_failed(const Step& check, const Mask& lanes) {
@@ -105,7 +132,7 @@ void Machine::stop_failed(const Step& check, const Mask& lanes) {
     failure_->value = file_[check.registers[1]].lane<Word>(lane);
     failure_->limit = file_[check.registers[2]].lane<Word>(lane);
   }
-  for (Scope& scope : scopes_) scope.remove(lanes);
+  remove(lanes, 0);
   // The next tile starts with all its lanes again.
   lane_count_ = 0;
 }
@@ -119,23 +146,28 @@ std::uint32_t Machine::branch(std::uint32_t at) {
     case Op::begin_if: open_scope(at, where_true()); break;
     case Op::begin_loop: open_scope(at, scopes_.back().mask); break;
     case Op::begin_else:
+      undo_compactions();
       scopes_.back().set(scopes_.back().others);
       scopes_.back().begin = at;
+      compact_if_sparse();
       break;
     case Op::break_if:
       if (const Mask leaving = where_true(); leaving != Mask{}) {
-        auto scope = scopes_.rbegin();
-        for (; code_.steps[scope->begin].op != Op::begin_loop; ++scope) scope->remove(leaving);
-        scope->remove(leaving);
+        std::size_t loop = scopes_.size() - 1;
+        while (code_.steps[scopes_[loop].begin].op != Op::begin_loop) --loop;
+        remove(leaving, loop);
       }
       break;
     case Op::check:
       if (const Mask failed = where_true(); failed != Mask{}) stop_failed(step, failed);
       break;
     case Op::end_loop:
-      if (scopes_.back().block_count > 0) return scopes_.back().begin + 1;
+      if (scopes_.back().block_count > 0) {
+        compact_if_sparse();
+        return scopes_.back().begin + 1;
+      }
       [[fallthrough]];
-    default: scopes_.pop_back();
+    default: undo_compactions(); scopes_.pop_back();
   }
   const Scope& scope = scopes_.back();
   if (scope.block_count > 0) return at + 1;

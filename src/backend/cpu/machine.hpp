@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "backend/cpu/bytecode.hpp"
+#include "backend/cpu/compaction.hpp"
 #include "backend/cpu/workspace.hpp"
 #include "ir/kernel.hpp"
 
@@ -42,6 +43,8 @@ class Machine {
     std::size_t block_count = 0;
     /// The step that opened it.
     std::uint32_t begin = 0;
+    /// How many compactions were in force then.
+    std::size_t compactions = 0;
 
     void set(const Mask& lanes);
     void remove(const Mask& lanes);
@@ -52,11 +55,19 @@ class Machine {
   std::uint32_t branch(std::uint32_t at);
   void open_scope(std::uint32_t at, const Mask& lanes);
   void stop_failed(const Step& check, const Mask& lanes);
+  /// Stops lanes of the innermost scope, in all the scopes from there out to `outermost`.
+  void remove(Mask lanes, std::size_t outermost);
+  void compact_if_sparse();
+  void undo_compactions();
 
   const Bytecode& code_;
+  Workspace& workspace_;
   std::vector<Register> file_;
   /// The outermost is the whole tile.
   std::vector<Scope> scopes_;
+  /// The first `compacted_` are in force, outermost first. The rest wait to be used again.
+  std::vector<Compaction> compactions_;
+  std::size_t compacted_ = 0;
   std::vector<std::vector<std::uint64_t>> locals_;
   ir::FailureRecord* failure_ = nullptr;
   bool prepared_ = false;

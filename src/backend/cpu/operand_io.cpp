@@ -24,30 +24,35 @@ std::int64_t Rows::offset(const std::int64_t* strides) const {
   return sum;
 }
 
-OperandIo::OperandIo(const ir::Operand& operand, const std::uint64_t* parameters, std::byte* buffer,
-                     Register staging)
+OperandIo::OperandIo(const ir::Operand& operand, const ir::Skeleton& skeleton, int element,
+                     const std::uint64_t* parameters, std::byte* buffer, Register staging)
     : buffer_(buffer),
       staging_(staging),
       origin_(static_cast<std::int64_t>(parameters[0])),
-      strides_(reinterpret_cast<const std::int64_t*>(parameters + 1)),
+
       item_bytes_(static_cast<std::int64_t>(itemsize(operand.type))),
       lane_bytes_(static_cast<std::int64_t>(lane_bytes(operand.type))),
       gather_(routines().gather(operand.type)),
-      scatter_(routines().scatter(operand.type)) {}
+      scatter_(routines().scatter(operand.type)) {
+  std::copy_n(parameters + 1, skeleton.rank(), strides_.begin());
+  std::int64_t& running = strides_[skeleton.running_axis()];
+  origin_ += element * running;
+  running *= skeleton.pack;
+}
 
 Register OperandIo::load(const Rows& rows) {
-  if (is_direct(rows)) return {.data = address(rows.offset(strides_)), .ahead = 4096};
+  if (is_direct(rows)) return {.data = address(rows.offset(strides_.data())), .ahead = 4096};
   const std::int64_t stride = inner_stride(rows);
   if (buffer_ == nullptr) {
-    rows.each(strides_, [&](std::int64_t offset, int lane, int count) {
+    rows.each(strides_.data(), [&](std::int64_t offset, int lane, int count) {
       routines().count_from(origin_ + shift_ + offset, stride, count,
                             staging_.block<std::int64_t>(lane));
     });
   } else if (stride == 0 && rows.is_single()) {
-    gather_(address(rows.offset(strides_)), 0, block_lanes, staging_.data);
+    gather_(address(rows.offset(strides_.data())), 0, block_lanes, staging_.data);
     return {staging_.data, 0};
   } else {
-    rows.each(strides_, [&](std::int64_t offset, int lane, int count) {
+    rows.each(strides_.data(), [&](std::int64_t offset, int lane, int count) {
       gather_(address(offset), stride, count, staging_.data + lane * lane_bytes_);
     });
   }
@@ -55,12 +60,12 @@ Register OperandIo::load(const Rows& rows) {
 }
 
 Register OperandIo::target(const Rows& rows) const {
-  return is_direct(rows) ? Register{address(rows.offset(strides_))} : staging_;
+  return is_direct(rows) ? Register{address(rows.offset(strides_.data()))} : staging_;
 }
 
 void OperandIo::store(const Rows& rows, Register values) const {
   if (values.data != staging_.data) return;
-  rows.each(strides_, [&](std::int64_t offset, int lane, int count) {
+  rows.each(strides_.data(), [&](std::int64_t offset, int lane, int count) {
     scatter_(values.data + lane * lane_bytes_, count, address(offset), inner_stride(rows));
   });
 }

@@ -45,12 +45,13 @@ class Rows {
 /// Moves one operand between its buffer and a tile.
 class OperandIo {
  public:
-  /// `parameters` starts at the operand's place in the block. A position has no buffer.
-  OperandIo(const ir::Operand& operand, const std::uint64_t* parameters, std::byte* buffer,
-            Register staging);
+  /// For one `element` of each pack. `parameters` starts at the operand's place in the block.
+  /// A position has no buffer.
+  OperandIo(const ir::Operand& operand, const ir::Skeleton& skeleton, int element,
+            const std::uint64_t* parameters, std::byte* buffer, Register staging);
 
   /// Moves the origin along the axes that lanes do not cover.
-  void shift(const Rows& outer) { shift_ = outer.offset(strides_); }
+  void shift(const Rows& outer) { shift_ = outer.offset(strides_.data()); }
   void shift(std::int64_t elements) { shift_ = elements; }
 
   /// The lanes' values: the buffer itself where its layout allows, else a copy.
@@ -68,7 +69,7 @@ class OperandIo {
   Register staging_;
   std::int64_t origin_;
   std::int64_t shift_ = 0;
-  const std::int64_t* strides_;
+  std::array<std::int64_t, max_ndim + 2> strides_{};
   std::int64_t item_bytes_;
   std::int64_t lane_bytes_;
   Gather gather_;

@@ -6,6 +6,7 @@
 #include "backend/cpu/machine.hpp"
 #include "backend/cpu/operand_io.hpp"
 #include "base/shape.hpp"
+#include "ir/packing.hpp"
 
 namespace headroom::backend::cpu {
 
@@ -16,15 +17,13 @@ using ir::Source;
 class TiledProgram::Worker {
  public:
   Worker(const TiledProgram& program, const Dispatch& dispatch)
-      : program_(program),
-        dispatch_(dispatch),
-        body_(program.body_, workspace_),
-        targets_(program.outputs_.size()) {
+      : program_(program), dispatch_(dispatch), body_(program.body_, workspace_) {
     const ir::Skeleton& skeleton = program.skeleton_;
     const auto extents = dispatch.parameters.subspan(ParameterLayout::extents, skeleton.rank());
     kept_ = {0, extents.first(skeleton.kept_rank)};
     reduced_ = {skeleton.kept_rank, extents.subspan(skeleton.kept_rank)};
     if (program.reduction_) accumulator_.emplace(*program.reduction_, workspace_);
+    if (program.reduction_ && skeleton.pack > 1) pack_ = workspace_.tiles(body_.outputs().size());
     bind_operands();
   }
 
@@ -50,25 +49,32 @@ class TiledProgram::Worker {
   void bind_operands() {
     auto buffer = dispatch_.buffers.begin();
     const auto next_buffer = [&] { return static_cast<HostBuffer*>(*buffer++)->pages.data(); };
-    const auto bind = [&](const ir::Operand& operand, std::size_t place) {
-      return OperandIo(operand, &dispatch_.parameters[place],
-                       operand.has_buffer() ? next_buffer() : nullptr, workspace_.tile());
-    };
+    const ir::Skeleton& skeleton = program_.skeleton_;
+    std::size_t index = 0;
     for (std::size_t i = 0; i < program_.inputs_.size(); ++i) {
       const ir::Operand& operand = program_.inputs_[i];
-      const std::size_t place = program_.layout_.inputs[i];
-      if (operand.source == Source::number) {
-        body_.inputs()[i] = workspace_.uniform();
-        fill(body_.inputs()[i].data, block_lanes, operand.type, dispatch_.parameters[place]);
-      } else if (operand.source == Source::buffer) {
-        body_.inputs()[i] = {next_buffer()};
-      } else {
-        inputs_.push_back({i, bind(operand, place)});
+      const std::uint64_t* words = dispatch_.parameters.data() + program_.layout_.inputs[i];
+      std::byte* memory = operand.has_buffer() ? next_buffer() : nullptr;
+      for (int copy = 0; copy < copies_in_pack(operand, skeleton.pack); ++copy, ++index) {
+        if (operand.source == Source::number) {
+          body_.inputs()[index] = workspace_.uniform();
+          fill(body_.inputs()[index].data, block_lanes, operand.type, *words);
+        } else if (operand.source == Source::buffer) {
+          body_.inputs()[index] = {memory};
+        } else {
+          inputs_.push_back({index, {operand, skeleton, copy, words, memory, workspace_.tile()}});
+        }
       }
     }
-    for (std::size_t i = 0; i < program_.outputs_.size(); ++i) {
-      outputs_.push_back(bind(program_.outputs_[i], program_.layout_.outputs[i]));
+    for (int element = 0; element < (accumulator_ ? 1 : skeleton.pack); ++element) {
+      for (std::size_t i = 0; i < program_.outputs_.size(); ++i) {
+        outputs_.emplace_back(program_.outputs_[i], skeleton, element,
+                              &dispatch_.parameters[program_.layout_.outputs[i]],
+                              static_cast<HostBuffer*>(buffer[i])->pages.data(), workspace_.tile());
+      }
     }
+    targets_.resize(outputs_.size());
+    buffer += std::ssize(program_.outputs_);
     if (buffer == dispatch_.buffers.end()) return;
     body_.report_to(reinterpret_cast<ir::FailureRecord*>(next_buffer()) +
                     parameter(ParameterLayout::failure_record));
@@ -97,14 +103,22 @@ class TiledProgram::Worker {
       accumulator.reset(static_cast<int>(width));
       for (std::int64_t at = begin; at < end; at += width) {
         const Rows rows(reduced_, at, static_cast<int>(std::min(width, end - at)));
-        compute(rows, accumulator.next());
-        accumulator.add(rows.count());
+        fold(accumulator, rows);
       }
       accumulator.combine_lanes();
     }
     for (OperandIo& output : outputs_)
       output.shift(split * parameter(ParameterLayout::split_stride));
     write(kept, [&] { accumulator.finish(kept.count(), targets_); });
+  }
+
+  void fold(Accumulator& accumulator, const Rows& rows) {
+    compute(rows, pack_.empty() ? accumulator.next() : pack_);
+    if (pack_.empty()) accumulator.add(rows.count());
+    for (auto element = pack_.begin(); element != pack_.end();) {
+      element = std::swap_ranges(accumulator.next().begin(), accumulator.next().end(), element);
+      accumulator.add(rows.count());
+    }
   }
 
   static std::int64_t lanes_for(std::int64_t row_length) {
@@ -144,6 +158,8 @@ class TiledProgram::Worker {
   std::vector<Input> inputs_;
   std::vector<OperandIo> outputs_;
   std::vector<Register> targets_;
+  /// What the body gives for each element of a pack, on its way to the accumulator.
+  std::vector<Register> pack_;
 };
 
 TiledProgram::TiledProgram(const ir::Kernel& kernel)
@@ -153,8 +169,11 @@ TiledProgram::TiledProgram(const ir::Kernel& kernel)
       layout_(kernel) {
   const ir::Stages stages = flatten(kernel);
   std::vector<bool> uniform;
-  for (const ir::Operand& input : inputs_) uniform.push_back(input.source == Source::number);
-  body_ = assemble(stages.body, uniform);
+  for (const ir::Operand& input : inputs_) {
+    uniform.insert(uniform.end(), copies_in_pack(input, skeleton_.pack),
+                   input.source == Source::number);
+  }
+  body_ = assemble(skeleton_.pack > 1 ? packed(stages.body, kernel) : stages.body, uniform);
   if (stages.reduction) reduction_.emplace(*stages.reduction);
 }
 

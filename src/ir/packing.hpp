@@ -1,0 +1,18 @@
+#pragma once
+
+#include "ir/kernel.hpp"
+
+namespace headroom::ir {
+
+/// Whether four neighbouring elements of the kernel would compute the same random block.
+bool neighbours_share_work(const Kernel& kernel);
+
+/// How many inputs of a packed body stand for this operand. An aligned position takes one, that of
+/// the pack's first element.
+int copies_in_pack(const Operand& input, int pack);
+
+/// `body` for a whole pack, with the work that its elements have in common done once. It takes
+/// each input's copies in turn, and gives each element's outputs in turn.
+Function packed(const Function& body, const Kernel& kernel);
+
+}  // namespace headroom::ir
