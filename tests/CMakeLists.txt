@@ -30,6 +30,7 @@ target_link_libraries(suite_tests PRIVATE test_support)
 headroom_add_device_tests(suite_tests SHARDS 4)
 
 add_subdirectory(cli)
+add_subdirectory(diagnostics)
 add_subdirectory(distributions)
 add_subdirectory(drivers)
 add_subdirectory(numpy)
