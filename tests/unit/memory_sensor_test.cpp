@@ -30,7 +30,7 @@ using testing::IsEmpty;
 using Strings = std::vector<std::string>;
 
 testing::Matcher<Room> is_room(std::uint64_t available, std::uint64_t total, const char* source) {
-  return testing::FieldsAre(available, total, HasSubstr(source));
+  return testing::FieldsAre(available, total, HasSubstr(source), testing::_);
 }
 
 /// Without the resource limits, which belong to whoever runs the tests.
