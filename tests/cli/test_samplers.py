@@ -148,7 +148,7 @@ def test_a_wrong_seed(tool, seed):
         (2, "«beta»(1)", "needs 'b'"),
         (1, "1 + «normal»(0, -1)", "is -1"),
         (1, "«normal»(None)", "normal: loc must be an array or a number"),
-        (1, "«normal»(x, size=2)", "does not broadcast"),
+        (1, "«normal»(x, size=2)", "(2,) and (3,) do not broadcast"),
         (1, "«dirichlet»(2)", "must have an axis"),
         (1, "«categorical»([1, -1])", "weights[1] is -1"),
         # These are found on the device, after the whole expression has been built.
