@@ -4,7 +4,7 @@ target_link_libraries(distribution_driver PRIVATE headroom fmt::fmt)
 
 function(add_distribution_test topic device)
   add_test(NAME distributions.${topic}.${device}
-    COMMAND ${Python3_EXECUTABLE} -B -m pytest -q -s -p no:cacheprovider ${ARGN}
+    COMMAND ${Python3_EXECUTABLE} -B -m pytest -q -p no:cacheprovider ${ARGN}
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   set(environment HEADROOM_DEVICE=${device} ${HEADROOM_TEST_ENVIRONMENT}
     HEADROOM_DISTRIBUTION_DRIVER=$<TARGET_FILE:distribution_driver>)
