@@ -88,6 +88,16 @@ def test_devices(tool, device):
     assert backends == {"cpu", "cuda", "opencl", "metal"}
 
 
+def test_devices_shows_the_headroom_and_what_sets_it(tool):
+    (tool.folder / "proc").mkdir()
+    (tool.folder / "proc/meminfo").write_text("MemTotal: 8388608 kB\nMemAvailable: 4194304 kB\n")
+    tool.environment["HEADROOM_SYSROOT"] = str(tool.folder)
+    assert "3.75 GiB of headroom, set by the system's available memory" in tool.output("devices")
+    tool.environment["HEADROOM_MEMORY_LIMIT"] = "25%"
+    cpu = tool.json("devices")["devices"][0]
+    assert (cpu["headroom_bytes"], cpu["headroom_reason"]) == (2**31, "HEADROOM_MEMORY_LIMIT")
+
+
 def test_a_missing_device_is_never_replaced(tool):
     assert "cuda:99" in tool.error(1, "eval", "1", "--device", "cuda:99")
     assert tool.run("selftest", "--device", "cuda:99").returncode == 1

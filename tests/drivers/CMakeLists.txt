@@ -39,6 +39,11 @@ endfunction()
 
 add_driver_test(drivers.simulated_cuda drivers Cuda*)
 add_driver_test(drivers.memory drivers Memory*)
+if(TARGET garbage_collector)
+  add_test(NAME examples.garbage_collector COMMAND garbage_collector 2)
+  set_tests_properties(examples.garbage_collector PROPERTIES
+    LABELS examples ENVIRONMENT HEADROOM_DEVICE=cpu)
+endif()
 if(opencl IN_LIST HEADROOM_TEST_DEVICES)
   add_driver_test(drivers.opencl opencl Opencl*)
 endif()

@@ -22,16 +22,19 @@ using testing::IsEmpty;
 /// For a reduction's result and scratch.
 constexpr std::uint64_t small_change = 256 * kib;
 
-/// While it lives, the default device has room for this much more.
+/// While it lives, a device has room for this much more.
 class RoomFor {
  public:
-  explicit RoomFor(std::uint64_t bytes) {
+  explicit RoomFor(std::uint64_t bytes, Device device = default_device()) : device_(device) {
     clear_cache();
-    set_memory_limit(memory_stats().live + bytes);
+    set_memory_limit(memory_stats(device).live + bytes, device);
   }
   RoomFor(const RoomFor&) = delete;
   RoomFor& operator=(const RoomFor&) = delete;
-  ~RoomFor() { set_memory_limit(0); }
+  ~RoomFor() { set_memory_limit(0, device_); }
+
+ private:
+  Device device_;
 };
 
 /// Stands for a garbage-collected heap, in which every array is dead.
@@ -292,6 +295,7 @@ TEST(Memory, FillingARealCardEndsInOutOfMemoryAndWorkContinues) {
       card.unified) {
     GTEST_SKIP() << "takes HEADROOM_TEST_FILL_CARD=1, and a CUDA card with memory of its own";
   }
+  const RoomFor host(64 * mib, device("cpu"));  // So that the overflow has nowhere to go.
   const std::uint64_t limit = memory_stats().limit;
   std::vector<Array> kept;
   const auto fill = [&](std::uint64_t bytes) {
