@@ -57,6 +57,12 @@ auto is_ordered(const T& lesser, const T& greater, const Ordering& order) {
   return order.may_equal ? lesser <= greater : lesser < greater;
 }
 
+/// Whether the next parameter holds what float32 took from parameter `i`.
+bool has_rounding(const Law& law, std::size_t i, Dtype real) {
+  return real == float32 && i + 2 == law.parameters.size() &&
+         law.parameters.back().name == rounding.name;
+}
+
 /// Checks the parameters that are host numbers, as values of the type `real`.
 void check_numbers(const Law& law, std::span<const Parameter> parameters, Dtype real) {
   const auto held = [&](std::size_t i) {
@@ -66,9 +72,7 @@ void check_numbers(const Law& law, std::span<const Parameter> parameters, Dtype 
   };
   // What the law works with: one that takes a parameter's rounding error puts it back.
   const auto seen = [&](std::size_t i) -> Scalar {
-    if (real == float64 || i + 2 != parameters.size() ||
-        law.parameters.back().name != rounding.name)
-      return held(i);
+    if (!has_rounding(law, i, real)) return held(i);
     return held(i).as<double>() + held(i + 1).as<double>();
   };
   const std::string_view note = real == float32 ? " as a float32; ask for float64" : "";
@@ -94,11 +98,17 @@ void check_numbers(const Law& law, std::span<const Parameter> parameters, Dtype 
   }
 }
 
-Var checked(const Terms& terms, const ParameterSpec& spec, const Var& given) {
+/// `rest`, if not null, is what rounding took from `given`. It decides at the ends of the range.
+Var checked(const Terms& terms, const ParameterSpec& spec, const Var& given, const Var* rest) {
   const Range& range = spec.range;
   Var value = given.astype(range.is_integer ? int64 : terms.real);
   Var valid = true;
-  if (!range.is_integer) {
+  if (rest != nullptr) {
+    const Var above_low = (value - range.low) + *rest;
+    const Var below_high = (range.high - value) - *rest;
+    valid = (range.includes_low ? above_low >= 0 : above_low > 0) &&
+            (range.includes_high ? below_high >= 0 : below_high > 0);
+  } else if (!range.is_integer) {
     valid = is_within(value, range);
   } else {
     const auto [least, greatest] = integer_bounds(range);
@@ -133,7 +143,8 @@ Terms terms_of(const Law& law, std::span<const Parameter> parameters, Dtype real
     if (const Scalar* number = parameters[i].number()) {
       terms.values.push_back(tracer.make(tracer.parameter(convert(*number, type), type)));
     } else {
-      terms.values.push_back(checked(terms, law.parameters[i], *parameters[i].var()));
+      const Var* rest = has_rounding(law, i, real) ? parameters.back().var() : nullptr;
+      terms.values.push_back(checked(terms, law.parameters[i], *parameters[i].var(), rest));
     }
   }
   for (const Ordering& order : law.orderings) {

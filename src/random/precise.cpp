@@ -2,6 +2,9 @@
 
 #include <cmath>
 #include <limits>
+#include <optional>
+
+#include "trace/tracer.hpp"
 
 namespace headroom::random {
 namespace {
@@ -11,6 +14,11 @@ Precise exact_sum(const Var& a, const Var& b) {
   const Var sum = a + b;
   const Var from_b = sum - a;
   return {sum, (a - (sum - from_b)) + (b - from_b)};
+}
+
+double rounding_error(Scalar number) {
+  const auto x = number.as<double>();
+  return std::abs(x) <= std::numeric_limits<float>::max() ? x - static_cast<float>(x) : 0;
 }
 
 }  // namespace
@@ -41,9 +49,14 @@ Precise operator/(const Precise& a, const Precise& b) {
 }
 
 Parameter rounding_of(const Parameter& parameter) {
-  const double number = parameter.number() != nullptr ? parameter.number()->as<double>() : 0;
-  return std::abs(number) <= std::numeric_limits<float>::max() ? number - static_cast<float>(number)
-                                                               : 0;
+  if (parameter.number() != nullptr) return rounding_error(*parameter.number());
+  if (parameter.var() == nullptr) return 0;
+  trace::Tracer& tracer = trace::Tracer::current();
+  const std::optional<trace::Untyped> passed = tracer.untyped(*parameter.var());
+  if (!passed || !passed->is_known) return 0;
+  // It becomes 0 if a loop turns out to change the number.
+  return tracer.make_untyped({rounding_error(passed->value), passed->origins},
+                             tracer.literal(0, float32));
 }
 
 Precise unrounded(const Terms& terms) {

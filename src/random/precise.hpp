@@ -20,8 +20,8 @@ Precise operator-(const Precise& a, const Precise& b);
 Precise operator*(const Precise& a, const Precise& b);
 Precise operator/(const Precise& a, const Precise& b);
 
-/// What float32 takes from a host number; 0 for an array or a `Var`. A law has it as a last,
-/// hidden parameter, so that p = 1 - 1e-10 does not become 1.
+/// What float32 takes from a host number, even one passed to the kernel; 0 for anything else.
+/// A law has it as a last, hidden parameter, so that p = 1 - 1e-10 does not become 1.
 Parameter rounding_of(const Parameter& parameter);
 inline constexpr ParameterSpec rounding{"the rounding error", finite};
 

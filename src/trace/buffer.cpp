@@ -116,7 +116,8 @@ Var detail::atomic(Atomic update, const Buffer& buffer, const Subscript& index,
     fail("atomic: {}: no device updates a {} atomically; use a 32- or 64-bit array",
          trace::to_string(index.where), memory.type);
   }
-  const Value operand = tracer.convert_for("a Buffer", memory.type, value);
+  const Value operand = tracer.convert_for(
+      fmt::format("the Buffer at {}", trace::to_string(index.where)), memory.type, value);
   const Value flat = checked_index(index, memory.size, "a Buffer");
   ir::Function& function = tracer.function();
   if (!memory.is_local) {

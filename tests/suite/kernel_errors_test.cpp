@@ -139,6 +139,12 @@ TEST_F(KernelErrors, AStoreThatWouldBeLost) {
   EXPECT_TRUE(holds(x, float32, {3}, {1, 2, 3}));
 }
 
+TEST_F(KernelErrors, AnArrayTooLargeToIndexWhole) {
+  const ForcedChunks chunks(100, 256);
+  EXPECT_THROW(look_up({0}, zeros(65)), OutOfMemory);
+  EXPECT_ERROR(look_up({0}, zeros(65)), "one buffer", "256", "slices");
+}
+
 TEST_F(KernelErrors, AnExceptionInTheLambdaChangesNothing) {
   Array x = three();
   Generator gen(1);

@@ -6,6 +6,7 @@
 #include <string>
 #include <thread>
 #include <tuple>
+#include <utility>
 #include <vector>
 
 #include "support/checks.hpp"
@@ -48,6 +49,14 @@ TEST(Map, GivesATupleOfArraysFromOneLaunch) {
   EXPECT_TRUE(holds(half, float32, {3}, {3.5, -4, 4.5}));
   EXPECT_TRUE(holds(same, int32, {3}, {7, -8, 9}));
   EXPECT_EQ(meter.launches(), 1);
+}
+
+TEST(Map, IndexesALazyViewWholeAndFeedsAView) {
+  const Array table = transpose(array({1, 2, 3, 4}, {2, 2})) * 10;
+  const auto [first, second] =
+      map([](const Var& i, const Buffer& b) { return std::pair(b[i], b[3 - i]); },
+          array({0, 1, 2, 3}, {2, 2}), whole(table));
+  EXPECT_TRUE(holds(first - transpose(second), int32, {2, 2}, {-30, 0, 0, 30}));
 }
 
 TEST(Map, OfNoElementsOrOfNoArrays) {

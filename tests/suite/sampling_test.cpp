@@ -5,6 +5,7 @@
 #include <cmath>
 #include <functional>
 #include <numbers>
+#include <numeric>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -113,6 +114,27 @@ TEST(Sampling, ADistributionPassedToAKernelDrawsWhatOneBuiltThereDoes) {
               is_near(expected(Stream::Call::kernel, far_state, 1001,
                                [](Stream& stream) { return 2 + 3 * stream.normal(); })));
   EXPECT_EQ(passed.to_vector<float>(), built.to_vector<float>());
+}
+
+TEST(Sampling, ANumberPassedToAKernelKeepsItsDigitsAsAProbability) {
+  static constexpr std::int64_t trials = 1'000'000'000'000;
+  const auto failures = [](const Var& /*element*/, const Var& p, Var changing, Rng& rng) {
+    Var count = 0;
+    loop(2, [&] {
+      count += trials - rng.sample(Binomial(trials, p));
+      // The digits beyond float32 must not outlast the number, or they would take it below 0.
+      count += 1000 * rng.sample(Bernoulli(changing));
+      changing = 0;
+    });
+    return count;
+  };
+  const auto draw = [&](double p) {
+    return map(failures, zeros(1000), p, p, Generator(1)).to_vector<double>();
+  };
+  // As a float32 the probability is 1, which would give no failures.
+  const Reals counts = draw(1 - 1e-10);
+  EXPECT_NEAR(std::reduce(counts.begin(), counts.end()) / 1000, 1000 + 2 * 100, 2.5);
+  EXPECT_ERROR(draw(1 + 1e-10), "Binomial", "between 0 and 1");
 }
 
 /// The number of uniform draws that it takes to pass `goal`.
