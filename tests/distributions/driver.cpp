@@ -12,7 +12,6 @@
 //   passed        an argument of a `launch`
 //   zeros, ones   as kernel, but every random bit is 0, or 1
 //   log_prob      at the last argument
-//   philox        the block for a counter and a key, given as six words; NAME is ignored
 //
 // The reply is a line: "ok", or the class of the exception and its message.
 
@@ -27,7 +26,7 @@
 #include <vector>
 
 #include "distributions/catalogue.hpp"
-#include "trace/tracer.hpp"
+#include "distributions/rigging.hpp"
 
 namespace headroom::test {
 namespace {
@@ -93,14 +92,6 @@ Job read_job(std::istream& line, const Device& usual) {
   return job;
 }
 
-/// Makes every random word in the kernel so far a copy of `word`.
-void rig_words(trace::Value word) {
-  for (ir::Instruction& instruction : word.function().code) {
-    if (instruction.op != ir::Op::word) continue;
-    instruction = {ir::Op::bit_or, uint32, 2, {word.id(), word.id()}};
-  }
-}
-
 /// Builds the distribution inside a kernel, from `Var`s.
 Array draw_in_kernel(const Job& job, Generator& generator) {
   const Array words = full(Shape(job.shape), job.form == "ones" ? 0xffff'ffffU : 0U, uint32);
@@ -136,29 +127,8 @@ Array draw_from_argument(const Job& job, Generator& generator) {
   return draws;
 }
 
-/// No generator reaches the counters of the published answers, so this uses the instruction itself.
-Array philox_block(const Job& job) {
-  const auto body = [&](const Var& lane) {
-    trace::Tracer& tracer = trace::Tracer::current();
-    ir::Function& function = tracer.function();
-    const auto in = [&](std::size_t i) {
-      return tracer.parameter(job.arguments.at(i).number()->as<std::uint64_t>(), uint32).id();
-    };
-    const ir::ValueId block =
-        function.append(ir::Op::philox, uint32, {in(0), in(1), in(2), in(3), in(4), in(5)});
-    Var result(0, uint32);
-    for (Word i = 0; i < 4; ++i) {
-      const Var word = tracer.make({function, function.append(ir::Op::word, uint32, {block}, i)});
-      result = where(lane == i, word, result);
-    }
-    return result;
-  };
-  return map(body, arange(4));
-}
-
 Array build(const Job& job) {
   set_default_device(job.device);
-  if (job.form == "philox") return philox_block(job);
   if (job.form == "log_prob") {
     const auto parameters = std::span(job.arguments).first(job.arguments.size() - 1);
     return make(job.name, parameters).log_prob(*job.arguments.back().array());

@@ -11,7 +11,7 @@ from scipy import stats
 # Draws for each row of a grid. A GPU can afford many more.
 DRAWS = int(os.environ.get("HEADROOM_TEST_DRAWS", 1 << 17))
 
-# Above 1, the long runs are this many times longer, and samples of cases become all of them.
+# Above 1, samples of cases become all of them.
 SCALE = float(os.environ.get("HEADROOM_TEST_SCALE", 1))
 
 FLOATS = [np.float32, np.float64]

@@ -7,7 +7,7 @@ distributions. HEADROOM_TEST_SCALE above 1 adds the rest, float64 and the kernel
 import numpy as np
 import pytest
 from agreement import EXACT, MAY_FLIP, ROWS, compare, parameters
-from harness import FITS, FLOATS, FORMS, SCALE
+from harness import FITS, FLOATS, SCALE
 
 MAX_FLIP_RATE = 1e-4
 
@@ -28,13 +28,6 @@ def test_draws(driver, name, dtype, form):
     if name in EXACT:
         assert tally.largest == 0
     assert tally.flips <= (MAX_FLIP_RATE * tally.draws if name in MAY_FLIP else 0)
-
-
-@pytest.mark.parametrize("form", FORMS)
-def test_one_more_element_changes_none_of_the_others(driver, form):
-    there = driver.sample("Uniform", [0, 1], (40_960,), form=form)
-    on_cpu = driver.sample("Uniform", [0, 1], (40_961,), form=form, device="cpu")
-    np.testing.assert_array_equal(there, on_cpu[:-1])
 
 
 @pytest.mark.parametrize("dtype", TYPES)

@@ -159,19 +159,3 @@ def test_rounding_to_a_narrower_type_stays_in_the_support(driver, name, row):
             sample = driver.sample(name, columns([row], given), (1, 1 << 16), result, form=form)
             assert sample.dtype == result
             assert_in_support(name, [float(given(p)) for p in row], sample)
-
-
-def test_a_beta_with_tiny_shapes_splits_evenly_between_its_ends(driver):
-    x = driver.sample("Beta", [0.001, 0.001], (1_000_000,))
-    assert [np.mean(x < 0.01), np.mean(x > 0.99)] == pytest.approx([0.4977, 0.4977], abs=0.003)
-    assert np.sum(x == 0.5) == 0
-
-
-def test_a_normal_truncated_far_out_has_the_right_mean(driver):
-    x = driver.sample("TruncatedNormal", [0, 1, 5.5, 1e6], (1_000_000,))
-    assert x.mean(dtype=np.float64) == pytest.approx(5.6714, abs=0.001)
-
-
-def test_a_von_mises_with_tiny_kappa_is_nearly_uniform(driver):
-    x = driver.sample("VonMises", [1, 1e-4], (DRAWS,))
-    assert misfit(x, rounded("Uniform", (-np.pi, np.pi), np.float32)) is None

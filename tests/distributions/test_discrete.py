@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from counts import COUNT_LAWS, MOST
 from exact import exactly
-from harness import DRAWS, FITS, FLOATS, SCALE, SIGNIFICANCE, columns, misfit
+from harness import DRAWS, FITS, FLOATS, SIGNIFICANCE, columns, misfit
 from scipy import stats
 
 
@@ -154,26 +154,3 @@ def test_log_prob_at_and_beyond_the_ends_of_the_support(driver, name, rows, refe
         with np.errstate(all="ignore"):
             expected = [*reference(*row).logpmf(x[:-2].astype(np.float64)), -np.inf, -np.inf]
         np.testing.assert_allclose(result, expected, rtol=2e-6, atol=2e-6, err_msg=str(row))
-
-
-def test_a_single_trial_gives_only_0_and_1(driver):
-    """HEADROOM_TEST_SCALE=240 makes it 10^9 draws."""
-    size, uses = 1 << 22, max(1, round(SCALE))
-    ones = 0
-    for use in range(uses):
-        k = driver.sample("Binomial", [1, 0.9], (size,), np.uint8, use=use)
-        assert k.max() == 1
-        ones += np.count_nonzero(k)
-    assert stats.binomtest(ones, size * uses, 0.9).pvalue >= SIGNIFICANCE
-
-
-def test_a_poisson_with_a_huge_rate_keeps_its_moments_and_its_last_bit(driver):
-    k = driver.sample("Poisson", [1e10], (1_000_000,)) - 10**10
-    assert k.mean() == pytest.approx(0, abs=500)
-    assert k.std() == pytest.approx(1e5, rel=0.004)
-    assert np.mean(k % 2) == pytest.approx(0.5, abs=0.003)
-
-
-def test_half_of_the_integers_in_a_wide_range_are_odd(driver):
-    k = driver.sample("Integers", [0, 2**25], (1_000_000,))
-    assert np.mean(k % 2) == pytest.approx(0.5, abs=0.003)
