@@ -102,21 +102,21 @@ void check_numbers(const Law& law, std::span<const Parameter> parameters, Dtype 
 Var checked(const Terms& terms, const ParameterSpec& spec, const Var& given, const Var* rest) {
   const Range& range = spec.range;
   Var value = given.astype(range.is_integer ? int64 : terms.real);
-  Var valid = true;
+  Var holds = true;
   if (rest != nullptr) {
     const Var above_low = (value - range.low) + *rest;
     const Var below_high = (range.high - value) - *rest;
-    valid = (range.includes_low ? above_low >= 0 : above_low > 0) &&
+    holds = (range.includes_low ? above_low >= 0 : above_low > 0) &&
             (range.includes_high ? below_high >= 0 : below_high > 0);
   } else if (!range.is_integer) {
-    valid = is_within(value, range);
+    holds = is_within(value, range);
   } else {
     const auto [least, greatest] = integer_bounds(range);
-    valid = value >= least && value <= greatest;
-    if (is_float(given.dtype())) valid &= is_whole(given.astype(widened(given.dtype())));
-    if (given.dtype() == uint64) valid &= value >= 0;
+    holds = value >= least && value <= greatest;
+    if (is_float(given.dtype())) holds &= is_whole(given.astype(widened(given.dtype())));
+    if (given.dtype() == uint64) holds &= value >= 0;
   }
-  terms.require(valid, complaint(spec, "{0}"), given);
+  terms.require(holds, complaint(spec, "{0}"), given);
   return value;
 }
 

@@ -36,6 +36,7 @@ Array look_up(const std::vector<std::int64_t>& indices, const Array& table = thr
 
 /// A kernel is recorded and run as if nothing had happened.
 class KernelErrors : public testing::Test {
+ protected:
   void TearDown() override {
     EXPECT_TRUE(holds(look_up({2, 0}), float32, {2}, {3, 1}));
     EXPECT_NO_THROW(synchronize());
@@ -167,7 +168,7 @@ TEST_F(KernelErrors, AnIndexOutOfRange) {
   for (const std::int64_t index :
        {std::int64_t{3}, std::int64_t{-1}, INT64_C(1) << 32, INT64_MIN}) {
     const Array y = look_up({0, index, 1});
-    EXPECT_THROW(y.to_vector<float>(), KernelError);
+    EXPECT_THROW(download(y), KernelError);
     EXPECT_ERROR(y.to_vector<float>(), place(look_up_line), fmt::format("index {} ", index),
                  "size 3", "buffer.get");
   }

@@ -105,7 +105,7 @@ TEST(Sampling, ADistributionPassedToAKernelDrawsWhatOneBuiltThereDoes) {
   Array built = array(std::vector<float>(1001, 2));
   launch(
       1001,
-      [](const Var& i, const Buffer& a, const Buffer& b, auto law, Rng& first, Rng& second) {
+      [](const Var& i, const Buffer& a, const Buffer& b, const auto& law, Rng& first, Rng& second) {
         a[i] = first.sample(law);
         b[i] = second.sample(Normal(b[i], 3));
       },

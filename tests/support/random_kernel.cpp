@@ -102,6 +102,7 @@ class Recorder {
     const Var& b = variables_[s.b];
     const auto condition = [&] { return s.is_negated ? a % s.number != 0 : a % s.number == 0; };
     const auto cast = [&](const Var& x) { return x.astype(target.dtype()); };
+    const auto body = [&] { run(s.body); };
     switch (s.kind) {
       case Kind::add: target = cast(a) + cast(b); break;
       case Kind::multiply: target = cast(a) * (cast(b) | 1); break;
@@ -118,16 +119,17 @@ class Recorder {
       case Kind::load: target = own_[a % 4]; break;
       case Kind::break_if: break_if(condition()); break;
       case Kind::when:
-        if (s.otherwise.empty()) return when(condition(), [&] { run(s.body); });
-        return when(condition(), [&] { run(s.body); }, [&] { run(s.otherwise); });
+        s.otherwise.empty() ? when(condition(), body)
+                            : when(condition(), body, [&] { run(s.otherwise); });
+        break;
       case Kind::loop:
-        return loop(where(condition(), long_loop, b % 4), [&](const Var& pass) {
+        loop(where(condition(), long_loop, b % 4), [&](const Var& pass) {
           variables_.push_back(pass.astype(uint32));
-          run(s.body);
+          body();
           variables_.pop_back();
         });
-      case Kind::loop_while:
-        return loop_while([&] { return rng_.bits() % 4 != 0; }, [&] { run(s.body); });
+        break;
+      case Kind::loop_while: loop_while([&] { return rng_.bits() % 4 != 0; }, body);
     }
   }
 
