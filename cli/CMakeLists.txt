@@ -14,7 +14,7 @@ target_link_libraries(headroom_tool PRIVATE
 set_property(SOURCE selftest.cpp PROPERTY COMPILE_DEFINITIONS
   HEADROOM_COMPILER="${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")
 # These run once and hold the two large header libraries, which are slow to optimise.
-set_property(SOURCE main.cpp devices.cpp PROPERTY COMPILE_OPTIONS -O0)
+set_property(SOURCE main.cpp devices.cpp probe_report.cpp PROPERTY COMPILE_OPTIONS -O0)
 
 if(HEADROOM_INSTALL)
   include(GNUInstallDirs)

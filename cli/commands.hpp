@@ -1,5 +1,6 @@
 #pragma once
 
+#include <exception>
 #include <optional>
 #include <string>
 #include <vector>
@@ -15,6 +16,9 @@ class UsageError : public Error {
  public:
   using Error::Error;
 };
+
+/// The command has stopped early for Ctrl-C, and has said all that it has to: exit status 130.
+class Interrupted : public std::exception {};
 
 struct DevicesOptions {
   bool json = false;
@@ -34,6 +38,15 @@ void run_eval(const EvalOptions& options);
 
 /// For `--help`: every function and constant, in lines that fit a terminal.
 std::string eval_vocabulary();
+
+struct ProbeArguments {
+  std::optional<std::string> device;
+  std::optional<std::string> chunk_mb;
+  std::optional<std::string> max_gb;
+  bool force = false;
+  bool json = false;
+};
+void run_probe(const ProbeArguments& arguments);
 
 struct SelftestOptions {
   std::optional<std::string> device;

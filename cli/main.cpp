@@ -21,6 +21,7 @@ namespace {
 
 constexpr int exit_failed = 1;
 constexpr int exit_wrong_usage = 2;
+constexpr int exit_interrupted = 130;
 
 CLI::Option* add_text_option(CLI::App& command, const std::string& name,
                              std::optional<std::string>& text, const std::string& help) {
@@ -72,6 +73,25 @@ void add_eval(CLI::App& app, EvalOptions& options) {
   });
 }
 
+void add_probe(CLI::App& app, ProbeArguments& arguments) {
+  CLI::App& command = *app.add_subcommand("probe", "Measure how much memory a device really gives");
+  add_device_option(command, arguments.device);
+  add_text_option(command, "--chunk-mb", arguments.chunk_mb, "Take N MiB at a time; 256 by default")
+      ->type_name("N");
+  add_text_option(command, "--max-gb", arguments.max_gb, "Stop at G GiB, which may be a fraction")
+      ->type_name("G");
+  command.add_flag("--force", arguments.force,
+                   "Pass 85% of RAM, leaving other programs almost none");
+  command.add_flag("--json", arguments.json, "Print JSON");
+  command.footer(R"(Examples:
+  headroom probe
+  headroom probe --device opencl:0 --max-gb 4
+  headroom probe --json | jq .committed_bytes
+
+Ctrl-C stops early, and reports what was reached.)");
+  command.callback([&arguments] { run_probe(arguments); });
+}
+
 void add_selftest(CLI::App& app, SelftestOptions& options) {
   CLI::App& command = *app.add_subcommand("selftest", "Check a device against known answers");
   add_device_option(command, options.device);
@@ -115,13 +135,16 @@ void run(std::vector<std::string> arguments) {
   app.require_subcommand(0, 1);
   DevicesOptions devices;
   EvalOptions eval;
+  ProbeArguments probe;
   SelftestOptions selftest;
   add_devices(app, devices);
   add_eval(app, eval);
+  add_probe(app, probe);
   add_selftest(app, selftest);
   app.footer(R"(Examples:
   headroom devices
   headroom eval 'sum(exp(x))' x=data.npy
+  headroom probe
   headroom selftest --device cuda
   headroom eval --help
 
@@ -160,6 +183,8 @@ int main(int argc, char** argv) {
     cli::prepare_process();
     cli::run({argv + 1, argv + argc});
     return 0;
+  } catch (const cli::Interrupted&) {
+    return cli::exit_interrupted;
   } catch (const cli::UsageError& error) {
     return cli::report(error.what(), cli::exit_wrong_usage);
   } catch (const std::bad_alloc&) {

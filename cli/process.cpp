@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <cerrno>
 #include <csignal>
 #include <cstdio>
@@ -16,6 +17,9 @@
 namespace headroom::cli {
 namespace {
 
+std::atomic<bool> is_deferring = false;
+std::atomic<bool> is_interrupted = false;
+
 /// A thread waits for the signals, because a handler could neither take a lock nor keep its
 /// place: the compilers inside drivers install their own.
 void exit_cleanly_when_interrupted() {
@@ -26,7 +30,9 @@ void exit_cleanly_when_interrupted() {
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
   std::thread([signals] {
     int received = 0;
-    sigwait(&signals, &received);
+    do {
+      sigwait(&signals, &received);
+    } while (received == SIGINT && is_deferring && !is_interrupted.exchange(true));
     os::OutputFile::remove_drafts();
     std::_Exit(128 + received);
   }).detach();
@@ -49,6 +55,10 @@ void prepare_process() {
   std::signal(SIGXFSZ, SIG_IGN);
   exit_cleanly_when_interrupted();
 }
+
+DeferredInterrupt::DeferredInterrupt() { is_deferring = true; }
+DeferredInterrupt::~DeferredInterrupt() { is_deferring = false; }
+bool DeferredInterrupt::has_come() { return is_interrupted; }
 
 void print(std::string_view text) {
   if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {

@@ -21,6 +21,7 @@
 #include <headroom/memory.hpp>
 #include <headroom/multivariate.hpp>
 #include <headroom/operators.hpp>
+#include <headroom/probe.hpp>
 #include <headroom/reductions.hpp>
 #include <headroom/rng.hpp>
 #include <headroom/scalar.hpp>

@@ -28,23 +28,30 @@ Limit::Source source_of(os::Room::Kind kind) {
 
 }  // namespace
 
-Limit host_limit(std::span<const os::Room> rooms, const Holdings& held, std::uint64_t installed,
-                 bool overcommit) {
+Limit host_usable(std::span<const os::Room> rooms, const Holdings& held, std::uint64_t installed,
+                  bool overcommit) {
   using Kind = os::Room::Kind;
   Limit least{std::numeric_limits<std::int64_t>::max(), "overcommit, which sets no limit",
               Limit::Source::system};
   if (!overcommit && std::ranges::count(rooms, Kind::system, &os::Room::kind) == 0) {
-    least = {less_host_reserve(installed), "the system's RAM", Limit::Source::system};
+    least = {installed, "the system's RAM", Limit::Source::system};
   }
   for (const os::Room& room : rooms) {
     if (overcommit && room.kind != Kind::address_space) continue;
     std::uint64_t counted = held.resident;
     if (room.kind == Kind::cgroup) counted -= held.uncharged;
     if (room.kind == Kind::address_space) counted += held.untouched;
-    const std::uint64_t bytes = less_host_reserve(std::min(room.available + counted, room.total));
+    const std::uint64_t bytes = std::min(room.available + counted, room.total);
     if (bytes < least.bytes) least = {bytes, room.source, source_of(room.kind)};
   }
   return least;
+}
+
+Limit host_limit(std::span<const os::Room> rooms, const Holdings& held, std::uint64_t installed,
+                 bool overcommit) {
+  Limit limit = host_usable(rooms, held, installed, overcommit);
+  limit.bytes = less_host_reserve(limit.bytes);
+  return limit;
 }
 
 Limit device_limit(std::uint64_t total, std::optional<std::uint64_t> free, const Holdings& held) {

@@ -28,8 +28,11 @@ struct Holdings {
   std::uint64_t uncharged = 0;
 };
 
-/// The least over all signals, less a reserve for the rest of the program and for kernel compilers.
-/// With `overcommit`, only limits on address space count.
+/// The least over all signals. With `overcommit`, only limits on address space count.
+Limit host_usable(std::span<const os::Room> rooms, const Holdings& held, std::uint64_t installed,
+                  bool overcommit);
+
+/// The same, less a reserve for the rest of the program and for kernel compilers.
 Limit host_limit(std::span<const os::Room> rooms, const Holdings& held, std::uint64_t installed,
                  bool overcommit);
 

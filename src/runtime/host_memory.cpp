@@ -21,7 +21,6 @@ bool overcommit_from_environment() {
 }
 
 struct Host {
-  /// What "50%" is half of: the RAM or, in a container, its limit.
   [[nodiscard]] std::uint64_t whole() const {
     std::optional<std::uint64_t> least;
     for (const os::Room& room : sensor.rooms()) {
@@ -51,6 +50,8 @@ Host& host() {
 memory::Ledger& host_ledger() { return host().ledger; }
 
 memory::Limit host_room() { return host().limit({}); }
+
+std::uint64_t host_whole() { return host().whole(); }
 
 bool host_is_under_pressure() { return host().sensor.under_pressure(); }
 

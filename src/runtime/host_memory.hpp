@@ -13,6 +13,9 @@ memory::Ledger& host_ledger();
 /// What the system could give the program now, for uses that are not on the ledger.
 memory::Limit host_room();
 
+/// What "50%" of the host's memory is half of: the RAM or, in a container, its limit.
+std::uint64_t host_whole();
+
 /// Whether the system has lately stalled for want of memory.
 bool host_is_under_pressure();
 

@@ -15,7 +15,7 @@ def test_version(tool):
     assert re.fullmatch(r"headroom \d+\.\d+\.\d+\n", tool.output("--version"))
 
 
-@pytest.mark.parametrize("command", ["", "devices", "eval", "selftest"])
+@pytest.mark.parametrize("command", ["", "devices", "eval", "probe", "selftest"])
 def test_help_has_examples(tool, command):
     assert f"Examples:\n  headroom {command}" in tool.output(*command.split(), "--help")
 

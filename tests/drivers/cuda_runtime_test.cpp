@@ -192,6 +192,15 @@ TEST_F(CudaRuntime, ASecondProcessCompilesNothing) {
   });
 }
 
+TEST_F(CudaRuntime, TheProbeIsNotFooledByADeviceThatRunsNoKernel) {
+  in_new_process(simulated(), [] {
+    do_everything();
+    const ProbeReport report = probe(default_device(), {.max_bytes = 8 << 20});
+    EXPECT_EQ(name(report.stopped_by), "corruption") << report.stop_reason;
+    EXPECT_EQ(report.committed_bytes, 0);
+  });
+}
+
 Array global;
 
 TEST_F(CudaRuntime, MainCanReturnWithGlobalArraysAndWorkInFlight) {

@@ -7,6 +7,8 @@
 #include "distributions/catalogue.hpp"
 #include "drivers/processes.hpp"
 #include "drivers/simulated_cuda/control.hpp"
+#include "probe/pattern.hpp"
+#include "runtime/registry.hpp"
 #include "support/devices.hpp"
 
 namespace headroom::test {
@@ -166,6 +168,10 @@ TEST_F(Nvrtc, CompilesEveryReduction) {
 }
 
 TEST_F(Nvrtc, CompilesViews) { expect_to_compile(compile_views); }
+
+TEST_F(Nvrtc, CompilesTheProbesPattern) {
+  expect_to_compile([] { const probing::PatternKernels kernels(runtime::default_device()); });
+}
 
 TEST_F(Nvrtc, CompilesEveryDistribution) {
   expect_to_compile([] {

@@ -16,7 +16,9 @@ int main() try {
   const auto total = hr::sum(hr::exp(hr::array(values))).item<double>();
   std::cout << "Headroom " << hr::version() << " on " << hr::default_device() << " gives " << total
             << " for " << expected << '\n';
-  return std::abs(total / expected - 1) < 1e-6 ? EXIT_SUCCESS : EXIT_FAILURE;
+  // The probe's child process is this program, however Headroom was linked into it.
+  const bool probes = hr::probe(hr::device("cpu"), {.max_bytes = 8 << 20}).verified;
+  return probes && std::abs(total / expected - 1) < 1e-6 ? EXIT_SUCCESS : EXIT_FAILURE;
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';
   return EXIT_FAILURE;
