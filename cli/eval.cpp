@@ -1,6 +1,9 @@
+#include <unistd.h>
+
 #include <charconv>
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <random>
 #include <sstream>
 #include <utility>
@@ -17,6 +20,7 @@
 #include "expression/program.hpp"
 #include "os/pages.hpp"
 #include "process.hpp"
+#include "progress_bar.hpp"
 
 namespace headroom::cli {
 namespace {
@@ -104,6 +108,9 @@ Array as_result(const Value& value, std::string_view expression) {
 }
 
 void write_result(const Array& result, const EvalOptions& options) {
+  // Values that stream to the terminal show progress enough, and a bar would break them up.
+  std::optional<ProgressBar> bar;
+  if (!options.json || result.size() <= 1000 || isatty(STDOUT_FILENO) == 0) bar.emplace();
   // The result is read twice, and saving it may replace one of its inputs.
   if (options.output && options.json) eval(result);
   if (options.output) save(*options.output, result);

@@ -12,7 +12,7 @@
 namespace headroom {
 
 /// A host number, an array with a value for each element, or a `Var` inside a kernel.
-class Parameter {
+class Parameter {  // NOLINT(bugprone-exception-escape): moving a Var copies it, which may throw
  public:
   Parameter(Number auto number) : value_(Scalar(number)) {}
   Parameter(Scalar number) : value_(number) {}

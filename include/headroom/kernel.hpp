@@ -53,7 +53,7 @@ auto map(Body&& body, Arguments&&... arguments) {
   using Result =
       decltype(detail::record_body<false>(call, body, std::forward<Arguments>(arguments)...));
   static_assert(
-      std::convertible_to<Result, Var> || requires { std::tuple_size<Result>::value; },
+      std::convertible_to<Result, Var> || requires { typename std::tuple_size<Result>::type; },
       "map's lambda must return a Var or a tuple of them. An Array cannot be used inside "
       "a kernel without being passed; for a kernel that only stores, use hr::launch");
   const Result result =

@@ -18,7 +18,7 @@ namespace headroom {
 class Var {
  public:
   /// Of type bool, int64 or float32, by the kind of the number.
-  Var(Number auto value) : Var(of(value)) {}
+  Var(Number auto value) : Var(of(value), Itself{}) {}
   Var(Scalar value, Dtype dtype);
   /// A new variable with the same value.
   Var(const Var& other);
@@ -53,6 +53,9 @@ class Var {
   friend class trace::Tracer;
   Var(std::uint64_t kernel, std::uint32_t variable, int /*tag*/)
       : kernel_(kernel), variable_(variable) {}
+  /// Becomes a variable just made. Delegating to the copy constructor would make another.
+  struct Itself {};
+  Var(const Var& made, Itself) : kernel_(made.kernel_), variable_(made.variable_) {}
 
   static Var of(Scalar value);
   Var& assign(const detail::Argument& value, bool stores);

@@ -5,7 +5,7 @@
 
 #include "array/access.hpp"
 #include "exec/evaluate.hpp"
-#include "exec/transfer.hpp"
+#include "exec/residency.hpp"
 #include "trace/overloads.hpp"
 
 namespace headroom {
@@ -49,15 +49,15 @@ void eval(std::span<const Array> arrays) {
   for (const Array& array : arrays) {
     graph::NodeRef node = worth_storing(node_of(array));
     if (node->is_stored()) {
-      exec::make_resident(*node->state().result, node->name());
+      exec::bring_in(node->state().result, node->name());
     } else {
       lazy.push_back(std::move(node));
     }
   }
   for (std::span rest(lazy); !rest.empty();) {
     const runtime::Device* device = &rest.front()->device();
-    const auto elsewhere = std::stable_partition(
-        rest.begin(), rest.end(), [&](const auto& node) { return &node->device() == device; });
+    const auto is_there = [&](const auto& node) { return &node->device() == device; };
+    const auto elsewhere = std::ranges::stable_partition(rest, is_there).begin();
     exec::evaluate({rest.begin(), elsewhere});
     rest = {elsewhere, rest.end()};
   }

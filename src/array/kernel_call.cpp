@@ -33,18 +33,23 @@ struct Binding {
   std::int64_t first = 0;
 };
 
+/// If there is no room, it is left to the launch to say so.
+runtime::StorageRef stored(const graph::NodeRef& node) {
+  if (!node->is_stored()) exec::evaluate({&node, 1}, exec::IfNoRoom::defer);
+  return node->state().result;
+}
+
 /// The node's elements in storage that nothing else can see, copied if need be.
 runtime::StorageRef own_storage(const graph::NodeRef& node, bool is_shared) {
-  const runtime::StorageRef stored = node->state().result;
   graph::NodeRef own = node;
-  if (is_shared || (stored && stored->file())) {
+  // Beyond the node and this look at it, a deferred array may be waiting to read its storage.
+  if (is_shared || node->state().result.use_count() > 2) {
     own = std::make_shared<graph::Node>(
         "launch", node->device(), node->dtype(), node->shape(),
         graph::Apply{trace::cast_function(node->dtype(), node->dtype())},
         std::vector<graph::Input>{{node}});
   }
-  if (!own->is_stored()) exec::evaluate({&own, 1});
-  return own->state().result;
+  return stored(own);
 }
 
 }  // namespace
@@ -253,11 +258,6 @@ class KernelCall::State {
       *binding.variable = make_array("launch", binding.array.dtype(), binding.array.shape(),
                                      arguments[input].storage);
     }
-  }
-
-  static runtime::StorageRef stored(const graph::NodeRef& node) {
-    if (!node->is_stored()) exec::evaluate({&node, 1});
-    return node->state().result;
   }
 
   std::string_view operation_;

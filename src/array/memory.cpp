@@ -5,6 +5,7 @@
 
 #include "array/access.hpp"
 #include "exec/collectors.hpp"
+#include "exec/eviction.hpp"
 #include "exec/room.hpp"
 #include "runtime/host_memory.hpp"
 #include "runtime/registry.hpp"
@@ -19,6 +20,7 @@ MemoryStats memory_stats(Device device) {
     if (&state->ledger() == &ledger) state->settle();
   }
   MemoryStats stats = ledger.stats();
+  stats.spilled = exec::spilled_bytes(ledger);
   stats.limit = limit.bytes;
   stats.limit_reason = std::move(limit.reason);
   return stats;
@@ -37,7 +39,10 @@ void reset_peak_memory() {
   for (runtime::Device* state : runtime::known_devices()) state->ledger().reset_peak();
 }
 
-void clear_cache() { exec::drop_caches(nullptr, /*wait_for_work=*/true); }
+void clear_cache() {
+  exec::drop_caches(nullptr, /*wait_for_work=*/true);
+  for (runtime::Device* state : runtime::known_devices()) state->channels().close_idle();
+}
 
 void set_overcommit(bool allowed) { runtime::set_overcommit(allowed); }
 

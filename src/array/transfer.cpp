@@ -1,6 +1,5 @@
 #include "array/transfer.hpp"
 
-#include <algorithm>
 #include <cstdint>
 #include <utility>
 #include <vector>
@@ -11,40 +10,55 @@
 #include "base/fail.hpp"
 #include "exec/admission.hpp"
 #include "exec/evaluate.hpp"
+#include "exec/eviction.hpp"
 #include "exec/transfer.hpp"
-#include "os/pages.hpp"
 
 namespace headroom {
 namespace {
 
-/// An array's elements, side by side in some storage.
-struct Packed {
-  runtime::StorageRef storage;
-  std::uint64_t offset = 0;
+using Take = std::function<void(std::span<const std::byte>)>;
+
+class PieceSink final : public runtime::Sink {
+ public:
+  explicit PieceSink(const Take& take) : take_(take) {}
+
+  void write(std::uint64_t /*offset*/, std::span<const std::byte> bytes) override { take_(bytes); }
+  [[nodiscard]] bool is_sequential() const override { return true; }
+
+ private:
+  const Take& take_;
 };
 
-Packed packed(const Array& array) {
-  graph::NodeRef node = node_of(array);
-  const graph::Node::State state = node->state();
-  if (const auto* reindex = node->as<graph::Reindex>(); reindex != nullptr && !state.result) {
-    const graph::NodeRef& source = state.inputs.front().node;
-    if (source->is_stored() && is_contiguous(node->shape(), reindex->view)) {
-      return {source->state().result, reindex->view.offset * itemsize(node->dtype())};
-    }
-    // The copy is made for this read alone, so that a view goes on costing nothing.
-    if (source->is_stored()) {
-      node = std::make_shared<graph::Node>(node->name(), node->device(), node->dtype(),
-                                           node->shape(), *reindex, state.inputs);
-    }
+/// Converts on the host, since the device may lack the type that is asked for.
+class ConvertingSink final : public runtime::Sink {
+ public:
+  ConvertingSink(Dtype from, Dtype to, std::byte* values) : from_(from), to_(to), values_(values) {}
+
+  void write(std::uint64_t offset, std::span<const std::byte> bytes) override {
+    const std::size_t first = offset / itemsize(from_);
+    for (std::size_t i = 0; i < bytes.size() / itemsize(from_); ++i)
+      store_word(values_, first + i, to_, convert(load_word(bytes.data(), i, from_), from_, to_));
   }
-  if (!node->is_stored()) exec::evaluate({&node, 1});
-  return {node->state().result, 0};
+
+ private:
+  Dtype from_;
+  Dtype to_;
+  std::byte* values_;
+};
+
+/// What backs the array, if that is all there is of it. Another device can read it just as well.
+runtime::BackingRef sole_backing(const graph::NodeRef& node) {
+  if (!node->is_stored()) exec::evaluate({&node, 1}, exec::IfNoRoom::defer);
+  const runtime::StorageRef stored = node->state().result;
+  node->device().failures().require_success(stored->verdict());
+  const runtime::Storage::Whereabouts found = stored->peek();
+  return found.residence ? nullptr : found.backing;
 }
 
 }  // namespace
 
-Array from_file(std::string_view operation, std::shared_ptr<const runtime::FileSource> source,
-                const Shape& shape, Dtype dtype, Device device) {
+Array from_file(std::string_view operation, runtime::BackingRef source, const Shape& shape,
+                Dtype dtype, Device device) {
   check_shape(operation, shape, dtype);
   state_of(device).require(operation, dtype);
   const std::uint64_t bytes = element_count(shape) * itemsize(dtype);
@@ -52,16 +66,11 @@ Array from_file(std::string_view operation, std::shared_ptr<const runtime::FileS
                     std::make_shared<runtime::Storage>(state_of(device), bytes, std::move(source)));
 }
 
-void read_in_pieces(const Array& array,
-                    const std::function<void(std::span<const std::byte>)>& take) {
-  const auto [storage, offset] = packed(array);
-  const std::uint64_t size = node_of(array)->bytes();
-  const os::Pages staging(std::min<std::uint64_t>(size, exec::staging_bytes));
-  for (std::uint64_t done = 0; done < size; done += staging.size()) {
-    const std::span piece(staging.data(), std::min<std::uint64_t>(staging.size(), size - done));
-    exec::read(*storage, offset + done, piece);
-    take(piece);
-  }
+void deliver(const Array& array, runtime::Sink& sink) { exec::deliver(node_of(array), sink); }
+
+void read_in_pieces(const Array& array, const Take& take) {
+  PieceSink sink(take);
+  deliver(array, sink);
 }
 
 Array detail::upload(const void* values, std::size_t count, Dtype dtype, const Shape& shape,
@@ -73,9 +82,9 @@ Array detail::upload(const void* values, std::size_t count, Dtype dtype, const S
   }
   state_of(device).require("array", dtype);
   const std::span bytes(static_cast<const std::byte*>(values), count * itemsize(dtype));
-  runtime::StorageRef storage = exec::allocate_storage(state_of(device), bytes.size(), "array");
-  exec::write(*storage, 0, bytes);
-  return make_array("array", dtype, shape, std::move(storage));
+  const auto fill = [&](runtime::Sink& sink) { sink.write(0, bytes); };
+  return make_array("array", dtype, shape,
+                    exec::receive(state_of(device), bytes.size(), "array", fill));
 }
 
 Array array(const std::vector<bool>& values, const Shape& shape, Device device) {
@@ -87,14 +96,14 @@ Array array(const std::vector<bool>& values) { return array(values, values.size(
 
 Array Array::to(Device device) const {
   if (device == this->device()) return *this;
-  state_of(device).require("to", dtype());
-  runtime::StorageRef storage = exec::allocate_storage(state_of(device), node_->bytes(), "to");
-  std::uint64_t done = 0;
-  read_in_pieces(*this, [&](std::span<const std::byte> piece) {
-    exec::write(*storage, done, piece);
-    done += piece.size();
-  });
-  return make_array("to", dtype(), shape(), std::move(storage));
+  runtime::Device& target = state_of(device);
+  target.require("to", dtype());
+  const std::uint64_t bytes = node_->bytes();
+  const runtime::BackingRef shared = exec::could_fit(target, bytes) ? nullptr : sole_backing(node_);
+  const auto fill = [&](runtime::Sink& sink) { deliver(*this, sink); };
+  return make_array("to", dtype(), shape(),
+                    shared ? std::make_shared<runtime::Storage>(target, bytes, shared)
+                           : exec::receive(target, bytes, "to", fill));
 }
 
 std::size_t Array::host_size(std::size_t item_bytes) const {
@@ -109,17 +118,9 @@ void Array::read(const char* operation, void* values, std::size_t count, Dtype a
          count, count == 1 ? "" : "s", to_string(shape()), size());
   }
   auto* destination = static_cast<std::byte*>(values);
-  const Dtype from = dtype();
-  if (as == from) {
-    const auto [storage, offset] = packed(*this);
-    return exec::read(*storage, offset, {destination, node_->bytes()});
-  }
-  std::size_t done = 0;
-  read_in_pieces(*this, [&](std::span<const std::byte> piece) {
-    for (std::size_t i = 0; i < piece.size() / itemsize(from); ++i) {
-      store_word(destination, done++, as, convert(load_word(piece.data(), i, from), from, as));
-    }
-  });
+  exec::MemorySink as_it_is({destination, count * itemsize(as)});
+  ConvertingSink converted(dtype(), as, destination);
+  deliver(*this, as == dtype() ? static_cast<runtime::Sink&>(as_it_is) : converted);
 }
 
 }  // namespace headroom

@@ -65,6 +65,26 @@ class Fence {
   virtual void wait() = 0;
 };
 
+/// Copies beside the queue, so that they overlap its kernels and each other. No queued work may be
+/// using the buffer. Each returns when the copy is complete. For one thread at a time.
+class Channel {
+ public:
+  static constexpr std::size_t staging_bytes = std::size_t{4} << 20;
+
+  virtual ~Channel() = default;
+
+  /// Host memory of its own, pinned so that it is copied at full speed.
+  [[nodiscard]] virtual std::span<std::byte> staging() const = 0;
+  virtual void write(Buffer& to, std::size_t offset, std::span<const std::byte> bytes) = 0;
+  virtual void read(Buffer& from, std::size_t offset, std::span<std::byte> bytes) = 0;
+};
+
+/// Keeps some of the host's pages pinned.
+class Pin {
+ public:
+  virtual ~Pin() = default;
+};
+
 /// One launch. The kernel's arguments are the buffers, in order, then the parameter block as a
 /// single struct passed by value.
 struct Dispatch {
@@ -90,6 +110,11 @@ class Backend {
   virtual void write(Buffer& to, std::size_t offset, std::span<const std::byte> bytes) = 0;
   /// Copies in queue order, and returns once `bytes` is filled.
   virtual void read(Buffer& from, std::size_t offset, std::span<std::byte> bytes) = 0;
+
+  /// Null if the host may simply use a buffer's `host_pages`.
+  virtual std::unique_ptr<Channel> open_channel() = 0;
+  /// Makes whole pages as quick to copy as a channel's staging. Null if the driver cannot.
+  virtual std::unique_ptr<Pin> pin(std::span<std::byte> /*pages*/) { return nullptr; }
 
   /// The text that `compile` takes. Empty on a device that needs no compiler.
   [[nodiscard]] virtual std::string source(const ir::Kernel& kernel) const = 0;

@@ -14,7 +14,7 @@ float narrowed_to_odd(double value) {
   const auto near = static_cast<float>(value);
   if (near == value || !std::isfinite(near)) return near;
   const auto toward_zero =
-      std::bit_cast<std::uint32_t>(near) - (std::fabs(near) > std::fabs(value));
+      std::bit_cast<std::uint32_t>(near) - (std::fabs(near) > std::fabs(value) ? 1 : 0);
   return std::bit_cast<float>(toward_zero | 1U);
 }
 

@@ -134,6 +134,10 @@ std::vector<Lease> allocate(Device& device, std::span<const std::uint64_t> sizes
   }
 }
 
+bool exceeds_limit(Device& device, std::uint64_t bytes) {
+  return bytes > device.ledger().spare() && bytes > device.limit().bytes;
+}
+
 void check_possible(Device& device, std::uint64_t bytes, std::string_view operation) {
   if (bytes > device.info().memory_bytes && bytes > device.limit().bytes) {
     throw OutOfMemory(describe_shortage(device, bytes, operation, {}));

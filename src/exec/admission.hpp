@@ -14,6 +14,9 @@ namespace headroom::exec {
 std::vector<runtime::Lease> allocate(runtime::Device& device, std::span<const std::uint64_t> sizes,
                                      std::string_view operation);
 
+/// Whether no way of making room could help.
+bool exceeds_limit(runtime::Device& device, std::uint64_t bytes);
+
 /// Throws `OutOfMemory` if the device could never hold this much.
 void check_possible(runtime::Device& device, std::uint64_t bytes, std::string_view operation);
 

@@ -25,13 +25,18 @@ bool is_too_heavy(const Backlog& backlog, const graph::Node& node) {
          (backlog.weight > graph::max_weight / 2 && node.signature() == backlog.origin);
 }
 
+bool takes_room(const runtime::Storage& array) {
+  const runtime::Storage::Whereabouts found = array.peek();
+  return found.residence || (found.backing && found.backing->is_spill());
+}
+
 /// The exact figures, counting as leaves only those that no array refers to any more.
 Backlog measure(const graph::Snapshot& snapshot, std::uint64_t origin) {
   Backlog exact{.origin = origin};
   for (const Vertex& vertex : snapshot.vertices) {
     if (!vertex.storage) {
       exact.weight += vertex.node->weight();
-    } else if (!vertex.is_held) {
+    } else if (!vertex.is_held && takes_room(*vertex.storage)) {
       ++exact.leaves;
       exact.leaf_bytes += vertex.storage->bytes();
     }
@@ -70,7 +75,7 @@ void keep_bounded(const NodeRef& node) {
     node->set_backlog(exact);
     if (is_too_heavy(exact, *node) || pins_too_much(exact, *node)) cut = frontier(snapshot, node);
   }
-  if (!cut.empty()) evaluate(cut);
+  if (!cut.empty()) evaluate(cut, IfNoRoom::defer);
 }
 
 }  // namespace headroom::exec

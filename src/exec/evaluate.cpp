@@ -2,21 +2,29 @@
 
 #include <algorithm>
 #include <memory>
-#include <optional>
 #include <utility>
 #include <vector>
 
-#include "exec/admission.hpp"
+#include "base/bytes.hpp"
+#include "exec/eviction.hpp"
 #include "exec/room.hpp"
 #include "exec/run.hpp"
+#include "exec/stream.hpp"
+#include "exec/transfer.hpp"
 #include "graph/snapshot.hpp"
+#include "schedule/lowering.hpp"
 #include "schedule/schedule.hpp"
 
 namespace headroom::exec {
 namespace {
 
 using graph::NodeRef;
-using runtime::Slot;
+using graph::VertexId;
+using runtime::StorageRef;
+using schedule::Argument;
+
+/// A larger array is not stored merely because it was read.
+constexpr std::uint64_t most_kept_after_reading = 256 * mib;
 
 /// One kernel gives all of a `map`'s results, so those still in use are stored together.
 std::vector<NodeRef> with_siblings(std::span<const NodeRef> nodes) {
@@ -31,48 +39,60 @@ std::vector<NodeRef> with_siblings(std::span<const NodeRef> nodes) {
   return all;
 }
 
-/// Runs one plan once. Each array is held only until its last reader has run, so that a long plan
-/// reuses its buffers as it goes.
+/// Runs the stages under some nodes, once. Each array is held only until its last reader has run,
+/// so that a long evaluation reuses its buffers as it goes.
 class Evaluation {
  public:
   explicit Evaluation(std::span<const NodeRef> nodes) : device_(nodes.front()->device()) {
-    graph::Snapshot snapshot(with_siblings(nodes));
-    plan_ = schedule::make_plan(snapshot, {device_.capacity(), device_.granularity()});
-    storage_.resize(snapshot.vertices.size());
-    slots_.resize(storage_.size());
-    for (std::size_t i = 0; i < plan_.steps.size(); ++i) {
-      for (const Slot slot : plan_.steps[i].outputs)
-        slots_[slot].output = snapshot.vertices[slot].node;
-      for (const runtime::Command& command : plan_.steps[i].commands) {
-        for (const runtime::Binding binding : command.buffers) {
-          if (binding.slot != runtime::Binding::scratch) slots_[binding.slot].last_step = i;
-        }
+    graph::Snapshot snapshot(nodes);
+    stages_ = schedule::make_stages(
+        snapshot, {device_.capacity(), device_.granularity(), device_.ledger().spare()});
+    arrays_.resize(snapshot.vertices.size());
+    for (std::size_t i = 0; i < stages_.size(); ++i) {
+      const schedule::Fused& fused = stages_[i].fused;
+      elements_ += static_cast<double>(element_count(fused.space.shape));
+      for (std::size_t input = 0; input < fused.arguments.size(); ++input) {
+        if (fused.kernel.inputs[input].has_buffer())
+          arrays_[fused.arguments[input].vertex].last_stage = i;
+      }
+      for (const Argument& output : fused.outputs) {
+        arrays_[output.vertex].node = snapshot.vertices[output.vertex].node;
+        arrays_[output.vertex].last_stage = i;
       }
     }
-    for (std::size_t slot = 0; slot < slots_.size(); ++slot) {
-      graph::Vertex& vertex = snapshot.vertices[slot];
-      storage_[slot] = std::move(vertex.storage);
+    for (const VertexId root : snapshot.roots) arrays_[root].is_root = true;
+    for (std::size_t id = 0; id < arrays_.size(); ++id) {
+      graph::Vertex& vertex = snapshot.vertices[id];
+      arrays_[id].storage = std::move(vertex.storage);
       // With several roots, another might still lead to it.
-      slots_[slot].is_doomed = vertex.is_doomed && snapshot.roots.size() == 1;
-      slots_[slot].reads = vertex.reads;
+      arrays_[id].is_doomed = vertex.is_doomed && snapshot.roots.size() == 1;
+      arrays_[id].reads = vertex.reads;
       vertex.node->note_fused();
     }
   }
 
-  void run() {
-    for (std::size_t i = 0; i < plan_.steps.size(); ++i) {
-      run(plan_.steps[i]);
-      for (std::size_t slot = 0; slot < slots_.size(); ++slot) {
-        if (slots_[slot].last_step == i) storage_[slot] = nullptr;
-      }
-    }
+  void store(IfNoRoom if_no_room) {
+    const Meter meter(elements_);
+    for (std::size_t stage = 0; stage < stages_.size(); ++stage) store(stage, if_no_room);
+  }
+
+  /// For a single root. Returns false if another thread has stored it since.
+  bool deliver(runtime::Sink& sink) {
+    if (stages_.empty()) return false;
+    const Meter meter(elements_);
+    for (std::size_t stage = 0; stage + 1 < stages_.size(); ++stage) store(stage, IfNoRoom::defer);
+    runtime::Sink* const sinks = &sink;
+    device_.failures().require_success(stream(bind(stages_.back()), {&sinks, 1}));
+    return true;
   }
 
  private:
-  struct SlotState {
-    /// The node that a step will store here.
-    NodeRef output;
-    std::size_t last_step = 0;
+  struct ArrayState {
+    StorageRef storage;
+    /// Until a stage has stored it.
+    NodeRef node;
+    std::size_t last_stage = 0;
+    bool is_root = false;
     bool is_doomed = false;
     std::uint32_t reads = 0;
   };
@@ -80,55 +100,117 @@ class Evaluation {
     void operator()(graph::Node* node) const { node->release_claim(); }
   };
 
-  void run(const runtime::Step& step) {
-    for (const Slot slot : step.outputs) {
-      storage_[slot] = std::make_shared<runtime::Storage>(device_, slots_[slot].output->bytes());
+  Job bind(schedule::Stage& stage) {
+    const std::string_view operation = arrays_[stage.fused.outputs.front().vertex].node->name();
+    Job job{device_, operation, describe(stage.reason), std::move(stage.fused), {}};
+    job.arrays.reserve(job.fused.arguments.size() + job.fused.outputs.size());
+    for (std::size_t i = 0; i < job.fused.arguments.size(); ++i) {
+      const bool is_array = job.fused.kernel.inputs[i].has_buffer();
+      job.arrays.push_back(is_array ? arrays_[job.fused.arguments[i].vertex].storage : nullptr);
     }
-    const Slot first = step.outputs.front();
-    const NodeRef node = slots_[first].output;
-    std::unique_ptr<graph::Node, ReleaseClaim> claim;
-    const std::optional<Slot> donor = find_donor(step);
-    if (donor && permit_.acquire() && node->claim(slots_[first].reads)) {
-      claim.reset(node.get());
-      storage_[first]->place(0, storage_[*donor]->lease(0));
-    } else {
-      permit_.release();
+    for (const Argument& output : job.fused.outputs) {
+      ArrayState& array = arrays_[output.vertex];
+      array.storage = std::make_shared<runtime::Storage>(device_, array.node->bytes());
+      job.arrays.push_back(array.storage);
     }
-    run_step(device_, step, plan_.parameters, storage_);
-    for (const Slot slot : step.outputs)
-      std::exchange(slots_[slot].output, nullptr)->set_result(storage_[slot]);
+    return job;
   }
 
-  /// An input that dies with the last step, and whose buffer can take that step's result.
-  [[nodiscard]] std::optional<Slot> find_donor(const runtime::Step& step) const {
-    if (&step != &plan_.steps.back() || step.overwritable.empty()) return std::nullopt;
-    const Slot output = step.outputs.front();
-    // Bringing in a file may have to make room, which must not happen under a claim.
-    for (const auto [slot, segment] : step.commands.front().buffers) {
-      if (slot != output && !storage_[slot]->lease(segment)) return std::nullopt;
+  void store(std::size_t stage, IfNoRoom if_no_room) {
+    const Job job = bind(stages_[stage]);
+    const auto is_root = [&](const Argument& output) { return arrays_[output.vertex].is_root; };
+    const bool is_wanted = std::ranges::any_of(job.fused.outputs, is_root);
+    if (stage + 1 < stages_.size() || !overwrite_a_dying_input(job))
+      run(job, is_wanted ? if_no_room : IfNoRoom::defer);
+    for (const Argument& output : job.fused.outputs) {
+      ArrayState& array = arrays_[output.vertex];
+      // One that was only on the way stays lazy if it was deferred: there may be room next time.
+      if (is_wanted || !is_deferred(*array.storage)) array.node->set_result(array.storage);
+      array.node = nullptr;
     }
-    const auto donor = std::ranges::find_if(step.overwritable, [&](Slot slot) {
-      // Only its node and this evaluation hold the storage.
-      return slots_[slot].is_doomed && storage_[slot].use_count() == 2 &&
-             storage_[slot]->bytes() == storage_[output]->bytes();
-    });
-    return donor == step.overwritable.end() ? std::nullopt : std::optional(*donor);
+    for (ArrayState& array : arrays_) {
+      if (array.last_stage == stage) array.storage = nullptr;
+    }
+  }
+
+  static bool is_deferred(const runtime::Storage& array) {
+    const runtime::BackingRef backing = array.peek().backing;
+    return backing && backing->kind() == runtime::Backing::Kind::recipe;
+  }
+
+  /// Runs the last job in the buffer of an input that nothing else will read, if it has one.
+  bool overwrite_a_dying_input(const Job& job) {
+    const runtime::Storage* donor = find_donor(job);
+    if (donor == nullptr) return false;
+    // Bringing an array in may have to make room, which must not happen under a claim.
+    std::vector<runtime::Residence> held;
+    for (const StorageRef& input : job.inputs()) {
+      if (input && !held.emplace_back(input->use().residence)) return false;
+    }
+    runtime::Step step = schedule::lower(job.fused, job.budget());
+    const ArrayState& output = arrays_[job.fused.outputs.front().vertex];
+    if (step.commands.size() > 1 || !permit_.acquire() || !output.node->claim(output.reads)) {
+      permit_.release();
+      return false;
+    }
+    const std::unique_ptr<graph::Node, ReleaseClaim> claim(output.node.get());
+    output.storage->place(donor->peek().residence);
+    run_whole(job, std::move(step));
+    output.node->set_result(output.storage);
+    return true;
+  }
+
+  [[nodiscard]] const runtime::Storage* find_donor(const Job& job) const {
+    for (runtime::Slot slot = 0; slot < job.inputs().size(); ++slot) {
+      const StorageRef& input = job.inputs()[slot];
+      if (!input || !arrays_[job.fused.arguments[slot].vertex].is_doomed) continue;
+      // Only its node, this evaluation and the job hold it.
+      const bool is_ours = input.use_count() == 2 + std::ranges::count(job.inputs(), input);
+      if (is_ours && input->bytes() == job.outputs().front()->bytes() &&
+          job.fused.could_overwrite(slot)) {
+        return input.get();
+      }
+    }
+    return nullptr;
   }
 
   runtime::Device& device_;
   OverwritePermit permit_;
-  runtime::Plan plan_;
-  std::vector<runtime::StorageRef> storage_;
-  std::vector<SlotState> slots_;
+  std::vector<schedule::Stage> stages_;
+  /// By vertex.
+  std::vector<ArrayState> arrays_;
+  double elements_ = 0;
 };
 
 }  // namespace
 
-void evaluate(std::span<const NodeRef> nodes) {
-  for (const NodeRef& node : nodes) {
-    if (!node->is_stored()) check_possible(node->device(), node->bytes(), node->name());
+void evaluate(std::span<const NodeRef> nodes, IfNoRoom if_no_room) {
+  Evaluation evaluation(with_siblings(nodes));
+  evaluation.store(if_no_room);
+}
+
+void deliver(const NodeRef& node, runtime::Sink& sink) {
+  NodeRef read = node;
+  const graph::Node::State state = node->state();
+  if (const auto* reindex = node->as<graph::Reindex>(); reindex != nullptr && !state.result) {
+    const NodeRef& source = state.inputs.front().node;
+    if (source->is_stored() && is_contiguous(node->shape(), reindex->view)) {
+      const std::uint64_t offset = reindex->view.offset * itemsize(node->dtype());
+      return send(*source->state().result, {offset, node->bytes()}, sink);
+    }
+    // The copy is made for this read alone, so that a view goes on costing nothing.
+    if (source->is_stored()) {
+      read = std::make_shared<graph::Node>(node->name(), node->device(), node->dtype(),
+                                           node->shape(), *reindex, state.inputs);
+    }
   }
-  Evaluation(nodes).run();
+  if (!read->is_stored()) {
+    const bool is_kept =
+        read->bytes() <= most_kept_after_reading && could_fit(read->device(), 2 * read->bytes());
+    if (!is_kept && Evaluation({&read, 1}).deliver(sink)) return;
+    evaluate({&read, 1});
+  }
+  send(*read->state().result, {0, read->bytes()}, sink);
 }
 
 }  // namespace headroom::exec

@@ -2,11 +2,17 @@
 
 #include <span>
 
+#include "exec/strategy.hpp"
 #include "graph/node.hpp"
 
 namespace headroom::exec {
 
-/// Gives every node its result, and does not wait for the device. The nodes share a device.
-void evaluate(std::span<const graph::NodeRef> nodes);
+/// Gives every node its result. The nodes share a device, which it waits for only if it has to
+/// move arrays to or from it.
+void evaluate(std::span<const graph::NodeRef> nodes, IfNoRoom if_no_room = IfNoRoom::fail);
+
+/// Writes an array's elements to a sink. A large one that is still lazy passes through, and stays
+/// lazy. Throws `KernelError` if the work failed, perhaps after some writes.
+void deliver(const graph::NodeRef& node, runtime::Sink& sink);
 
 }  // namespace headroom::exec

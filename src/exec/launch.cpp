@@ -1,6 +1,6 @@
 #include "exec/launch.hpp"
 
-#include <vector>
+#include <utility>
 
 #include "exec/run.hpp"
 #include "graph/node.hpp"
@@ -10,14 +10,13 @@ namespace headroom::exec {
 
 void launch(runtime::Device& device, std::int64_t threads, const ir::FunctionRef& function,
             std::span<const LaunchArgument> arguments) {
-  schedule::Fused fused;
+  Job job{device, "launch", "requested", {}, {}};
+  schedule::Fused& fused = job.fused;
   fused.space.shape = threads;
   fused.weight = graph::weight_of(*function);
   ir::Call& call = fused.kernel.calls.emplace_back(ir::Call{function, {}});
-  std::vector<runtime::StorageRef> slots;
-  std::vector<runtime::Slot> written;
   for (const LaunchArgument& argument : arguments) {
-    const auto slot = static_cast<runtime::Slot>(slots.size());
+    const auto slot = static_cast<runtime::Slot>(job.arrays.size());
     const ir::Source source = argument.storage    ? ir::Source::buffer
                               : argument.is_index ? ir::Source::position
                                                   : ir::Source::number;
@@ -25,16 +24,19 @@ void launch(runtime::Device& device, std::int64_t threads, const ir::FunctionRef
     fused.arguments.push_back(
         {slot, {static_cast<std::int64_t>(argument.number), {1}}, argument.number});
     call.arguments.push_back({ir::Link::input, static_cast<std::uint16_t>(slot)});
-    slots.push_back(argument.storage);
-    if (argument.is_written) written.push_back(slot);
+    job.arrays.push_back(argument.storage);
   }
-  runtime::Plan plan;
-  lower(fused, {device.capacity(), device.granularity()}, plan);
-  runtime::Step& step = plan.steps.front();
-  step.operation = "launch";
-  step.reason = "requested";
-  step.outputs = written;
-  run_step(device, step, plan.parameters, slots);
+  runtime::Step step = lower(fused, job.budget());
+  const Held held = make_resident(device, job.arrays, step.scratch_bytes, job.operation);
+  for (const LaunchArgument& argument : arguments) {
+    if (argument.is_written) argument.storage->set_backing(nullptr);
+  }
+  Submitter submitter(job);
+  submitter.submit(step, held);
+  const runtime::VerdictRef verdict = std::move(submitter).verdict();
+  for (const LaunchArgument& argument : arguments) {
+    if (argument.is_written) argument.storage->set_verdict(verdict);
+  }
 }
 
 }  // namespace headroom::exec

@@ -4,10 +4,10 @@
 #include <array>
 #include <atomic>
 #include <chrono>
-#include <memory>
 #include <mutex>
 #include <optional>
 #include <thread>
+#include <utility>
 
 #include <fmt/format.h>
 
@@ -15,6 +15,7 @@
 #include "base/immortal.hpp"
 #include "exec/collectors.hpp"
 #include "exec/evaluate.hpp"
+#include "exec/eviction.hpp"
 #include "exec/shortage.hpp"
 #include "graph/census.hpp"
 #include "graph/snapshot.hpp"
@@ -30,10 +31,11 @@ struct WayFacts {
   int most_tries;
 };
 /// In the order of `RoomMaker::Way`. Finalizers may take several collections to all run.
-constexpr std::array<WayFacts, 5> ways{{{"dropped the cache", 1},
+constexpr std::array<WayFacts, 6> ways{{{"dropped the cache", 1},
                                         {"waited for work in flight", 100},
                                         {"evaluated lazy arrays", 1},
                                         {"ran the collectors", 4},
+                                        {"evicted arrays", 100},
                                         {"looked again", 100}}};
 
 constexpr int least_looks = 3;
@@ -41,7 +43,7 @@ constexpr std::chrono::milliseconds between_looks{20};
 
 /// Those that evaluated something.
 std::atomic<std::uint64_t> sweeps = 0;
-/// Set while this thread sweeps or holds a permit: then only the ways that run no other work apply.
+/// Set under `RunNoOtherWork` or a permit: then only the ways that run no other work apply.
 thread_local bool is_nested = false;
 
 std::shared_mutex& sweep_mutex() {
@@ -58,12 +60,12 @@ bool would_free_memory(const graph::NodeRef& node) {
 /// those are the ends of chains.
 bool sweep(const memory::Ledger& ledger) {
   const std::lock_guard lock(sweep_mutex());
-  const std::unique_ptr<bool, void (*)(bool*)> sweeping(&(is_nested = true),
-                                                        [](bool* nested) { *nested = false; });
+  const RunNoOtherWork nested;
   bool evaluated = false;
-  const auto nodes = graph::census();
-  for (auto weak = nodes.rbegin(); weak != nodes.rend(); ++weak) {
-    const graph::NodeRef node = weak->lock();
+  auto nodes = graph::census();
+  std::ranges::reverse(nodes);
+  for (const std::weak_ptr<graph::Node>& weak : nodes) {
+    const graph::NodeRef node = weak.lock();
     if (!node || &node->device().ledger() != &ledger || !would_free_memory(node)) continue;
     evaluated = true;
     try {
@@ -121,12 +123,22 @@ RoomMaker::Outcome RoomMaker::take(Way way, bool ledger_refused) {
     const bool would_fit = ledger_refused && ledger.stats().live + bytes_ <= device_.limit().bytes;
     return would_fit ? Outcome::worth_repeating : Outcome::done;
   }
+  if (way == Way::evict) return evict_enough(ledger_refused);
   if (is_nested) return Outcome::not_applicable;
   if (way == Way::evaluate) return sweep(ledger) ? Outcome::done : Outcome::not_applicable;
   if (way == Way::look_again) return look_again();
   const std::optional<std::uint64_t> freed = collect_now(ledger);
   if (!freed) return Outcome::not_applicable;
   return *freed > 0 ? Outcome::worth_repeating : Outcome::done;
+}
+
+RoomMaker::Outcome RoomMaker::evict_enough(bool ledger_refused) {
+  const std::uint64_t wanted = device_.ledger().stats().live + bytes_;
+  // A driver does not say how much it lacks, so arrays go one at a time.
+  const std::uint64_t lacking =
+      ledger_refused ? wanted - std::min(device_.limit().bytes, wanted) : 1;
+  return evict(device_, std::max<std::uint64_t>(lacking, 1)) ? Outcome::worth_repeating
+                                                             : Outcome::not_applicable;
 }
 
 /// Goes on while the system's figure may be lagging, or other threads keep dropping arrays.
@@ -139,6 +151,10 @@ RoomMaker::Outcome RoomMaker::look_again() {
   quiet_looks_ = is_lagging || ledger.dropped() != dropped ? 0 : quiet_looks_ + 1;
   return quiet_looks_ < least_looks ? Outcome::worth_repeating : Outcome::done;
 }
+
+RunNoOtherWork::RunNoOtherWork() : was_nested_(std::exchange(is_nested, true)) {}
+
+RunNoOtherWork::~RunNoOtherWork() { is_nested = was_nested_; }
 
 OverwritePermit::OverwritePermit() : sweeps_seen_(sweeps) {}
 

@@ -30,11 +30,12 @@ class RoomMaker {
   void next(std::string_view refusal);
 
  private:
-  enum class Way : std::uint8_t { drop_cache, wait, evaluate, collect, look_again, give_up };
+  enum class Way : std::uint8_t { drop_cache, wait, evaluate, collect, evict, look_again, give_up };
 
   enum class Outcome : std::uint8_t { not_applicable, done, worth_repeating };
 
   Outcome take(Way way, bool ledger_refused);
+  Outcome evict_enough(bool ledger_refused);
   Outcome look_again();
 
   runtime::Device& device_;
@@ -57,6 +58,18 @@ void with_room(runtime::Device& device, std::uint64_t bytes, std::string_view op
     }
   }
 }
+
+/// While it lives, making room on this thread runs no collector and evaluates nothing.
+class RunNoOtherWork {
+ public:
+  RunNoOtherWork();
+  RunNoOtherWork(const RunNoOtherWork&) = delete;
+  RunNoOtherWork& operator=(const RunNoOtherWork&) = delete;
+  ~RunNoOtherWork();
+
+ private:
+  bool was_nested_;
+};
 
 /// Making room may evaluate lazy arrays that only weak references lead to, and so read storage
 /// that seemed to belong to one graph alone. Whoever overwrites such storage must exclude that.

@@ -1,16 +1,29 @@
 #pragma once
 
-#include <span>
-
-#include "runtime/plan.hpp"
-#include "runtime/storage.hpp"
+#include "exec/job.hpp"
+#include "exec/residency.hpp"
 
 namespace headroom::exec {
 
-/// Admits a step's memory, brings in what is still in files, and submits its commands.
-/// `slots` has storage for every slot the step names; that of its outputs is given buffers here.
-/// Writes the failure record's index into `parameters`.
-void run_step(runtime::Device& device, const runtime::Step& step, std::span<Word> parameters,
-              std::span<const runtime::StorageRef> slots);
+/// Submits steps of one job. They share a failure record, and so a verdict.
+class Submitter {
+ public:
+  explicit Submitter(const Job& job) : job_(job) {}
+
+  /// Compiles the step's kernels and queues them. Writes the record's index into their parameters.
+  void submit(runtime::Step& step, const Held& held);
+
+  /// On all that was submitted, and on the job's inputs.
+  runtime::VerdictRef verdict() &&;
+
+ private:
+  void queue(runtime::Step& step, const Held& held);
+
+  const Job& job_;
+  runtime::Failures::Record record_;
+};
+
+/// Puts all of a job's arrays on the device, admitted as a whole, and submits its one step.
+void run_whole(const Job& job, runtime::Step step);
 
 }  // namespace headroom::exec

@@ -17,7 +17,7 @@ std::string largest_arrays(const memory::Ledger& ledger) {
   for (const std::weak_ptr<graph::Node>& weak : graph::census()) {
     graph::NodeRef node = weak.lock();
     if (node && &node->device().ledger() == &ledger && node->is_stored() &&
-        node->state().result->lease(0)) {
+        node->state().result->is_resident()) {
       stored.push_back(std::move(node));
     }
   }

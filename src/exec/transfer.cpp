@@ -1,98 +1,109 @@
 #include "exec/transfer.hpp"
 
-#include <algorithm>
+#include <memory>
+#include <optional>
 #include <utility>
-#include <vector>
 
 #include "exec/admission.hpp"
+#include "exec/courier.hpp"
+#include "exec/residency.hpp"
 #include "exec/room.hpp"
+#include "exec/spill.hpp"
 #include "os/pages.hpp"
 
 namespace headroom::exec {
 namespace {
 
-/// Calls `visit(segment, offset in it, part of bytes)` for each segment that the range touches.
-template <class Byte, class Visitor>
-void each_segment(const runtime::Storage& storage, std::uint64_t offset, std::span<Byte> bytes,
-                  Visitor visit) {
-  while (!bytes.empty()) {
-    const std::size_t segment = offset / storage.segment_bytes();
-    const std::uint64_t within = offset % storage.segment_bytes();
-    const std::size_t count =
-        std::min<std::uint64_t>(bytes.size(), storage.size_of(segment) - within);
-    visit(segment, within, bytes.first(count));
-    offset += count;
-    bytes = bytes.subspan(count);
+using runtime::Residence;
+using runtime::Sink;
+using runtime::Storage;
+
+/// Calls `visit(buffer, offset in it, extent within the part)` for each segment that `part`
+/// touches.
+template <class Visitor>
+void each_segment(const Storage& array, const Residence& residence, Extent part, Visitor visit) {
+  for (std::uint64_t done = 0; done < part.bytes;) {
+    const std::size_t segment = (part.offset + done) / array.segment_bytes();
+    const std::uint64_t within = (part.offset + done) % array.segment_bytes();
+    const std::uint64_t bytes = std::min(part.bytes - done, array.segment_bytes() - within);
+    visit((*residence)[segment]->buffer(), within, Extent{done, bytes});
+    done += bytes;
   }
 }
 
-/// Some drivers back a buffer only when it is first used, and refuse it then.
-void copy_in(runtime::Device& device, backend::Buffer& buffer, std::uint64_t offset,
-             std::span<const std::byte> bytes) {
-  with_room(device, bytes.size(), "array", [&] { device.queue().write(buffer, offset, bytes); });
-}
+class DeviceSink final : public Sink {
+ public:
+  DeviceSink(const runtime::StorageRef& array, std::string_view operation)
+      : array_(*array),
+        operation_(operation),
+        residence_(make_resident(array->device(), {&array, 1}, 0, operation).arrays.front()) {}
 
-void fill_from_file(const runtime::Storage& storage, std::size_t segment, backend::Buffer& buffer) {
-  const std::uint64_t size = storage.size_of(segment);
-  const os::Pages staging(std::min<std::uint64_t>(size, staging_bytes));
-  for (std::uint64_t done = 0; done < size; done += staging.size()) {
-    const std::span piece(staging.data(), std::min<std::uint64_t>(staging.size(), size - done));
-    storage.file()->read(segment * storage.segment_bytes() + done, piece);
-    copy_in(storage.device(), buffer, done, piece);
+  void write(std::uint64_t offset, std::span<const std::byte> bytes) override {
+    runtime::Device& device = array_.device();
+    each_segment(array_, residence_, {offset, bytes.size()},
+                 [&](backend::Buffer& buffer, std::uint64_t within, Extent piece) {
+                   // Some drivers back a buffer only when it is first used, and refuse it then.
+                   with_room(device, piece.bytes, operation_, [&] {
+                     device.queue().write(buffer, within, bytes.subspan(piece.offset, piece.bytes));
+                   });
+                 });
+  }
+
+ private:
+  const Storage& array_;
+  std::string_view operation_;
+  Residence residence_;
+};
+
+void send_backed(const runtime::Backing& backing, Extent part, Sink& sink) {
+  if (!sink.memory().empty()) return backing.read({&part, 1}, sink.memory().first(part.bytes));
+  const os::Pages staging(std::min<std::uint64_t>(part.bytes, backend::Channel::staging_bytes));
+  Pass pass(static_cast<std::int64_t>(part.bytes));
+  for (std::uint64_t done = 0; done < part.bytes; done += staging.size()) {
+    const Extent piece{part.offset + done,
+                       std::min<std::uint64_t>(staging.size(), part.bytes - done)};
+    backing.read({&piece, 1}, {staging.data(), piece.bytes});
+    sink.write(done, {staging.data(), piece.bytes});
+    pass.advance(piece.bytes, part.bytes, 2 * piece.bytes);
   }
 }
 
 }  // namespace
 
-runtime::StorageRef allocate_storage(runtime::Device& device, std::uint64_t bytes,
-                                     std::string_view operation) {
-  auto storage = std::make_shared<runtime::Storage>(device, bytes);
-  make_resident(*storage, operation);
-  return storage;
-}
-
-void make_resident(runtime::Storage& storage, std::string_view operation) {
-  check_possible(storage.device(), storage.bytes(), operation);
-  std::vector<Segment> segments;
-  for (std::size_t i = 0; i < storage.segment_count(); ++i) segments.push_back({&storage, i});
-  make_resident(storage.device(), std::move(segments), 0, operation);
-}
-
-runtime::Lease make_resident(runtime::Device& device, std::vector<Segment> segments,
-                             std::uint64_t scratch_bytes, std::string_view operation) {
-  std::erase_if(segments,
-                [](const Segment& each) { return each.storage->lease(each.index) != nullptr; });
-  std::sort(segments.begin(), segments.end());
-  segments.erase(std::unique(segments.begin(), segments.end()), segments.end());
-
-  std::vector<std::uint64_t> sizes;
-  sizes.reserve(segments.size() + 1);
-  for (const auto& [storage, index] : segments) sizes.push_back(storage->size_of(index));
-  if (scratch_bytes > 0) sizes.push_back(scratch_bytes);
-  std::vector<runtime::Lease> leases = allocate(device, sizes, operation);
-  for (std::size_t i = 0; i < segments.size(); ++i) {
-    const auto [storage, index] = segments[i];
-    if (storage->file()) fill_from_file(*storage, index, leases[i]->buffer());
-    storage->place(index, std::move(leases[i]));
+runtime::StorageRef receive(runtime::Device& device, std::uint64_t bytes,
+                            std::string_view operation, const std::function<void(Sink&)>& fill) {
+  auto array = std::make_shared<Storage>(device, bytes);
+  std::shared_ptr<Spill> spill = exceeds_limit(device, bytes) ? make_spill(device, bytes) : nullptr;
+  std::optional<DeviceSink> on_device;
+  try {
+    if (!spill) on_device.emplace(array, operation);
+  } catch (const OutOfMemory&) {
+    spill = make_spill(device, bytes);
+    if (!spill) throw;
   }
-  return scratch_bytes > 0 ? std::move(leases.back()) : nullptr;
+  fill(spill ? static_cast<Sink&>(*spill) : *on_device);
+  array->set_backing(std::move(spill));
+  return array;
 }
 
-void write(runtime::Storage& storage, std::uint64_t offset, std::span<const std::byte> bytes) {
-  each_segment(storage, offset, bytes, [&](std::size_t segment, std::uint64_t within, auto part) {
-    copy_in(storage.device(), storage.lease(segment)->buffer(), within, part);
-  });
+void send(Storage& array, Extent part, Sink& sink) {
+  array.device().failures().require_success(array.verdict());
+  if (part.bytes == 0) return;
+  const Storage::Whereabouts found = array.use();
+  if (found.residence) return send_resident(array, found.residence, part, sink);
+  const Meter meter(static_cast<double>(part.bytes));
+  send_backed(*found.backing, part, sink);
 }
 
-void read(runtime::Storage& storage, std::uint64_t offset, std::span<std::byte> bytes) {
-  storage.device().failures().require_success(storage.verdict());
-  each_segment(storage, offset, bytes, [&](std::size_t segment, std::uint64_t within, auto part) {
-    if (const runtime::Lease lease = storage.lease(segment)) {
-      storage.device().queue().read(lease->buffer(), within, part);
-    } else {
-      storage.file()->read(segment * storage.segment_bytes() + within, part);
-    }
-  });
+void send_resident(const Storage& array, const Residence& residence, Extent part, Sink& sink) {
+  runtime::Device& device = array.device();
+  const std::span memory = sink.memory();
+  if (memory.empty()) device.queue().drain();
+  each_segment(array, residence, part,
+               [&](backend::Buffer& buffer, std::uint64_t within, Extent piece) {
+                 if (memory.empty()) return Courier(device).send(buffer, {piece}, sink, within);
+                 device.queue().read(buffer, within, memory.subspan(piece.offset, piece.bytes));
+               });
 }
 
 }  // namespace headroom::exec

@@ -1,42 +1,41 @@
 #pragma once
 
-#include <compare>
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <string_view>
-#include <vector>
 
 #include "runtime/storage.hpp"
 
-// Moves bytes between the host and storage, whichever segments they fall in.
+// Moves bytes between the host and stored arrays, wherever those are.
 namespace headroom::exec {
 
-/// With every segment on the device, and its contents undefined.
-runtime::StorageRef allocate_storage(runtime::Device& device, std::uint64_t bytes,
-                                     std::string_view operation);
+class MemorySink final : public runtime::Sink {
+ public:
+  explicit MemorySink(std::span<std::byte> memory) : memory_(memory) {}
 
-/// Puts every segment on the device, reading those that are still in a file.
-void make_resident(runtime::Storage& storage, std::string_view operation);
+  void write(std::uint64_t offset, std::span<const std::byte> bytes) override {
+    std::ranges::copy(bytes, &memory_[offset]);
+  }
+  [[nodiscard]] std::span<std::byte> memory() const override { return memory_; }
 
-struct Segment {
-  runtime::Storage* storage = nullptr;
-  std::size_t index = 0;
-
-  friend auto operator<=>(const Segment&, const Segment&) = default;
+ private:
+  std::span<std::byte> memory_;
 };
 
-/// The same for some segments, admitted together with a scratch buffer, which is returned.
-runtime::Lease make_resident(runtime::Device& device, std::vector<Segment> segments,
-                             std::uint64_t scratch_bytes, std::string_view operation);
+/// A new array, with the bytes that `fill` writes. It is spilled if the device has no room for it.
+runtime::StorageRef receive(runtime::Device& device, std::uint64_t bytes,
+                            std::string_view operation,
+                            const std::function<void(runtime::Sink&)>& fill);
 
-/// Only for storage that nothing else can see yet.
-void write(runtime::Storage& storage, std::uint64_t offset, std::span<const std::byte> bytes);
+/// Writes a part of an array to a sink, in order, from the sink's offset 0. Waits for the work that
+/// produces it, and throws `KernelError` if that failed.
+void send(runtime::Storage& array, Extent part, runtime::Sink& sink);
 
-/// Waits for the work that produces the bytes, and throws `KernelError` if it failed.
-void read(runtime::Storage& storage, std::uint64_t offset, std::span<std::byte> bytes);
-
-/// The size of the host buffers that large transfers pass through.
-inline constexpr std::size_t staging_bytes = std::size_t{4} << 20;
+/// The same from these buffers, whether or not the work failed.
+void send_resident(const runtime::Storage& array, const runtime::Residence& residence, Extent part,
+                   runtime::Sink& sink);
 
 }  // namespace headroom::exec

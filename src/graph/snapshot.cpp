@@ -82,7 +82,7 @@ std::uint64_t Snapshot::doomed_bytes() const {
   std::uint64_t bytes = 0;
   for (const Vertex& vertex : vertices) {
     // Beyond its node and this snapshot, an evaluation that is under way may hold the storage.
-    if (vertex.is_doomed && vertex.storage.use_count() == 2 && vertex.storage->lease(0))
+    if (vertex.is_doomed && vertex.storage.use_count() == 2 && vertex.storage->is_resident())
       bytes += vertex.storage->bytes();
   }
   return bytes;

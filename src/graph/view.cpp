@@ -54,6 +54,14 @@ bool is_contiguous(const Shape& shape, const View& view) {
   return radix.strides.empty() || radix.strides == Indices{1};
 }
 
+std::int64_t elements_reached(const Shape& shape, const View& view) {
+  std::int64_t count = 1;
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    if (view.strides[axis] != 0) count *= shape[axis];
+  }
+  return count;
+}
+
 std::pair<std::int64_t, std::int64_t> index_range(const Shape& shape, const View& view) {
   std::pair range{view.offset, view.offset};
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {

@@ -26,6 +26,9 @@ View broadcast(const Shape& from, const Shape& to);
 /// Whether the view takes consecutive elements, from its offset on.
 bool is_contiguous(const Shape& shape, const View& view);
 
+/// How many different elements it takes.
+std::int64_t elements_reached(const Shape& shape, const View& view);
+
 /// The least and the greatest index reached. The shape is not empty.
 std::pair<std::int64_t, std::int64_t> index_range(const Shape& shape, const View& view);
 

@@ -11,7 +11,7 @@
 #include "base/fail.hpp"
 #include "io/npy_header.hpp"
 #include "os/file.hpp"
-#include "runtime/file_source.hpp"
+#include "runtime/backing.hpp"
 
 namespace headroom {
 namespace {
@@ -23,13 +23,16 @@ void reverse_each(std::span<std::byte> bytes) {
   }
 }
 
-class NpySource : public runtime::FileSource {
+class NpySource final : public runtime::Backing {
  public:
   NpySource(os::InputFile file, const io::NpyHeader& header)
       : file_(std::move(file)), header_(header) {}
 
-  void read(std::uint64_t offset, std::span<std::byte> bytes) const override {
-    file_.read(header_.data_offset + offset, bytes);
+  [[nodiscard]] Kind kind() const override { return Kind::file; }
+  [[nodiscard]] bool is_intact() const override { return file_.is_unchanged(); }
+
+  void read(std::span<const Extent> parts, std::span<std::byte> bytes) const override {
+    file_.read(header_.data_offset, parts, bytes);
     if (header_.dtype == bool_) {
       for (std::byte& value : bytes) value = static_cast<std::byte>(value != std::byte{0});
     }
@@ -45,6 +48,35 @@ class NpySource : public runtime::FileSource {
  private:
   os::InputFile file_;
   io::NpyHeader header_;
+};
+
+/// The header waits for the first elements, so that a pipe gets nothing if they fail.
+class NpySink final : public runtime::Sink {
+ public:
+  NpySink(const std::filesystem::path& path, std::string header)
+      : file_("save", path), header_(std::move(header)) {}
+
+  [[nodiscard]] bool is_sequential() const override { return file_.is_straight_through(); }
+
+  void write(std::uint64_t offset, std::span<const std::byte> bytes) override {
+    write_header();
+    is_sequential() ? file_.write(bytes) : file_.write_at(header_.size() + offset, bytes);
+  }
+
+  void commit() {
+    write_header();
+    file_.sync();
+    file_.commit();
+  }
+
+ private:
+  void write_header() {
+    if (!std::exchange(has_header_, true)) file_.write(std::as_bytes(std::span(header_)));
+  }
+
+  os::OutputFile file_;
+  std::string header_;
+  bool has_header_ = false;
 };
 
 }  // namespace
@@ -65,19 +97,8 @@ Array load(const std::filesystem::path& path, Device device) {
 }
 
 void save(const std::filesystem::path& path, const Array& array) {
-  std::string header = io::format_npy_header(array.dtype(), array.shape());
-  os::OutputFile file("save", path);
-  // The header waits for the first elements, so that a pipe gets nothing if they fail.
-  const auto write_header = [&] {
-    file.write(std::as_bytes(std::span(header)));
-    header.clear();
-  };
-  read_in_pieces(array, [&](std::span<const std::byte> piece) {
-    write_header();
-    file.write(piece);
-  });
-  write_header();
-  file.sync();
+  NpySink file(path, io::format_npy_header(array.dtype(), array.shape()));
+  deliver(array, file);
   file.commit();
 }
 

@@ -9,7 +9,7 @@ struct KnownBits {
   std::uint8_t zeros = 0;
   std::uint8_t ones = 0;
 
-  [[nodiscard]] bool covers(Word mask) const { return (mask & ~Word(zeros | ones)) == 0; }
+  [[nodiscard]] bool covers(Word mask) const { return (mask & ~(Word{zeros} | ones)) == 0; }
 };
 
 /// Looks only a few instructions back.

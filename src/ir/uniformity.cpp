@@ -43,9 +43,9 @@ class Analysis {
       case Op::end_if:
       case Op::end_loop: open_.pop_back(); break;
       case Op::break_if: {
-        const ValueId loop = *std::find_if(open_.rbegin(), open_.rend(), [&](ValueId scope) {
-          return code_[scope].op == Op::begin_loop;
-        });
+        const ValueId loop =
+            *std::ranges::find_if(open_.rbegin(), open_.rend(),
+                                  [&](ValueId scope) { return code_[scope].op == Op::begin_loop; });
         raise(loop, std::max(own, of_scopes_after(loop)));
         break;
       }

@@ -86,6 +86,11 @@ MemoryStats Ledger::stats() {
           .limit_reason = limit_.reason};
 }
 
+std::uint64_t Ledger::spare() {
+  const std::lock_guard lock(mutex_);
+  return limit_.bytes - std::min(count(Use::live), limit_.bytes);
+}
+
 std::uint64_t Ledger::dropped() {
   const std::lock_guard lock(mutex_);
   return dropped_;

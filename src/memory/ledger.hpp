@@ -41,6 +41,8 @@ class Ledger {
   Limit limit();
   /// With the limit as it was last read.
   [[nodiscard]] MemoryStats stats();
+  /// What that limit leaves beside the live bytes.
+  [[nodiscard]] std::uint64_t spare();
   /// All the bytes that have ever stopped being live. It moves when somebody drops an array.
   [[nodiscard]] std::uint64_t dropped();
   /// Whether `bytes` would fit if the system's figure caught up with what was lately freed.

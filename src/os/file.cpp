@@ -1,11 +1,9 @@
 #include "os/file.hpp"
 
 #include <fcntl.h>
-#include <poll.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <cerrno>
 #include <charconv>
 #include <chrono>
@@ -18,7 +16,6 @@
 #include <system_error>
 #include <thread>
 
-#include "base/bytes.hpp"
 #include "base/fail.hpp"
 
 namespace headroom::os {
@@ -26,15 +23,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// macOS refuses a transfer of 2 GiB or more.
-constexpr std::size_t largest_transfer = gib;
 constexpr mode_t new_file_mode = 0666;
-
-[[noreturn]] void fail_with(std::string_view subject, std::string_view verb, int error) {
-  const bool full = error == ENOSPC || error == EDQUOT;
-  fail("{} cannot be {}: {}{}", subject, verb, std::generic_category().message(error),
-       full ? "; free some space on that disk, or choose another" : "");
-}
 
 std::string subject_of(std::string_view operation, const fs::path& path) {
   if (path.empty()) fail("{}: the path is empty", operation);
@@ -42,19 +31,6 @@ std::string subject_of(std::string_view operation, const fs::path& path) {
     fail("{}: the path has a null character after '{}'", operation, path.c_str());
   }
   return fmt::format("{}: '{}'", operation, path.native());
-}
-
-/// Makes a system call again whenever a signal interrupts it.
-auto uninterrupted(const auto& call) {
-  while (true) {
-    const auto result = call();
-    if (result >= 0 || errno != EINTR) return result;
-  }
-}
-
-Descriptor open_file(const fs::path& path, int flags, mode_t mode = 0) {
-  return Descriptor(
-      uninterrupted([&] { return ::open(path.c_str(), flags | O_CLOEXEC | O_NOCTTY, mode); }));
 }
 
 /// Without O_NONBLOCK, opening a FIFO would wait for a writer.
@@ -144,10 +120,6 @@ void copy_owner_and_mode(const struct stat& from, int to) {
 
 }  // namespace
 
-Descriptor::~Descriptor() {
-  if (number_ >= 0) close(number_);
-}
-
 InputFile::InputFile(std::string_view operation, const fs::path& path)
     : subject_(subject_of(operation, path)) {
   Descriptor file = open_to_read(path);
@@ -159,24 +131,37 @@ InputFile::InputFile(std::string_view operation, const fs::path& path)
   outwait_tick(version_.changed_ns);
 }
 
+bool InputFile::is_unchanged() const {
+  try {
+    read(0, {});
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
 void InputFile::read(std::uint64_t offset, std::span<std::byte> bytes) const {
+  const Extent all{0, bytes.size()};
+  read(offset, {&all, 1}, bytes);
+}
+
+void InputFile::read(std::uint64_t origin, std::span<const Extent> parts,
+                     std::span<std::byte> bytes) const {
   const Descriptor reopened = nameless_ ? Descriptor() : open_to_read(real_path_);
   const int file = nameless_ ? nameless_.get() : reopened.get();
   if (file < 0 && errno == ENOENT) fail_as_changed("was moved or removed");
   if (file < 0) fail_with(subject_, "opened", errno);
-  while (!bytes.empty()) {
-    const ssize_t count = uninterrupted([&] {
-      return pread(file, bytes.data(), std::min(bytes.size(), largest_transfer),
-                   static_cast<off_t>(offset));
-    });
-    if (count < 0) fail_with(subject_, "read", errno);
-    if (count == 0) break;
-    offset += count;
+  std::uint64_t reached = 0;
+  for (const Extent part : parts) {
+    const std::size_t count =
+        read_fully(subject_, file, origin + part.offset, bytes.first(part.bytes));
+    reached = origin + part.offset + count;
     bytes = bytes.subspan(count);
+    if (count < part.bytes) break;
   }
   // Checked last, to catch a change made during the read too.
   if (version_of(file) != version_) fail_as_changed("was rewritten or replaced");
-  if (!bytes.empty()) fail("{} is truncated: it ends at byte {}", subject_, offset);
+  if (!bytes.empty()) fail("{} is truncated: it ends at byte {}", subject_, reached);
 }
 
 InputFile::Version InputFile::version_of(int descriptor) const {
@@ -267,19 +252,11 @@ void OutputFile::open_draft() {
 }
 
 void OutputFile::write(std::span<const std::byte> bytes) {
-  while (!bytes.empty()) {
-    const ssize_t count = uninterrupted([&] {
-      return ::write(file_.get(), bytes.data(), std::min(bytes.size(), largest_transfer));
-    });
-    if (count >= 0) {
-      bytes = bytes.subspan(count);
-    } else if (errno == EAGAIN) {  // An inherited pipe may be non-blocking.
-      pollfd until_writable{.fd = file_.get(), .events = POLLOUT, .revents = 0};
-      poll(&until_writable, 1, -1);
-    } else {
-      fail_with(subject_, "written", errno);
-    }
-  }
+  write_fully(subject_, file_.get(), std::nullopt, bytes);
+}
+
+void OutputFile::write_at(std::uint64_t offset, std::span<const std::byte> bytes) {
+  write_fully(subject_, file_.get(), offset, bytes);
 }
 
 void OutputFile::sync() {

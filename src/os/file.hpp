@@ -6,30 +6,13 @@
 #include <span>
 #include <string>
 #include <string_view>
-#include <utility>
+
+#include "base/extent.hpp"
+#include "os/descriptor.hpp"
 
 // Errors here read "operation: 'path' ...", with the operation and the path as the caller gave
 // them.
 namespace headroom::os {
-
-/// Owns a file descriptor, or none.
-class Descriptor {
- public:
-  explicit Descriptor(int number = -1) : number_(number) {}
-  Descriptor(Descriptor&& other) noexcept : number_(other.release()) {}
-  Descriptor& operator=(Descriptor&& other) noexcept {
-    std::swap(number_, other.number_);
-    return *this;
-  }
-  ~Descriptor();
-
-  explicit operator bool() const { return number_ >= 0; }
-  [[nodiscard]] int get() const { return number_; }
-  int release() { return std::exchange(number_, -1); }
-
- private:
-  int number_;
-};
 
 /// A regular file as it was when this was made. It is reopened for each read, so any number of
 /// these can exist at once, and the working directory may change.
@@ -38,9 +21,12 @@ class InputFile {
   InputFile(std::string_view operation, const std::filesystem::path& path);
 
   [[nodiscard]] std::uint64_t size() const { return version_.size; }
+  [[nodiscard]] bool is_unchanged() const;
 
   /// Fills `bytes`, or throws if the file has been changed, replaced or removed. Thread-safe.
   void read(std::uint64_t offset, std::span<std::byte> bytes) const;
+  /// The same for several parts, one after another, each counted from `origin`.
+  void read(std::uint64_t origin, std::span<const Extent> parts, std::span<std::byte> bytes) const;
 
  private:
   struct Version {
@@ -70,7 +56,11 @@ class OutputFile {
  public:
   OutputFile(std::string_view operation, const std::filesystem::path& path);
 
+  [[nodiscard]] bool is_straight_through() const { return target_.empty(); }
+
   void write(std::span<const std::byte> bytes);
+  /// Not for what is written straight through.
+  void write_at(std::uint64_t offset, std::span<const std::byte> bytes);
 
   /// Waits for the disk, so that a power cut after `commit` cannot leave a partial file.
   void sync();

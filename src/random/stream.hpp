@@ -80,7 +80,7 @@ class Stream final : public Source {
   [[nodiscard]] Block block(trace::Value position, trace::Value attempt, bool is_shared) const;
   Block next_block(int attempt);
   void advance(int positions);
-  trace::Value take(Queue& queue, const std::function<Block()>& refill);
+  static trace::Value take(Queue& queue, const std::function<Block()>& refill);
 
   Domain domain_;
   /// Proves that the stream's kernel is still the one being recorded.

@@ -36,9 +36,11 @@ Device::Device(std::unique_ptr<backend::Backend> backend)
       quota_(quota_of(info())),
       cache_(ledger_, quota_),
       queue_(*backend_),
+      channels_(*backend_),
       kernels_(*backend_, queue_),
       failures_(*backend_, queue_),
-      granularity_{.segment_bytes = info().max_buffer_bytes / 256 * 256} {}
+      granularity_{.segment_bytes = info().max_buffer_bytes / 256 * 256,
+                   .tile_elements = std::int64_t{1} << (capacity().synchronous ? 26 : 32)} {}
 
 void Device::require(std::string_view operation, Dtype dtype) const {
   if (dtype != float64 || info().float64) return;

@@ -6,6 +6,7 @@
 #include "backend/backend.hpp"
 #include "memory/buffer_cache.hpp"
 #include "memory/ledger.hpp"
+#include "runtime/channels.hpp"
 #include "runtime/failures.hpp"
 #include "runtime/kernel_cache.hpp"
 #include "runtime/queue.hpp"
@@ -20,6 +21,8 @@ struct Granularity {
   std::int64_t window_elements = std::int64_t{1} << 36;
   /// From this many elements, a kernel is worth unrolling.
   std::int64_t unrolled_elements = std::int64_t{1} << 18;
+  /// The most elements in one tile, and so between two reports of progress.
+  std::int64_t tile_elements = 0;
 };
 
 /// A back end, with all that the library keeps for it. Lasts as long as the program.
@@ -32,6 +35,7 @@ class Device {
 
   backend::Backend& backend() { return *backend_; }
   Queue& queue() { return queue_; }
+  Channels& channels() { return channels_; }
   KernelCache& kernels() { return kernels_; }
   Failures& failures() { return failures_; }
   memory::Ledger& ledger() { return ledger_; }
@@ -59,6 +63,7 @@ class Device {
   memory::Quota quota_;
   memory::BufferCache cache_;
   Queue queue_;
+  Channels channels_;
   KernelCache kernels_;
   Failures failures_;
   Granularity granularity_;

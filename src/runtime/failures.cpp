@@ -57,7 +57,7 @@ VerdictRef Failures::expect(std::vector<VerdictRef> causes, Record record,
                             const ir::Kernel& kernel) {
   std::erase_if(causes, [](const VerdictRef& cause) { return !cause || cause->is_known_good(); });
   std::ranges::sort(causes);
-  causes.erase(std::unique(causes.begin(), causes.end()), causes.end());
+  causes.erase(std::ranges::unique(causes).begin(), causes.end());
   if (!record && causes.size() <= 1) return causes.empty() ? nullptr : causes.front();
 
   auto verdict = std::make_shared<Verdict>();

@@ -1,32 +1,70 @@
 #include "runtime/storage.hpp"
 
 #include <algorithm>
+#include <atomic>
 
 #include "base/shape.hpp"
 
 namespace headroom::runtime {
+namespace {
 
-Storage::Storage(Device& device, std::uint64_t bytes, std::shared_ptr<const FileSource> file)
+std::uint64_t next_use() {
+  static std::atomic<std::uint64_t> uses = 0;
+  return uses.fetch_add(1, std::memory_order_relaxed) + 1;
+}
+
+}  // namespace
+
+Storage::Storage(Device& device, std::uint64_t bytes, BackingRef backing)
     : device_(device),
       bytes_(bytes),
       segment_bytes_(device.granularity().segment_bytes),
-      file_(std::move(file)) {}
+      backing_(std::move(backing)) {}
 
 std::size_t Storage::segment_count() const { return ceil_div(bytes_, segment_bytes_); }
 
-std::uint64_t Storage::size_of(std::size_t segment) const {
-  return std::min(segment_bytes_, bytes_ - segment * segment_bytes_);
+Extent Storage::segment(std::size_t index) const {
+  const std::uint64_t offset = index * segment_bytes_;
+  return {offset, std::min(segment_bytes_, bytes_ - offset)};
 }
 
-Lease Storage::lease(std::size_t segment) const {
+Storage::Whereabouts Storage::peek() const {
   const std::lock_guard lock(mutex_);
-  return segment < segments_.size() ? segments_[segment] : nullptr;
+  const bool is_idle = residence_.use_count() == 1;
+  return {residence_, backing_, last_use_, is_idle};
 }
 
-void Storage::place(std::size_t segment, Lease filled) {
+Storage::Whereabouts Storage::use() {
   const std::lock_guard lock(mutex_);
-  if (segment >= segments_.size()) segments_.resize(segment + 1);
-  if (!segments_[segment]) segments_[segment] = std::move(filled);
+  last_use_ = next_use();
+  return {residence_, backing_, last_use_};
+}
+
+bool Storage::is_resident() const {
+  const std::lock_guard lock(mutex_);
+  return residence_ != nullptr;
+}
+
+Residence Storage::place(Residence filled) {
+  const std::lock_guard lock(mutex_);
+  last_use_ = next_use();
+  if (!residence_) residence_ = std::move(filled);
+  return residence_;
+}
+
+// In these two, what is replaced is freed after the lock is released.
+void Storage::set_backing(BackingRef backing) {
+  const std::lock_guard lock(mutex_);
+  backing_.swap(backing);
+}
+
+bool Storage::evict(std::uint64_t last_use, BackingRef copy) {
+  Residence vacated;
+  const std::lock_guard lock(mutex_);
+  if (last_use_ != last_use || residence_.use_count() != 1) return false;
+  residence_.swap(vacated);
+  backing_.swap(copy);
+  return true;
 }
 
 }  // namespace headroom::runtime

@@ -7,8 +7,8 @@
 #include <utility>
 #include <vector>
 
+#include "runtime/backing.hpp"
 #include "runtime/device.hpp"
-#include "runtime/file_source.hpp"
 #include "runtime/janitor.hpp"
 
 namespace headroom::runtime {
@@ -34,25 +34,43 @@ class Allocation {
 /// Keeps a buffer on the device. Hold it until the work that uses the buffer has been submitted.
 using Lease = std::shared_ptr<const Allocation>;
 
-/// An array's bytes, in row-major order: a list of segments, each on the device or still in a file.
+/// A buffer for each of an array's segments. While anyone holds it, the array is not evicted.
+using Residence = std::shared_ptr<const std::vector<Lease>>;
+
+/// An array's bytes, in row-major order: in segments on the device, in a backing, or in both.
 class Storage {
  public:
-  /// No segment is on the device yet.
-  Storage(Device& device, std::uint64_t bytes, std::shared_ptr<const FileSource> file = nullptr);
+  /// Not on the device yet.
+  Storage(Device& device, std::uint64_t bytes, BackingRef backing = nullptr);
 
   [[nodiscard]] Device& device() const { return device_; }
   [[nodiscard]] std::uint64_t bytes() const { return bytes_; }
-  [[nodiscard]] const std::shared_ptr<const FileSource>& file() const { return file_; }
 
   /// The size of every segment but the last.
   [[nodiscard]] std::uint64_t segment_bytes() const { return segment_bytes_; }
   [[nodiscard]] std::size_t segment_count() const;
-  [[nodiscard]] std::uint64_t size_of(std::size_t segment) const;
+  [[nodiscard]] Extent segment(std::size_t index) const;
 
-  /// Null if the segment is not on the device.
-  [[nodiscard]] Lease lease(std::size_t segment) const;
-  /// Gives the segment its buffer, unless another thread has.
-  void place(std::size_t segment, Lease filled);
+  /// Where it was at one moment. What is returned stays readable.
+  struct Whereabouts {
+    Residence residence;
+    BackingRef backing;
+    /// Higher for a later use of any array.
+    std::uint64_t last_use = 0;
+    /// Whether it was on the device, and nobody held it there.
+    bool is_idle = false;
+  };
+  [[nodiscard]] Whereabouts peek() const;
+  /// The same, for work that reads or writes it.
+  [[nodiscard]] Whereabouts use();
+  [[nodiscard]] bool is_resident() const;
+
+  /// Puts it on the device, unless another thread has, and returns whichever stands.
+  Residence place(Residence filled);
+  /// For new storage or, with null, for a caller that holds the residence.
+  void set_backing(BackingRef backing);
+  /// Leaves only `copy`, unless it has been used since `last_use` or is held.
+  bool evict(std::uint64_t last_use, BackingRef copy);
 
   /// Null if the work that filled it cannot have failed. Set only while nothing else can see it.
   [[nodiscard]] const VerdictRef& verdict() const { return verdict_; }
@@ -62,11 +80,11 @@ class Storage {
   Device& device_;
   std::uint64_t bytes_;
   std::uint64_t segment_bytes_;
-  std::shared_ptr<const FileSource> file_;
   VerdictRef verdict_;
   mutable std::mutex mutex_;
-  /// Grows as they are placed, so that an absurd size costs nothing until it is refused.
-  std::vector<Lease> segments_;
+  Residence residence_;
+  BackingRef backing_;
+  std::uint64_t last_use_ = 0;
 };
 
 using StorageRef = std::shared_ptr<Storage>;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+
 #include "backend/backend.hpp"
 #include "runtime/device.hpp"
 
@@ -9,6 +11,8 @@ namespace headroom::schedule {
 struct Budget {
   backend::Capacity capacity;
   runtime::Granularity granularity;
+  /// The memory that was free at the last look.
+  std::uint64_t spare_bytes = 0;
 };
 
 }  // namespace headroom::schedule

@@ -136,7 +136,7 @@ class Fuser {
     const graph::Node& node = *vertex(input).node;
     Argument argument = array_argument(input);
     if (const auto* computed = std::get_if<Computed>(&routes_[route])) {
-      if (node.size() > argument.segment_elements)
+      if (node.size() > argument.segment_elements || may_stay_away(input))
         return Obstacle{computed->reshaped, Store::reshaped};
       links.push_back(
           {add_call({trace::gather_function(node.dtype()), {add_buffer(input), computed->index}}),
@@ -264,6 +264,13 @@ class Fuser {
     return {id, {}, 0, static_cast<std::int64_t>(bytes / itemsize(vertex(id).node->dtype()))};
   }
 
+  /// Whether a kernel had better not count on having all of it on the device.
+  [[nodiscard]] bool may_stay_away(VertexId id) const {
+    const runtime::StorageRef& storage = vertex(id).storage;
+    return !(storage && storage->is_resident()) &&
+           vertex(id).node->bytes() > context_.budget.spare_bytes / 2;
+  }
+
   /// The most work that is known to have fitted, else the deepest that is under way.
   [[nodiscard]] std::optional<VertexId> best_cut() const {
     if (heaviest_) return heaviest_;
@@ -290,6 +297,20 @@ class Fuser {
 };
 
 }  // namespace
+
+bool Fused::could_overwrite(runtime::Slot input) const {
+  if (outputs.size() != 1 || !kernel.reductions.empty()) return false;
+  const View dense = graph::contiguous(space.shape);
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    const ir::Operand read = kernel.inputs[i];
+    if (!read.has_buffer() || arguments[i].vertex != arguments[input].vertex) continue;
+    if (read.source != ir::Source::memory || arguments[i].view != dense ||
+        itemsize(read.type) != itemsize(kernel.outputs[0].type)) {
+      return false;
+    }
+  }
+  return true;
+}
 
 Space space_of(const graph::Snapshot& graph, VertexId vertex) {
   const Vertex& output = graph.vertices[vertex];

@@ -7,6 +7,7 @@
 
 #include "graph/snapshot.hpp"
 #include "ir/kernel.hpp"
+#include "runtime/step.hpp"
 #include "schedule/budget.hpp"
 #include "schedule/placement.hpp"
 
@@ -40,6 +41,14 @@ struct Fused {
   /// Their views are left out: every output is dense.
   std::vector<Argument> outputs;
   int weight = 0;
+
+  [[nodiscard]] bool is_output(runtime::Slot slot) const { return slot >= arguments.size(); }
+  [[nodiscard]] ir::Operand operand(runtime::Slot slot) const {
+    return is_output(slot) ? kernel.outputs[slot - arguments.size()] : kernel.inputs[slot];
+  }
+
+  /// Whether it is a map that reads this input only element for element with its lone output.
+  [[nodiscard]] bool could_overwrite(runtime::Slot input) const;
 };
 
 /// Fusion cannot go on until this vertex has been stored.

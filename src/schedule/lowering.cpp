@@ -5,7 +5,6 @@
 
 #include "ir/packing.hpp"
 #include "schedule/geometry.hpp"
-#include "schedule/window.hpp"
 
 namespace headroom::schedule {
 namespace {
@@ -15,7 +14,9 @@ using ir::Source;
 using runtime::Binding;
 
 /// Bounds a reduction's scratch memory, at 16 MiB or less for each result.
-constexpr std::int64_t most_partials = 1 << 20;
+constexpr std::int64_t most_partials_at_all = 1 << 20;
+/// Each value of a state has room for the widest type.
+constexpr std::uint64_t value_bytes = 8;
 
 /// One operand of one launch.
 struct Bound {
@@ -35,7 +36,7 @@ struct Partials {
 
   /// Aligned for any pack.
   [[nodiscard]] std::uint64_t array_bytes() const {
-    return ceil_div<std::int64_t>(rows * row_length, 16) * 16 * 8;
+    return ceil_div<std::int64_t>(rows * row_length, 16) * 16 * value_bytes;
   }
 
   [[nodiscard]] std::vector<Bound> bind(const View& within_row, std::int64_t first_row) const {
@@ -52,12 +53,8 @@ struct Partials {
 
 class Lowering {
  public:
-  Lowering(const Fused& fused, const Budget& budget, runtime::Plan& plan)
-      : fused_(fused),
-        budget_(budget),
-        parameters_(plan.parameters),
-        step_(plan.steps.emplace_back()) {
-    for (const Argument& output : fused.outputs) step_.outputs.push_back(output.vertex);
+  Lowering(const Fused& fused, const Budget& budget, std::int64_t most_partials)
+      : fused_(fused), budget_(budget), most_partials_(most_partials) {
     work_.weight = fused.weight;
     work_.shares_work = element_count(fused.space.shape) >= budget.granularity.unrolled_elements &&
                         ir::neighbours_share_work(fused.kernel);
@@ -72,77 +69,44 @@ class Lowering {
     if (work_.item_bytes == 0) work_.item_bytes = fused.outputs.empty() ? 16 : 4;
   }
 
-  void run() {
-    Window whole = whole_window(fused_.space, reduces(), accesses());
-    if (reduces()) {
-      if (needs_no_long_carry(whole)) return reduce(std::move(whole));
-      for (Window& box : cut_outputs(std::move(whole), most_partials / 2)) reduce(std::move(box));
-      return;
+  runtime::Step run(Window whole) && {
+    if (!reduces()) {
+      for (const Window& window : cut(std::move(whole))) {
+        add_command(fused_.kernel, window, choose_geometry(window, work_, budget_), inputs(window),
+                    outputs(window));
+      }
+    } else if (whole.kept_count() <= most_partials_ / 2 || cut(whole).size() == 1) {
+      reduce(std::move(whole));
+    } else {
+      for (Window& box : cut_outputs(std::move(whole), most_partials_ / 2)) reduce(std::move(box));
     }
-    for (const Window& window : cut_window(std::move(whole), budget_.granularity.window_elements)) {
-      add_command(fused_.kernel, window, choose_geometry(window, work_, budget_), inputs(window),
-                  outputs(window));
-    }
-    if (step_.commands.size() == 1 && fused_.outputs.size() == 1) find_overwritable();
+    return std::move(step_);
   }
 
  private:
   [[nodiscard]] bool reduces() const { return !fused_.kernel.reductions.empty(); }
 
-  void find_overwritable() {
-    const View dense = graph::contiguous(fused_.space.shape);
-    std::vector<runtime::Slot> otherwise_read;
-    for (std::size_t i = 0; i < fused_.arguments.size(); ++i) {
-      const ir::Operand input = fused_.kernel.inputs[i];
-      if (!input.has_buffer()) continue;
-      const bool in_step = input.source == Source::memory && fused_.arguments[i].view == dense &&
-                           itemsize(input.type) == itemsize(fused_.kernel.outputs[0].type);
-      (in_step ? step_.overwritable : otherwise_read).push_back(fused_.arguments[i].vertex);
-    }
-    for (const runtime::Slot slot : otherwise_read) std::erase(step_.overwritable, slot);
+  [[nodiscard]] std::vector<Window> cut(Window window) const {
+    return cut_window(std::move(window), budget_.granularity.window_elements);
   }
 
-  [[nodiscard]] bool needs_no_long_carry(const Window& whole) const {
-    return whole.kept_count() <= most_partials / 2 ||
-           cut_window(whole, budget_.granularity.window_elements).size() == 1;
-  }
-
-  /// One for each strided input, then one for each output.
-  [[nodiscard]] std::vector<Access> accesses() const {
-    std::vector<Access> all;
-    all.reserve(fused_.arguments.size() + fused_.outputs.size());
-    for (std::size_t i = 0; i < fused_.arguments.size(); ++i) {
-      const Argument& argument = fused_.arguments[i];
-      if (fused_.kernel.inputs[i].is_strided())
-        all.push_back({argument.view, argument.segment_elements});
-    }
-    Shape kept = fused_.space.shape;
-    for (std::size_t axis = 0; axis < kept.size(); ++axis) {
-      if (contains(fused_.space.reduced, axis)) kept[axis] = 1;
-    }
-    for (const Argument& output : fused_.outputs) {
-      all.push_back({graph::contiguous(kept), output.segment_elements});
-    }
-    return all;
-  }
-
-  static Bound bind(ir::Operand operand, Access access, runtime::Slot slot) {
+  [[nodiscard]] Bound bind(Access access) const {
+    const ir::Operand operand = fused_.operand(access.slot);
     if (access.segment_elements == 0) return {operand, access.view, {}};
     const auto segment = static_cast<std::size_t>(access.view.offset / access.segment_elements);
     access.view.offset %= access.segment_elements;
-    return {operand, access.view, {slot, segment}};
+    return {operand, access.view, {access.slot, segment}};
   }
 
   [[nodiscard]] std::vector<Bound> inputs(const Window& window) const {
     std::vector<Bound> bound;
     bound.reserve(fused_.arguments.size());
     auto access = window.accesses.begin();
-    for (std::size_t i = 0; i < fused_.arguments.size(); ++i) {
-      const ir::Operand operand = fused_.kernel.inputs[i];
-      const Argument& argument = fused_.arguments[i];
+    for (runtime::Slot slot = 0; slot < fused_.arguments.size(); ++slot) {
+      const ir::Operand operand = fused_.operand(slot);
       bound.push_back(operand.is_strided()
-                          ? bind(operand, *access++, argument.vertex)
-                          : Bound{operand, {}, {argument.vertex}, argument.number});
+                          ? bind(*access++)
+                          : Bound{operand, {}, {slot}, fused_.arguments[slot].number});
     }
     return bound;
   }
@@ -151,9 +115,7 @@ class Lowering {
     auto access = window.accesses.begin() +
                   std::ranges::count_if(fused_.kernel.inputs, &ir::Operand::is_strided);
     std::vector<Bound> bound;
-    for (std::size_t i = 0; i < fused_.outputs.size(); ++i) {
-      bound.push_back(bind(fused_.kernel.outputs[i], *access++, fused_.outputs[i].vertex));
-    }
+    for (std::size_t i = 0; i < fused_.outputs.size(); ++i) bound.push_back(bind(*access++));
     return bound;
   }
 
@@ -164,12 +126,15 @@ class Lowering {
     for (const ir::Reduction* reduction : fused_.kernel.reductions) {
       std::ranges::copy(reduction->state_types(), std::back_inserter(partials.types));
     }
-    work_.most_splits = std::max<std::int64_t>(1, most_partials / partials.row_length - 1);
+    const std::int64_t most_rows = most_partials_ / partials.row_length;
+    work_.most_splits = std::max<std::int64_t>(1, most_rows - 1);
+    // Tiles that pass a carry on must agree where it is.
+    if (!box.begins || !box.ends) partials.rows = most_rows;
     box.accesses.push_back({box.dense_over_kept()});
-    const std::vector<Window> windows =
-        cut_window(std::move(box), budget_.granularity.window_elements);
+    const std::vector<Window> windows = cut(std::move(box));
 
     std::vector<Geometry> geometries;
+    geometries.reserve(windows.size());
     for (const Window& window : windows) {
       geometries.push_back(choose_geometry(window, work_, budget_));
       partials.rows = std::max(partials.rows, geometries.back().splits + (window.begins ? 0 : 1));
@@ -202,7 +167,7 @@ class Lowering {
     std::vector<Bound> results = window.ends ? outputs(window) : partials.bind(within_row, 0);
     for (Bound& result : results) result.view = over_rows(result.view, 0);
 
-    Window merged{window.kept_shape(), window.kept_rank, {{states[0].view, most_partials}}};
+    Window merged{window.kept_shape(), window.kept_rank, {{states[0].view, most_partials_}}};
     merged.shape.push_back(rows);
     ir::Kernel kernel;
     kernel.reductions = fused_.kernel.reductions;
@@ -223,7 +188,11 @@ class Lowering {
     command.kernel = std::move(kernel);
     command.kernel.skeleton = geometry.skeleton;
     command.groups = geometry.groups;
-    command.first_parameter = parameters_.size();
+    std::vector<Word>& parameters = command.parameters;
+    parameters.reserve(32);
+    const auto append = [&](const Indices& words) {
+      parameters.insert(parameters.end(), words.begin(), words.end());
+    };
 
     Window packed{window.shape, window.kept_rank, {}};
     packed.shape[geometry.skeleton.running_axis()] /= geometry.skeleton.pack;
@@ -237,33 +206,40 @@ class Lowering {
       for (const Bound& bound : all) {
         ir::Operand& operand = operands.emplace_back(bound.operand);
         if (operand.has_buffer()) command.buffers.push_back(bound.binding);
-        if (operand.source == Source::number) parameters_.push_back(bound.number);
+        if (operand.source == Source::number) parameters.push_back(bound.number);
         if (!operand.is_strided()) continue;
         if (packs) operand.packing = packing_of(bound.view, window, geometry.skeleton);
-        parameters_.push_back(bound.view.offset);
+        parameters.push_back(bound.view.offset);
         append(bound.view.strides);
       }
     };
     add(in, command.kernel.inputs, true);
     add(out, command.kernel.outputs, !reduces());
-    command.parameter_count = parameters_.size() - command.first_parameter;
-  }
-
-  void append(const Indices& words) {
-    parameters_.insert(parameters_.end(), words.begin(), words.end());
   }
 
   const Fused& fused_;
   const Budget& budget_;
-  std::vector<Word>& parameters_;
-  runtime::Step& step_;
+  std::int64_t most_partials_;
+  runtime::Step step_;
   Workload work_;
 };
 
 }  // namespace
 
-void lower(const Fused& fused, const Budget& budget, runtime::Plan& plan) {
-  Lowering(fused, budget, plan).run();
+runtime::Step lower(const Fused& fused, const Budget& budget) {
+  return lower(fused, budget, whole_window(fused), most_partials_at_all);
+}
+
+runtime::Step lower(const Fused& fused, const Budget& budget, Window tile,
+                    std::int64_t most_partials) {
+  return Lowering(fused, budget, most_partials).run(std::move(tile));
+}
+
+std::uint64_t partial_bytes(const Fused& fused) {
+  std::uint64_t bytes = 0;
+  for (const ir::Reduction* reduction : fused.kernel.reductions)
+    bytes += reduction->state_types().size() * value_bytes;
+  return bytes;
 }
 
 }  // namespace headroom::schedule

@@ -111,7 +111,8 @@ std::vector<Placement> place(const graph::Snapshot& graph) {
   // An array that exists only as a formula may be far larger than memory.
   std::uint64_t affordable_bytes = 64 * mib;
   for (const Vertex& vertex : graph.vertices) {
-    if (vertex.storage) affordable_bytes = std::max(affordable_bytes, vertex.storage->bytes());
+    if (vertex.storage && vertex.storage->is_resident())
+      affordable_bytes = std::max(affordable_bytes, vertex.storage->bytes());
   }
 
   std::vector<Demand> demands(placements.size());

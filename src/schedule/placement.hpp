@@ -19,7 +19,7 @@ enum class Store : std::uint8_t {
   loop_state,   ///< Each pass of the program's loop would compute it again.
   kernel_full,  ///< The kernel that needs it has no room for it.
   indexed,      ///< A kernel takes it whole.
-  reshaped,     ///< Strides cannot express its reshaping, and what lies under it is in segments.
+  reshaped,     ///< Strides cannot express its reshaping, and its source is not in one buffer.
 };
 
 std::string_view describe(Store reason);

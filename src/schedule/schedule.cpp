@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "schedule/fusion.hpp"
-#include "schedule/lowering.hpp"
 #include "schedule/placement.hpp"
 
 namespace headroom::schedule {
@@ -24,12 +22,11 @@ class Scheduler {
     std::ranges::sort(goals_, std::less{}, [&](VertexId id) {
       return std::tuple(placements_[id].level, placements_[id].store, id);
     });
-    plan_.parameters.reserve(64);
   }
 
-  runtime::Plan run() && {
+  std::vector<Stage> run() && {
     for (const VertexId goal : goals_) store(goal);
-    return std::move(plan_);
+    return std::move(stages_);
   }
 
  private:
@@ -37,7 +34,7 @@ class Scheduler {
     return placements_[id].store == Store::requested || placements_[id].store == Store::reduction;
   }
 
-  /// Adds the step that stores a vertex, after the steps for whatever stands in its way.
+  /// Adds the stage that stores a vertex, after the stages for whatever stands in its way.
   void store(VertexId goal) {
     std::vector<VertexId> wanted{goal};
     while (!wanted.empty()) {
@@ -46,17 +43,15 @@ class Scheduler {
         wanted.pop_back();
         continue;
       }
-      const auto outcome = fuse({graph_, placements_, available_, budget_}, with_siblings(next));
+      auto outcome = fuse({graph_, placements_, available_, budget_}, with_siblings(next));
       if (const auto* obstacle = std::get_if<Obstacle>(&outcome)) {
         placements_[obstacle->vertex].store = obstacle->reason;
         wanted.push_back(obstacle->vertex);
         continue;
       }
-      const auto& fused = std::get<Fused>(outcome);
-      lower(fused, budget_, plan_);
-      plan_.steps.back().operation = graph_.vertices[next].node->name();
-      plan_.steps.back().reason = describe(placements_[next].store);
+      auto& fused = std::get<Fused>(outcome);
       for (const Argument& output : fused.outputs) available_[output.vertex] = true;
+      stages_.push_back({std::move(fused), placements_[next].store});
     }
   }
 
@@ -84,12 +79,12 @@ class Scheduler {
   std::vector<Placement> placements_;
   std::vector<bool> available_;
   std::vector<VertexId> goals_;
-  runtime::Plan plan_;
+  std::vector<Stage> stages_;
 };
 
 }  // namespace
 
-runtime::Plan make_plan(const graph::Snapshot& graph, const Budget& budget) {
+std::vector<Stage> make_stages(const graph::Snapshot& graph, const Budget& budget) {
   return Scheduler(graph, budget).run();
 }
 

@@ -1,13 +1,21 @@
 #pragma once
 
+#include <vector>
+
 #include "graph/snapshot.hpp"
-#include "runtime/plan.hpp"
 #include "schedule/budget.hpp"
+#include "schedule/fusion.hpp"
 
 namespace headroom::schedule {
 
-/// The plan that stores the graph's roots, with slots that are vertex numbers.
-/// A pure function: it touches no device.
-runtime::Plan make_plan(const graph::Snapshot& graph, const Budget& budget);
+/// One pass over some arrays, which stores others.
+struct Stage {
+  Fused fused;
+  /// Why its first output is stored.
+  Store reason = Store::no;
+};
+
+/// The stages that store the graph's roots, in order. A pure function: it touches no device.
+std::vector<Stage> make_stages(const graph::Snapshot& graph, const Budget& budget);
 
 }  // namespace headroom::schedule

@@ -48,12 +48,8 @@ std::vector<Window> cut_while(Window window, Choose choose) {
   std::vector<Window> waiting;
   while (true) {
     if (const std::optional<Cut> cut = choose(window)) {
-      Window& rest = waiting.emplace_back(window);
-      window.shape[cut->axis] = cut->at;
-      rest.shape[cut->axis] -= cut->at;
-      for (Access& access : rest.accesses)
-        access.view.offset += cut->at * access.view.strides[cut->axis];
-      if (cut->axis >= window.kept_rank) window.ends = rest.begins = false;
+      waiting.emplace_back(window).narrow(cut->axis, cut->at, window.shape[cut->axis] - cut->at);
+      window.narrow(cut->axis, 0, cut->at);
       continue;
     }
     done.push_back(std::move(window));
@@ -86,7 +82,34 @@ void append_axes(Window& window, const Window& old, const Indices& axes) {
   for (Access& access : window.accesses) access.view.strides.push_back(0);
 }
 
+std::vector<Access> accesses_of(const Fused& fused) {
+  std::vector<Access> all;
+  all.reserve(fused.arguments.size() + fused.outputs.size());
+  runtime::Slot slot = 0;
+  for (const Argument& argument : fused.arguments) {
+    if (fused.operand(slot).is_strided())
+      all.push_back({argument.view, argument.segment_elements, slot});
+    ++slot;
+  }
+  Shape kept = fused.space.shape;
+  for (std::size_t axis = 0; axis < kept.size(); ++axis) {
+    if (contains(fused.space.reduced, axis)) kept[axis] = 1;
+  }
+  for (const Argument& output : fused.outputs)
+    all.push_back({graph::contiguous(kept), output.segment_elements, slot++});
+  return all;
+}
+
 }  // namespace
+
+void Window::narrow(std::size_t axis, std::int64_t start, std::int64_t length) {
+  if (axis >= kept_rank) {
+    begins = begins && start == 0;
+    ends = ends && start + length == shape[axis];
+  }
+  shape[axis] = length;
+  for (Access& access : accesses) access.view.offset += start * access.view.strides[axis];
+}
 
 Shape Window::kept_shape() const { return std::span(shape.begin(), kept_rank); }
 
@@ -100,18 +123,17 @@ const Access* Window::dominant() const {
   const Access* best = nullptr;
   std::int64_t most = 1;
   for (const Access& access : accesses) {
-    std::int64_t covered = access.segment_elements > 0 ? 1 : 0;
-    for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-      if (access.view.strides[axis] != 0) covered *= shape[axis];
-    }
+    const std::int64_t covered =
+        access.segment_elements > 0 ? elements_reached(shape, access.view) : 0;
     if (covered > most) best = &access;
     most = std::max(most, covered);
   }
   return best;
 }
 
-Window whole_window(const Space& space, bool reduces, std::vector<Access> accesses) {
-  const Window old{space.shape, 0, std::move(accesses)};
+Window whole_window(const Fused& fused) {
+  const Space& space = fused.space;
+  const Window old{space.shape, 0, accesses_of(fused)};
   Indices kept;
   Indices reduced;
   for (std::size_t axis = 0; axis < space.shape.size(); ++axis) {
@@ -128,12 +150,31 @@ Window whole_window(const Space& space, bool reduces, std::vector<Access> access
   Window window;
   window.accesses.reserve(old.accesses.size() + 1);
   for (const Access& access : old.accesses) {
-    window.accesses.push_back({{access.view.offset, {}}, access.segment_elements});
+    window.accesses.push_back({{access.view.offset, {}}, access.segment_elements, access.slot});
   }
   append_axes(window, old, kept);
   window.kept_rank = window.shape.size();
-  if (reduces) append_axes(window, old, reduced);
+  if (!fused.kernel.reductions.empty()) append_axes(window, old, reduced);
   return window;
+}
+
+std::vector<Window> boxes_of(const Window& whole, std::int64_t first, std::int64_t count) {
+  std::vector<Window> boxes;
+  while (count > 0) {
+    Window& box = boxes.emplace_back(whole);
+    // Down to the first axis along which whole slabs can be taken.
+    std::int64_t slab = whole.kept_count();
+    std::int64_t slabs = 0;
+    for (std::size_t axis = 0; slabs == 0; ++axis) {
+      slab /= whole.shape[axis];
+      const std::int64_t start = first / slab % whole.shape[axis];
+      if (first % slab == 0) slabs = std::min(count / slab, whole.shape[axis] - start);
+      box.narrow(axis, start, std::max<std::int64_t>(slabs, 1));
+    }
+    first += slabs * slab;
+    count -= slabs * slab;
+  }
+  return boxes;
 }
 
 std::vector<Window> cut_window(Window window, std::int64_t max_elements) {

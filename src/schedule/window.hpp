@@ -15,6 +15,7 @@ struct Access {
   graph::View view;
   /// A launch binds one segment of each array. 0 for what is not an array.
   std::int64_t segment_elements = 0;
+  runtime::Slot slot = 0;
 };
 
 /// A box of coordinates for one launch: the kept axes, at least one, and then the reduced ones.
@@ -30,6 +31,9 @@ struct Window {
   [[nodiscard]] std::int64_t kept_count() const { return element_count(kept_shape()); }
   [[nodiscard]] std::int64_t reduced_count() const { return element_count(shape) / kept_count(); }
 
+  /// Keeps `length` coordinates of an axis, from `start`.
+  void narrow(std::size_t axis, std::int64_t start, std::int64_t length);
+
   /// Row-major over the kept axes, and still along the reduced ones.
   [[nodiscard]] graph::View dense_over_kept() const;
 
@@ -37,8 +41,12 @@ struct Window {
   [[nodiscard]] const Access* dominant() const;
 };
 
-/// The whole of a space, with its axes put in order and merged wherever every access allows.
-Window whole_window(const Space& space, bool reduces, std::vector<Access> accesses);
+/// The whole of a kernel's space, with its axes put in order and merged wherever every access
+/// allows. It has an access for each strided input, and then one for each output.
+Window whole_window(const Fused& fused);
+
+/// The boxes, in order, that give `count` of the outputs from `first` on.
+std::vector<Window> boxes_of(const Window& whole, std::int64_t first, std::int64_t count);
 
 /// Cuts a window, in order, until each part has at most `max_elements` and stays within one
 /// segment of every array.

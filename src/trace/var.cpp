@@ -51,7 +51,7 @@ Var apply_to_untyped(Tracer& tracer, Fn fn, std::span<const Argument> arguments,
     if (var != nullptr) types[i] = tracer.read_variable(*var).type();
   }
   std::ranges::sort(origins);
-  origins.erase(std::unique(origins.begin(), origins.end()), origins.end());
+  origins.erase(std::ranges::unique(origins).begin(), origins.end());
   const Value computed = call(tracer, fn, arguments, types,
                               [&](const Var& var, Dtype) { return tracer.read_variable(var); });
   if (!is_known)
@@ -95,9 +95,10 @@ Var Var::of(Scalar value) { return {value, default_dtype(kind_of(value.held_as()
 
 Var::Var(Scalar value, Dtype dtype)
     : Var(Tracer::current().make(
-          Tracer::current().number(convert_checked("Var", value, dtype), dtype))) {}
+              Tracer::current().number(convert_checked("Var", value, dtype), dtype)),
+          Itself{}) {}
 
-Var::Var(const Var& other) : Var(Tracer::current().copy(other)) {}
+Var::Var(const Var& other) : Var(Tracer::current().copy(other), Itself{}) {}
 
 // NOLINTNEXTLINE(bugprone-unhandled-self-assignment, cert-oop54-cpp): it reads, then assigns
 Var& Var::operator=(const Var& value) & { return assign(value, false); }

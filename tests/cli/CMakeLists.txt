@@ -3,7 +3,7 @@ if(NOT TARGET headroom_tool)
 endif()
 
 string(REPLACE ";" "," devices "${HEADROOM_TEST_DEVICES}")
-foreach(topic commands expressions faults npy probe samplers)
+foreach(topic commands expressions faults npy probe samplers streaming)
   add_test(NAME cli.${topic}
     COMMAND ${Python3_EXECUTABLE} -B -m pytest -q -p no:cacheprovider
       ${CMAKE_CURRENT_SOURCE_DIR}/test_${topic}.py)

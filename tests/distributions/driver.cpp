@@ -105,6 +105,7 @@ Array draw_in_kernel(const Job& job, Generator& generator) {
     const trace::Value rigged = trace::Tracer::current().read(word);
     const std::vector<Parameter> elements{a, b, c, d};
     std::vector<Parameter> parameters;
+    parameters.reserve(job.arguments.size());
     for (std::size_t i = 0; i < job.arguments.size(); ++i) {
       parameters.push_back(job.arguments[i].array() != nullptr ? elements[i] : job.arguments[i]);
     }

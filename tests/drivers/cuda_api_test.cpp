@@ -15,7 +15,7 @@ namespace {
 template <class T>
 struct Theirs : std::type_identity<T> {};
 template <class T>
-using TheirsFor = typename Theirs<T>::type;
+using TheirsFor = Theirs<T>::type;
 
 template <class T>
 struct Theirs<T*> : std::type_identity<TheirsFor<T>*> {};
@@ -76,6 +76,7 @@ static_assert(same(NvrtcResult::out_of_memory, NVRTC_ERROR_OUT_OF_MEMORY));
 static_assert(same(NvrtcResult::compilation, NVRTC_ERROR_COMPILATION));
 
 static_assert(stream_non_blocking == CU_STREAM_NON_BLOCKING);
+static_assert(host_register_portable == CU_MEMHOSTREGISTER_PORTABLE);
 static_assert(event_disable_timing == CU_EVENT_DISABLE_TIMING);
 
 // cuda.h's macros turn a function's name into that of its current version: cuMemAlloc_v2.
@@ -107,6 +108,8 @@ TEST_F(CudaApi, DriverFunctionsHaveTheToolkitsNamesAndTypes) {
     EXPECT_BOUND(driver.free, cuMemFree);
     EXPECT_BOUND(driver.upload, cuMemcpyHtoDAsync);
     EXPECT_BOUND(driver.download, cuMemcpyDtoHAsync);
+    EXPECT_BOUND(driver.pin, cuMemHostRegister);
+    EXPECT_BOUND(driver.unpin, cuMemHostUnregister);
     EXPECT_BOUND(driver.create_stream, cuStreamCreate);
     EXPECT_BOUND(driver.wait_for_stream, cuStreamSynchronize);
     EXPECT_BOUND(driver.destroy_stream, cuStreamDestroy);

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "os/environment.hpp"
+#include "support/surroundings.hpp"
 
 namespace headroom::test {
 namespace {
@@ -64,10 +65,9 @@ int run(std::vector<std::string> command, const Environment& environment, const 
 }
 
 fs::path make_scratch() {
-  std::string name = fs::temp_directory_path() / "headroom-drivers-XXXXXX";
-  if (mkdtemp(name.data()) == nullptr) throw std::runtime_error("cannot make " + name);
-  fs::create_directory(fs::path(name) / "empty");
-  return name;
+  fs::path folder = make_temporary_folder();
+  fs::create_directory(folder / "empty");
+  return folder;
 }
 
 }  // namespace

@@ -22,21 +22,6 @@ using testing::IsEmpty;
 /// For a reduction's result and scratch.
 constexpr std::uint64_t small_change = 256 * kib;
 
-/// While it lives, a device has room for this much more.
-class RoomFor {
- public:
-  explicit RoomFor(std::uint64_t bytes, Device device = default_device()) : device_(device) {
-    clear_cache();
-    set_memory_limit(memory_stats(device).live + bytes, device);
-  }
-  RoomFor(const RoomFor&) = delete;
-  RoomFor& operator=(const RoomFor&) = delete;
-  ~RoomFor() { set_memory_limit(0, device_); }
-
- private:
-  Device device_;
-};
-
 /// Stands for a garbage-collected heap, in which every array is dead.
 class Garbage {
  public:
@@ -63,7 +48,7 @@ TEST(Memory, ALoopOverSumOfExpPeaksNearItsInput) {
 }
 
 TEST(Memory, ArraysKeptAliveEndInAnErrorThatTellsAllAndCanBeRetried) {
-  const RoomFor room(9 * mib);
+  const OnlyRoomFor room(9 * mib);
   std::vector<Array> kept{reshape(filled(3 * mib, 0), {3, -1}) + 1};
   eval(kept);
   for (int i = 1; i < 6; ++i) kept.push_back(filled(mib, static_cast<float>(i)));
@@ -94,7 +79,7 @@ TEST(Memory, ImpossibleSizesAreRefusedWithoutTheDriver) {
 TEST(Memory, ALazyTotalOfFreshArraysFinishesWithRoomForFour) {
   // The small ones are found when memory runs short, the large ones as the graph grows.
   for (const std::uint64_t bytes : {256 * kib, 6 * mib}) {
-    const RoomFor room(4 * bytes);
+    const OnlyRoomFor room(4 * bytes);
     Array total = filled(bytes, 0);
     for (int i = 1; i <= 20; ++i) total = total + filled(bytes, static_cast<float>(i));
     EXPECT_TRUE(is_all(total, 210));
@@ -102,21 +87,21 @@ TEST(Memory, ALazyTotalOfFreshArraysFinishesWithRoomForFour) {
 }
 
 TEST(Memory, LazySumsGiveUpTheirInputsBeforeTheLastByteHasGone) {
-  const RoomFor room(4 * mib);
+  const OnlyRoomFor room(4 * mib);
   std::vector<Array> sums(12);
   for (int i = 0; i < 12; ++i) sums[i] = sum(filled(mib, static_cast<float>(i)));
   for (int i = 0; i < 12; ++i) EXPECT_EQ(sums[i].item<int>(), i << 18);
 }
 
 TEST(Memory, MakingRoomDoesNotTakeItFromTheArrayThatAsked) {
-  const RoomFor room(3 * mib);
+  const OnlyRoomFor room(3 * mib);
   const auto square = [](float value) { return transpose(reshape(filled(mib, value), {512, -1})); };
   const Array total = square(1) + square(2);
   EXPECT_TRUE(is_all(total, 3));
 }
 
 TEST(Memory, AnUpdateReusesTheBufferUnlessACopyNeedsIt) {
-  const RoomFor room(mib);
+  const OnlyRoomFor room(mib);
   Array x = filled(mib, 0);
   const Meter meter;
   for (int step = 0; step < 20; ++step) eval(x += 1);
@@ -130,7 +115,7 @@ TEST(Memory, AnUpdateReusesTheBufferUnlessACopyNeedsIt) {
 }
 
 TEST(Cache, ServesNearbySizesButWastesNoLargeBuffer) {
-  const RoomFor room(64 * mib);
+  const OnlyRoomFor room(64 * mib);
   const Meter meter;
   for (const std::uint64_t bytes : {1024 * kib, 1000 * kib, 920 * kib}) filled(bytes, 1);
   EXPECT_EQ(meter.allocations(), 1);
@@ -141,7 +126,7 @@ TEST(Cache, ServesNearbySizesButWastesNoLargeBuffer) {
 }
 
 TEST(Cache, StaysSmallAndCountsAgainstTheLimit) {
-  const RoomFor room(2 * mib);
+  const OnlyRoomFor room(2 * mib);
   for (std::uint64_t i = 0; i < 2000; ++i) {
     filled(16 * kib + i * 7919 % 2000 * 64, 1);
     const MemoryStats stats = memory_stats();
@@ -152,7 +137,7 @@ TEST(Cache, StaysSmallAndCountsAgainstTheLimit) {
 }
 
 TEST(Collectors, RunEarlyFromThreeQuartersFull) {
-  const RoomFor room(8 * mib + small_change);
+  const OnlyRoomFor room(8 * mib + small_change);
   Garbage garbage;
   std::vector<Pressure> calls;
   const auto handle = add_collector([&](Pressure pressure) {
@@ -179,7 +164,7 @@ TEST(Collectors, HaveTheAllowanceOfCudaJl) {
 
 TEST(Collectors, ThatAreSlowWaitTheirTurn) {
   using namespace std::chrono_literals;
-  const RoomFor room(10 * mib);
+  const OnlyRoomFor room(10 * mib);
   const Array live = filled(8 * mib, 1);
   int calls = 0;
   const auto handle = add_collector([&](Pressure) {
@@ -197,7 +182,7 @@ TEST(Collectors, ThatAreSlowWaitTheirTurn) {
 }
 
 TEST(Collectors, HaveTheLastWordForAsLongAsTheyFreeSomething) {
-  const RoomFor room(4 * mib);
+  const OnlyRoomFor room(4 * mib);
   std::vector<Array> dead{filled(mib, 1), filled(mib, 1), filled(mib, 1)};
   int last_words = 0;
   auto handle = add_collector([&](Pressure pressure) {
@@ -215,7 +200,7 @@ TEST(Collectors, HaveTheLastWordForAsLongAsTheyFreeSomething) {
 }
 
 TEST(Collectors, MayAllocateThrowAndRemoveThemselves) {
-  const RoomFor room(mib);
+  const OnlyRoomFor room(mib);
   EXPECT_ERROR(add_collector(nullptr), "add_collector", "empty");
   CollectorHandle handle;
   handle = add_collector([&](Pressure) {
@@ -240,7 +225,7 @@ void double_and_check(std::uint64_t bytes, int value) {
 }
 
 TEST(MemoryThreads, AreNeverRefusedWhatFits) {
-  const RoomFor room(8 * 2 * 128 * kib);
+  const OnlyRoomFor room(8 * 2 * 128 * kib);
   const Meter meter;
   in_eight_threads([](int thread) {
     for (int round = 0; round < 30; ++round) double_and_check((128 >> round % 2) * kib, thread);
@@ -249,7 +234,7 @@ TEST(MemoryThreads, AreNeverRefusedWhatFits) {
 }
 
 TEST(MemoryThreads, ThatWantFourTimesTheLimitAllFinish) {
-  const RoomFor room(4 * 128 * kib);
+  const OnlyRoomFor room(4 * 128 * kib);
   const Meter meter;
   in_eight_threads([](int thread) {
     for (int done = 0; done < 5;) {
@@ -266,7 +251,7 @@ TEST(MemoryThreads, ThatWantFourTimesTheLimitAllFinish) {
 }
 
 TEST(MemoryThreads, EvaluateEachOthersLazyTotalsWithoutHarm) {
-  const RoomFor room(8 * 5 * 32 * kib);
+  const OnlyRoomFor room(8 * 5 * 32 * kib);
   in_eight_threads([](int thread) {
     Array total = filled(32 * kib, static_cast<float>(thread));
     for (int i = 1; i <= 40; ++i) total = total + filled(32 * kib, static_cast<float>(i));
@@ -275,7 +260,7 @@ TEST(MemoryThreads, EvaluateEachOthersLazyTotalsWithoutHarm) {
 }
 
 TEST(MemoryThreads, ShareACollectorThatFreesOnAThreadOfItsOwn) {
-  const RoomFor room(32 * 64 * kib);
+  const OnlyRoomFor room(32 * 64 * kib);
   Garbage garbage;
   const auto handle =
       add_collector([&](Pressure) { std::thread([&] { garbage.collect(); }).join(); });
@@ -295,7 +280,7 @@ TEST(Memory, FillingARealCardEndsInOutOfMemoryAndWorkContinues) {
       card.unified) {
     GTEST_SKIP() << "takes HEADROOM_TEST_FILL_CARD=1, and a CUDA card with memory of its own";
   }
-  const RoomFor host(64 * mib, device("cpu"));  // So that the overflow has nowhere to go.
+  const RoomFor host(64 * mib, device("cpu"));  // So that little can spill.
   const std::uint64_t limit = memory_stats().limit;
   std::vector<Array> kept;
   const auto fill = [&](std::uint64_t bytes) {

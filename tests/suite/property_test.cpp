@@ -7,9 +7,12 @@
 
 #include <fmt/format.h>
 
+#include "base/bytes.hpp"
 #include "support/checks.hpp"
 #include "support/dice.hpp"
+#include "support/memory.hpp"
 #include "support/random_program.hpp"
+#include "support/surroundings.hpp"
 
 namespace headroom::test {
 namespace {
@@ -70,6 +73,44 @@ TEST(RandomGraphs, MatchTheOracleInTinyChunks) {
   for_programs(4'000'000, {.on_cpu = 1000, .compiled = 2}, {.operations = 8, .max_size = 1100},
                [](const Program& program, Dice& dice) {
                  in_chunks(dice, [&] { check_fused(program, dice); });
+               });
+}
+
+/// Moves each input to a file, some as Fortran would have written them.
+Program reading_files(Program program, const TemporaryFolder& folder, Dice& dice) {
+  for (int files = 0; Step & step : program.steps) {
+    if (!step.is_input()) continue;
+    const auto arrange = [is_fortran = dice.pick({false, true})](const Array& x) {
+      return is_fortran ? transpose(x) : x;
+    };
+    const std::filesystem::path path = folder.path() / std::to_string(++files);
+    save(path, arrange(upload(step.expected)));
+    step.call = [=](const std::vector<Array>&) { return arrange(load(path)); };
+  }
+  return program;
+}
+
+constexpr Recipe larger_than_memory{.operations = 7, .max_size = 50'000};
+
+TEST(RandomGraphs, MatchTheOracleFromFilesWithLittleRoom) {
+  const auto check = [](const Program& original, Dice& dice) {
+    const TemporaryFolder folder;
+    Program program = reading_files(original, folder, dice);
+    for (Step& step : program.steps) step.evaluated = false;
+    const ForcedTiles tiles(dice.pick({300, 4000, 1 << 20}));
+    const ForcedChunks chunks(dice.pick({1000, 1 << 20}), dice.pick({4 * kib, mib}));
+    const OnlyRoomFor limit(192 * kib);
+    expect_oracle(program, program.build());
+  };
+  for_programs(6'000'000, {.on_cpu = 300, .compiled = 2}, larger_than_memory, check);
+}
+
+TEST(RandomGraphs, MatchTheOracleWhenSpilled) {
+  const SpillFolder folder;
+  for_programs(7'000'000, {.on_cpu = 150, .compiled = 1}, larger_than_memory,
+               [](const Program& program, Dice& dice) {
+                 const RoomFor limit(256 * kib);
+                 expect_oracle(program, program.run(dice.pick({false, true})));
                });
 }
 

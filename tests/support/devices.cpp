@@ -20,4 +20,8 @@ void ForcedChunks::exchange() {
   std::swap(granularity.unrolled_elements, unrolled_elements_);
 }
 
+ForcedTiles::ForcedTiles(std::int64_t elements)
+    : setting_(state_of(default_device()).granularity().tile_elements),
+      usual_(std::exchange(setting_, elements)) {}
+
 }  // namespace headroom::test

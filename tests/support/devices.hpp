@@ -27,4 +27,17 @@ class ForcedChunks {
   std::int64_t unrolled_elements_ = 0;
 };
 
+/// While it lives, work that the default device does in tiles takes this many elements in each.
+class ForcedTiles {
+ public:
+  explicit ForcedTiles(std::int64_t elements);
+  ForcedTiles(const ForcedTiles&) = delete;
+  ForcedTiles& operator=(const ForcedTiles&) = delete;
+  ~ForcedTiles() { setting_ = usual_; }
+
+ private:
+  std::int64_t& setting_;
+  std::int64_t usual_;
+};
+
 }  // namespace headroom::test

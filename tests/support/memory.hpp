@@ -11,6 +11,31 @@
 // Arrays by their size in bytes, and what they cost.
 namespace headroom::test {
 
+/// While it lives, a device has room for this much more.
+class RoomFor {
+ public:
+  explicit RoomFor(std::uint64_t bytes, Device device = default_device()) : device_(device) {
+    clear_cache();
+    set_memory_limit(memory_stats(device).live + bytes, device);
+  }
+  RoomFor(const RoomFor&) = delete;
+  RoomFor& operator=(const RoomFor&) = delete;
+  ~RoomFor() { set_memory_limit(0, device_); }
+
+ private:
+  Device device_;
+};
+
+/// The same on the default device, and a discrete GPU has nowhere to spill to.
+class OnlyRoomFor {
+ public:
+  explicit OnlyRoomFor(std::uint64_t bytes) : room_(bytes) {}
+
+ private:
+  RoomFor host_{1, device("cpu")};
+  RoomFor room_;
+};
+
 /// Float32 values, uploaded, so that no kernel is needed.
 inline Array filled(std::uint64_t bytes, float value) {
   return array(std::vector(bytes / sizeof value, value));

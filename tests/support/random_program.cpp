@@ -292,7 +292,7 @@ class Author {
 
 }  // namespace
 
-Arrays Program::run(bool step_by_step) const {
+Arrays Program::build(bool step_by_step) const {
   Arrays arrays;
   for (const Step& step : steps) {
     arrays.push_back(step.call(arrays));
@@ -300,7 +300,11 @@ Arrays Program::run(bool step_by_step) const {
   }
   Arrays kept;
   for (const std::size_t step : results) kept.push_back(arrays[step]);
-  arrays.clear();
+  return kept;
+}
+
+Arrays Program::run(bool step_by_step) const {
+  Arrays kept = build(step_by_step);
   eval(kept);
   return kept;
 }

@@ -18,6 +18,8 @@ struct Step {
   std::function<Array(const std::vector<Array>& earlier)> call;
   oracle::Tensor expected;
   bool evaluated = false;  ///< Whether the program calls `eval` on it at once.
+
+  [[nodiscard]] bool is_input() const { return text.starts_with("array("); }
 };
 
 /// An expression graph, with the oracle's value for each node.
@@ -25,7 +27,9 @@ struct Program {
   std::vector<Step> steps;
   std::vector<std::size_t> results;  ///< The steps whose arrays are kept; the rest are temporaries.
 
-  /// Returns the results. With `step_by_step`, nothing is left to fuse.
+  /// Returns the results, which may still be lazy.
+  [[nodiscard]] std::vector<Array> build(bool step_by_step = false) const;
+  /// Evaluates them too. With `step_by_step`, nothing is left to fuse.
   [[nodiscard]] std::vector<Array> run(bool step_by_step = false) const;
   [[nodiscard]] std::string listing() const;
 };

@@ -3,11 +3,8 @@
 #include <unistd.h>
 
 #include <atomic>
-#include <cerrno>
-#include <cstdlib>
 #include <fstream>
 #include <string>
-#include <system_error>
 
 #include <fmt/core.h>
 
@@ -46,28 +43,16 @@ std::string pressure(double percent) {
 
 }  // namespace
 
-Sysroot::Sysroot() {
-  std::string name = fs::temp_directory_path() / "headroom-sysroot-XXXXXX";
-  if (mkdtemp(name.data()) == nullptr)
-    throw std::system_error(errno, std::generic_category(), name);
-  path_ = name;
-}
-
-Sysroot::~Sysroot() {
-  std::error_code ignored;
-  fs::remove_all(path_, ignored);
-}
-
 void Sysroot::write(const fs::path& file, std::string_view text) const {
   static std::atomic<unsigned> drafts = 0;
-  const fs::path draft = path_ / fmt::format("draft-{}-{}", getpid(), drafts++);
+  const fs::path draft = path() / fmt::format("draft-{}-{}", getpid(), drafts++);
   std::ofstream out;
   out.exceptions(std::ios::failbit | std::ios::badbit);
   out.open(draft, std::ios::binary);
   out << text;
   out.close();
 
-  const fs::path target = path_ / file.relative_path();
+  const fs::path target = path() / file.relative_path();
   fs::create_directories(target.parent_path());
   fs::rename(draft, target);
 }

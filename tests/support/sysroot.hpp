@@ -5,6 +5,8 @@
 #include <optional>
 #include <string_view>
 
+#include "support/surroundings.hpp"
+
 namespace headroom::test {
 
 /// The figures of one simulated cgroup, in bytes.
@@ -19,15 +21,8 @@ struct CgroupMemory {
 
 /// A simulated proc/ and sys/ in a temporary folder, for a `MemorySensor` or `HEADROOM_SYSROOT`.
 /// It starts empty. Files are replaced whole, so they may be rewritten while others read them.
-class Sysroot {
+class Sysroot : public TemporaryFolder {
  public:
-  Sysroot();
-  Sysroot(const Sysroot&) = delete;
-  Sysroot& operator=(const Sysroot&) = delete;
-  ~Sysroot();
-
-  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
-
   /// Writes any file, such as "proc/self/status".
   void write(const std::filesystem::path& file, std::string_view text) const;
 
@@ -44,9 +39,6 @@ class Sysroot {
   /// Sets the share of recent time in which tasks stalled for memory.
   void set_pressure(double percent) const;
   void set_cgroup_pressure(std::string_view name, double percent) const;
-
- private:
-  std::filesystem::path path_;
 };
 
 }  // namespace headroom::test

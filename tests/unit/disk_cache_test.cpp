@@ -13,6 +13,7 @@
 #include <thread>
 
 #include <gtest/gtest.h>
+#include "support/surroundings.hpp"
 
 namespace headroom::runtime {
 namespace {
@@ -48,10 +49,7 @@ bool succeeded(pid_t child) {
 
 class DiskCacheTest : public testing::Test {
  protected:
-  DiskCacheTest() {
-    std::string name = fs::temp_directory_path() / "headroom-cache-XXXXXX";
-    folder = mkdtemp(name.data());
-  }
+  DiskCacheTest() { folder = test::make_temporary_folder(); }
   void TearDown() override { fs::remove_all(folder); }
 
   fs::path entry(std::uint64_t n) const {

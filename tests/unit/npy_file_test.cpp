@@ -20,6 +20,7 @@
 #include <headroom/headroom.hpp>
 
 #include "os/file.hpp"
+#include "support/surroundings.hpp"
 
 namespace headroom {
 namespace {
@@ -66,8 +67,7 @@ class LoweredLimit {
 class NpyFile : public ::testing::Test {
  protected:
   void SetUp() override {
-    std::string pattern = fs::temp_directory_path() / "headroom-npy-XXXXXX";
-    folder_ = mkdtemp(pattern.data());
+    folder_ = test::make_temporary_folder();
     fs::current_path(folder_);
     save("x.npy", three_from(1));
   }

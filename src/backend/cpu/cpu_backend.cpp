@@ -64,6 +64,8 @@ class CpuBackend final : public Backend {
     std::memcpy(bytes.data(), data_of(from) + offset, bytes.size());
   }
 
+  std::unique_ptr<Channel> open_channel() override { return nullptr; }
+
   [[nodiscard]] std::string source(const ir::Kernel& /*kernel*/) const override { return {}; }
   [[nodiscard]] std::string toolchain() const override { return {}; }
 

@@ -4,7 +4,7 @@
 
 namespace headroom::backend::cpu {
 
-Rows::Rows(AxisRange axes, std::int64_t first, int count) : axes_(axes), start_{}, count_(count) {
+Rows::Rows(AxisRange axes, std::int64_t first, int count) : axes_(axes), count_(count) {
   for (std::size_t axis = axes.extents.size() - 1; axis > 0; --axis) {
     const auto extent = static_cast<std::int64_t>(axes.extents[axis]);
     start_[axis] = first % extent;

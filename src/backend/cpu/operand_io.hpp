@@ -37,7 +37,7 @@ class Rows {
 
  private:
   AxisRange axes_;
-  std::array<std::int64_t, max_ndim> start_;
+  std::array<std::int64_t, max_ndim> start_{};
   int count_;
   int first_row_;
 };

@@ -200,8 +200,6 @@ Scatter scatter(Dtype type) {
   return with_stored_type(type, []<class T>(T) -> Scatter { return scatter_lanes<T>; });
 }
 
-}  // namespace
-
 Routines make_routines() {
   return {hwy::TargetName(HWY_TARGET),
           compute,
@@ -214,6 +212,7 @@ Routines make_routines() {
           scatter};
 }
 
+}  // namespace
 }  // namespace headroom::backend::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

@@ -56,9 +56,8 @@ struct Register {
   template <class T>
   void prefetch(std::uint32_t first_lane) const {
     // As an integer, since the address may be past the end.
-    __builtin_prefetch(
-        reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(block<T>(first_lane)) +
-                                      ahead));  // NOLINT(performance-no-int-to-ptr)
+    const std::uintptr_t address = reinterpret_cast<std::uintptr_t>(block<T>(first_lane)) + ahead;
+    __builtin_prefetch(reinterpret_cast<const void*>(address));  // NOLINT(*-no-int-to-ptr)
   }
 
   template <class T>

@@ -39,6 +39,7 @@ enum class NvrtcResult : unsigned { success = 0, out_of_memory = 1, compilation 
 
 inline constexpr unsigned stream_non_blocking = 1;
 inline constexpr unsigned event_disable_timing = 2;
+inline constexpr unsigned host_register_portable = 1;
 
 using Address = unsigned long long;
 using ContextHandle = struct OpaqueContext*;
@@ -76,6 +77,8 @@ struct DriverApi {
   Call<Address> free{library, "cuMemFree_v2"};
   Call<Address, const void*, std::size_t, StreamHandle> upload{library, "cuMemcpyHtoDAsync_v2"};
   Call<void*, Address, std::size_t, StreamHandle> download{library, "cuMemcpyDtoHAsync_v2"};
+  Call<void*, std::size_t, unsigned> pin{library, "cuMemHostRegister_v2"};
+  Call<void*> unpin{library, "cuMemHostUnregister"};
 
   Call<StreamHandle*, unsigned> create_stream{library, "cuStreamCreate"};
   Call<StreamHandle> wait_for_stream{library, "cuStreamSynchronize"};

@@ -1,32 +1,17 @@
 #include "backend/cuda/device.hpp"
 
-#include <algorithm>
 #include <array>
 #include <atomic>
 #include <limits>
 #include <mutex>
 #include <utility>
 
+#include "backend/cuda/memory.hpp"
 #include "base/fail.hpp"
 #include "codegen/emit.hpp"
 
 namespace headroom::backend::cuda {
 namespace {
-
-class CudaBuffer final : public Buffer {
- public:
-  CudaBuffer(std::shared_ptr<const Context> context, std::size_t bytes)
-      : memory_(std::move(context), std::max<std::size_t>(bytes, 1)) {}
-
-  [[nodiscard]] Address address() const { return memory_.get(); }
-
- private:
-  Memory memory_;
-};
-
-Address address_of(const Buffer& buffer) {
-  return static_cast<const CudaBuffer&>(buffer).address();
-}
 
 class CudaProgram final : public Program {
  public:
@@ -86,15 +71,21 @@ class CudaDevice final : public Backend {
   }
 
   std::unique_ptr<Buffer> allocate(std::size_t bytes) override {
-    return std::make_unique<CudaBuffer>(context(), bytes);
+    return make_buffer(context(), bytes);
   }
 
   void write(Buffer& to, std::size_t offset, std::span<const std::byte> bytes) override {
-    if (!bytes.empty()) copy(api_.upload, address_of(to) + offset, bytes.data(), bytes.size());
+    upload(stream(), to, offset, bytes);
   }
 
   void read(Buffer& from, std::size_t offset, std::span<std::byte> bytes) override {
-    if (!bytes.empty()) copy(api_.download, bytes.data(), address_of(from) + offset, bytes.size());
+    download(stream(), from, offset, bytes);
+  }
+
+  std::unique_ptr<Channel> open_channel() override { return make_channel(context()); }
+
+  std::unique_ptr<Pin> pin(std::span<std::byte> pages) override {
+    return try_to_pin(context(), pages);
   }
 
   [[nodiscard]] std::string source(const ir::Kernel& kernel) const override {
@@ -137,15 +128,6 @@ class CudaDevice final : public Backend {
   }
 
   const std::shared_ptr<const Context>& context() { return stream().context(); }
-
-  /// Always waits: the driver returns early whenever the host's side happens to be page-locked.
-  template <class Function, class To, class From>
-  void copy(const Function& function, To to, From from, std::size_t bytes) {
-    const Stream& queue = stream();
-    const Context::Scope scope(*queue.context());
-    card_.call(function, to, from, bytes, queue.get());
-    card_.call(api_.wait_for_stream, queue.get());
-  }
 
   void launch(const Dispatch& command, StreamHandle queue) const {
     if (command.groups == 0) return;

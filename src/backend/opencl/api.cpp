@@ -1,5 +1,9 @@
 #include "backend/opencl/api.hpp"
 
+#include <pthread.h>
+
+#include <atomic>
+
 #include "base/fail.hpp"
 
 namespace headroom::backend::opencl {
@@ -42,6 +46,18 @@ std::string status_name(cl_int status) {
     default: return fmt::format("error {}", status);
   }
 #undef HEADROOM_NAME
+}
+
+bool forked() {
+  static std::atomic<bool> in_child = false;
+  [[maybe_unused]] static const int watching =
+      pthread_atfork(nullptr, nullptr, [] { in_child = true; });
+  return in_child;
+}
+
+void Driver::check_not_forked() const {
+  if (forked())
+    fail("{}: OpenCL does not survive fork(); fork before the first use of a device", name);
 }
 
 void Driver::raise(const char* function, cl_int status) const {

@@ -17,6 +17,7 @@ namespace headroom::backend::opencl {
 struct Api {
   os::Library library;
 
+// NOLINTBEGIN(bugprone-macro-parentheses, readability-identifier-naming): OpenCL's own names
 #define HEADROOM_FIND(name) \
   os::Function<decltype(::name)> name { library, #name }
   HEADROOM_FIND(clGetPlatformIDs);
@@ -34,6 +35,8 @@ struct Api {
   HEADROOM_FIND(clReleaseMemObject);
   HEADROOM_FIND(clEnqueueWriteBuffer);
   HEADROOM_FIND(clEnqueueReadBuffer);
+  HEADROOM_FIND(clEnqueueMapBuffer);
+  HEADROOM_FIND(clEnqueueUnmapMemObject);
   HEADROOM_FIND(clCreateProgramWithSource);
   HEADROOM_FIND(clCreateProgramWithBinary);
   HEADROOM_FIND(clBuildProgram);
@@ -49,10 +52,15 @@ struct Api {
   HEADROOM_FIND(clWaitForEvents);
   HEADROOM_FIND(clReleaseEvent);
 #undef HEADROOM_FIND
+  // NOLINTEND(bugprone-macro-parentheses, readability-identifier-naming)
 };
 
 /// "CL_OUT_OF_RESOURCES", or "error -9999" for a vendor's own code.
 std::string status_name(cl_int status);
+
+/// Whether this process was forked after the first call. It then has none of the driver's
+/// threads, and would wait for them for ever.
+bool forked();
 
 template <class Handle>
 struct Release {
@@ -72,6 +80,7 @@ struct Driver {
   /// For a call that may be refused, but loses nothing.
   template <class Function, class... Arguments>
   void call(const Function& function, Arguments... arguments) const {
+    // NOLINTNEXTLINE(bugprone-multi-level-implicit-pointer-conversion): any value goes as void*
     const cl_int status = function(arguments...);
     if (status != CL_SUCCESS) raise(function.name(), status);
   }
@@ -97,6 +106,8 @@ struct Driver {
     value.erase(value.find_last_not_of(std::string_view(" \n\0", 3)) + 1);
     return value.erase(0, value.find_first_not_of(' '));
   }
+
+  void check_not_forked() const;
 
   [[noreturn]] void raise(const char* function, cl_int status) const;
   /// For work that was accepted and then failed. Never `OutOfMemory`, since no retry brings back

@@ -1,7 +1,5 @@
 #include "backend/opencl/device.hpp"
 
-#include <pthread.h>
-
 #include <algorithm>
 #include <array>
 #include <atomic>
@@ -9,6 +7,7 @@
 #include <utility>
 
 #include "backend/opencl/buffer.hpp"
+#include "backend/opencl/copies.hpp"
 #include "backend/opencl/program.hpp"
 #include "base/bytes.hpp"
 #include "base/fail.hpp"
@@ -16,21 +15,6 @@
 
 namespace headroom::backend::opencl {
 namespace {
-
-/// Whether this process was forked after the first call. It then has none of the driver's
-/// threads, and would wait for them for ever.
-bool forked() {
-  static std::atomic<bool> in_child = false;
-  [[maybe_unused]] static const int watching =
-      pthread_atfork(nullptr, nullptr, [] { in_child = true; });
-  return in_child;
-}
-
-void check_not_forked(const Driver& driver) {
-  if (forked()) {
-    fail("{}: OpenCL does not survive fork(); fork before the first use of a device", driver.name);
-  }
-}
 
 Owned<cl_context> make_context(const Driver& driver, const Target& target) {
   const std::array<cl_context_properties, 3> properties{
@@ -42,8 +26,7 @@ Owned<cl_context> make_context(const Driver& driver, const Target& target) {
 struct Session {
   Session(const Driver& driver, const Target& target)
       : context(make_context(driver, target)),
-        queue(driver.create(driver.api->clCreateCommandQueue, driver.api->clReleaseCommandQueue,
-                            context.get(), target.device, cl_command_queue_properties{0})) {}
+        queue(make_queue(driver, context.get(), target.device)) {}
 
   Owned<cl_context> context;
   Owned<cl_command_queue> queue;
@@ -64,7 +47,7 @@ class OpenclFence final : public Fence {
   }
 
   bool reached() override {
-    check_not_forked(driver_);
+    driver_.check_not_forked();
     const auto& query = driver_.api->clGetEventInfo;
     cl_int state = CL_QUEUED;
     const cl_int status =
@@ -75,7 +58,7 @@ class OpenclFence final : public Fence {
   }
 
   void wait() override {
-    check_not_forked(driver_);
+    driver_.check_not_forked();
     const auto& wait_for = driver_.api->clWaitForEvents;
     cl_event marker = marker_.get();
     const cl_int status = wait_for(1, &marker);
@@ -93,7 +76,7 @@ class OpenclDevice final : public Backend {
  public:
   OpenclDevice(std::shared_ptr<const Api> api, Target target)
       : driver_{std::move(api), target.description.info.name}, target_(std::move(target)) {
-    check_not_forked(driver_);
+    driver_.check_not_forked();
   }
   OpenclDevice(const OpenclDevice&) = delete;
   OpenclDevice& operator=(const OpenclDevice&) = delete;
@@ -118,11 +101,15 @@ class OpenclDevice final : public Backend {
   }
 
   void write(Buffer& to, std::size_t offset, std::span<const std::byte> bytes) override {
-    copy(driver_.api->clEnqueueWriteBuffer, to, offset, bytes);
+    upload(driver_, session().queue.get(), to, offset, bytes);
   }
 
   void read(Buffer& from, std::size_t offset, std::span<std::byte> bytes) override {
-    copy(driver_.api->clEnqueueReadBuffer, from, offset, bytes);
+    download(driver_, session().queue.get(), from, offset, bytes);
+  }
+
+  std::unique_ptr<Channel> open_channel() override {
+    return make_channel(driver_, session().context.get(), target_.device);
   }
 
   [[nodiscard]] std::string source(const ir::Kernel& kernel) const override {
@@ -160,7 +147,7 @@ class OpenclDevice final : public Backend {
  private:
   /// Made on first use. An attempt that fails leaves nothing behind, and the next use tries again.
   const Session& session() {
-    check_not_forked(driver_);
+    driver_.check_not_forked();
     if (!started_.load(std::memory_order_acquire)) {
       const std::lock_guard lock(starting_);
       if (!session_) {
@@ -169,21 +156,6 @@ class OpenclDevice final : public Backend {
       }
     }
     return *session_;
-  }
-
-  template <class Function, class Byte>
-  void copy(const Function& function, Buffer& buffer, std::size_t offset, std::span<Byte> bytes) {
-    if (bytes.empty()) return;
-    const cl_int status = function(session().queue.get(), memory_of(buffer), CL_TRUE, offset,
-                                   bytes.size(), bytes.data(), 0, nullptr, nullptr);
-    switch (status) {
-      case CL_SUCCESS: return;
-      // A blocking copy waits for the kernels before it, and these are how drivers report theirs.
-      case CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST:
-      case CL_OUT_OF_RESOURCES:
-      case CL_INVALID_COMMAND_QUEUE: driver_.raise_lost_work(function.name(), status);
-      default: driver_.raise(function.name(), status);
-    }
   }
 
   Driver driver_;

@@ -46,6 +46,7 @@ struct Held {
   int modules = 0;
   int events = 0;
   int nvrtc_programs = 0;
+  int pins = 0;
   std::uint64_t bytes = 0;
 
   friend bool operator==(const Held&, const Held&) = default;

@@ -240,6 +240,19 @@ Result cuMemcpyDtoHAsync_v2(void* to, cuda::Address from, std::size_t bytes,
   });
 }
 
+Result cuMemHostRegister_v2(void* pages, std::size_t /*bytes*/, unsigned /*flags*/) {
+  return call(__func__, [&](State& s) {
+    current_card();
+    if (!s.pins.insert(pages).second) throw Misuse{"it is pinned already"};
+  });
+}
+
+Result cuMemHostUnregister(void* pages) {
+  return give_back(__func__, [&](State& s) {
+    if (s.pins.erase(pages) == 0) throw Misuse{"it is not pinned"};
+  });
+}
+
 Result cuStreamCreate(cuda::StreamHandle* stream, unsigned flags) {
   return call(__func__, [&](State& s) {
     if (flags != cuda::stream_non_blocking) throw Misuse{"it would wait for the null stream"};

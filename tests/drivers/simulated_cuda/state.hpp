@@ -39,6 +39,7 @@ struct State {
   Objects allocations;
   Objects modules;
   Objects events;
+  std::set<void*> pins;
   std::map<std::uintptr_t, std::string> sources;
   std::uintptr_t next_handle = 0x1000;
 

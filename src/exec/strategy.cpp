@@ -1,0 +1,117 @@
+#include "exec/strategy.hpp"
+
+#include <algorithm>
+#include <memory>
+#include <vector>
+
+#include <headroom/error.hpp>
+
+#include "base/bytes.hpp"
+#include "exec/admission.hpp"
+#include "exec/eviction.hpp"
+#include "exec/recipe.hpp"
+#include "exec/run.hpp"
+#include "exec/spill.hpp"
+#include "exec/stream.hpp"
+#include "schedule/lowering.hpp"
+
+namespace headroom::exec {
+namespace {
+
+using runtime::Slot;
+using runtime::StorageRef;
+
+std::uint64_t output_bytes(const Job& job) {
+  std::uint64_t bytes = 0;
+  for (const StorageRef& output : job.outputs()) bytes += output->bytes();
+  return bytes;
+}
+
+/// The inputs that are not on the device.
+struct Away {
+  std::uint64_t bytes = 0;
+  /// Of those, the ones that the job reads.
+  std::uint64_t needed = 0;
+};
+
+Away inputs_away(const Job& job) {
+  Away away;
+  const std::span inputs = job.inputs();
+  for (Slot slot = 0; slot < inputs.size(); ++slot) {
+    const StorageRef& input = inputs[slot];
+    if (!input || input->is_resident()) continue;
+    if (std::ranges::count(inputs.first(slot), input) == 0) away.bytes += input->bytes();
+    const ir::Operand operand = job.fused.operand(slot);
+    away.needed += operand.source == ir::Source::buffer
+                       ? input->bytes()
+                       : elements_reached(job.fused.space.shape, job.fused.arguments[slot].view) *
+                             itemsize(operand.type);
+  }
+  return away;
+}
+
+bool is_better_in_tiles(const Job& job) {
+  runtime::Device& device = job.device;
+  const std::uint64_t outputs = output_bytes(job);
+  if (exceeds_limit(device, outputs)) return true;
+  if (const Away away = inputs_away(job); away.bytes > 0) {
+    const bool is_a_glance = away.bytes > 64 * mib && away.needed < away.bytes / 4;
+    return is_a_glance || !is_worth_bringing(device, away.bytes + outputs);
+  }
+  // Nothing else bounds the time that a reduction of generated values may take without a word.
+  return !job.fused.kernel.reductions.empty() &&
+         element_count(job.fused.space.shape) / 4 > device.granularity().tile_elements;
+}
+
+/// Whether a job that did not fit whole has any other way.
+bool has_another_way(const Job& job, IfNoRoom if_no_room) {
+  const auto is_backed = [](const StorageRef& input) { return input && input->peek().backing; };
+  return if_no_room == IfNoRoom::defer || std::ranges::any_of(job.inputs(), is_backed) ||
+         output_bytes(job) <= spill_room(job.device);
+}
+
+bool spill_outputs(const Job& job) {
+  std::vector<std::shared_ptr<Spill>> spills;
+  std::vector<runtime::Sink*> sinks;
+  for (const StorageRef& output : job.outputs()) {
+    spills.push_back(make_spill(job.device, output->bytes()));
+    sinks.push_back(spills.back().get());
+    if (!spills.back()) return false;
+  }
+  const runtime::VerdictRef verdict = stream(job, sinks);
+  for (std::size_t i = 0; i < spills.size(); ++i) {
+    job.outputs()[i]->set_backing(spills[i]);
+    job.outputs()[i]->set_verdict(verdict);
+  }
+  return true;
+}
+
+void run_in_tiles(const Job& job, IfNoRoom if_no_room) {
+  const std::uint64_t bytes = output_bytes(job);
+  // A driver that refuses late may have left them buffers from an attempt to run whole.
+  const bool fits =
+      job.outputs().front()->is_resident() || could_fit(job.device, bytes + bytes / 8);
+  if (!fits && spill_outputs(job)) return;
+  if (!fits && if_no_room == IfNoRoom::defer && can_defer(job)) {
+    const Pass skipped(element_count(job.fused.space.shape));
+    return defer(job);
+  }
+  const Held held = make_resident(job.device, job.outputs(), 0, job.operation);
+  const runtime::VerdictRef verdict = stream(job, std::vector<runtime::Sink*>(held.arrays.size()));
+  for (const StorageRef& output : job.outputs()) output->set_verdict(verdict);
+}
+
+}  // namespace
+
+void run(const Job& job, IfNoRoom if_no_room) {
+  if (!is_better_in_tiles(job)) {
+    try {
+      return run_whole(job, schedule::lower(job.fused, job.budget()));
+    } catch (const OutOfMemory&) {
+      if (!has_another_way(job, if_no_room)) throw;
+    }
+  }
+  run_in_tiles(job, if_no_room);
+}
+
+}  // namespace headroom::exec

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <vector>
+
+#include "ir/kernel.hpp"
+
+namespace headroom::runtime {
+
+/// Stands for an array, which is bound when the step runs. It counts the fused kernel's inputs,
+/// and then its outputs.
+using Slot = std::uint32_t;
+
+struct Binding {
+  /// The step's own scratch buffer.
+  static constexpr Slot scratch = std::numeric_limits<Slot>::max();
+
+  Slot slot = 0;
+  std::size_t segment = 0;
+};
+
+struct Command {
+  ir::Kernel kernel;
+  std::vector<Binding> buffers;
+  /// Laid out as `ir::ParameterLayout` has it.
+  std::vector<Word> parameters;
+  std::int64_t groups = 0;
+};
+
+/// The launches that run one fused kernel. Its memory is admitted as a whole.
+struct Step {
+  std::vector<Command> commands;
+  std::uint64_t scratch_bytes = 0;
+};
+
+}  // namespace headroom::runtime

@@ -1,0 +1,137 @@
+#include "schedule/tiling.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <utility>
+
+#include "base/bytes.hpp"
+#include "schedule/lowering.hpp"
+
+namespace headroom::schedule {
+namespace {
+
+/// Starting a run takes about as long as moving this many bytes.
+constexpr std::size_t run_overhead = 4 * kib;
+
+constexpr std::int64_t least_partials = 1024;
+
+/// Long lengths stay multiples of the widest pack.
+std::int64_t halved(std::int64_t length) {
+  const std::int64_t granule = length >= 64 ? 16 : 1;
+  return ceil_div(length, 2 * granule) * granule;
+}
+
+}  // namespace
+
+Tiling::Tiling(const Fused& fused, const Budget& budget, const TileLimits& limits, Window box)
+    : fused_(fused),
+      budget_(budget),
+      limits_(limits),
+      box_(std::move(box)),
+      shape_(choose_shape()) {
+  const std::uint64_t state = partial_bytes(fused);
+  if (state == 0) return;
+  // As many as a full tile would like, if it were all there was, and then the carry.
+  Window alone = box_;
+  alone.shape = shape_;
+  most_partials_ = std::max(least_partials, static_cast<std::int64_t>(limits.most_bytes / state));
+  const auto wanted = make_tile(std::move(alone)).step.scratch_bytes / state;
+  most_partials_ =
+      std::max(least_partials, static_cast<std::int64_t>(wanted) + carried_states(shape_));
+}
+
+std::int64_t Tiling::count() const {
+  std::int64_t tiles = 1;
+  for (std::size_t axis = 0; axis < shape_.size(); ++axis)
+    tiles *= ceil_div(box_.shape[axis], shape_[axis]);
+  return tiles;
+}
+
+Tile Tiling::tile(std::int64_t number) const {
+  Window window = box_;
+  for (std::size_t axis = shape_.size(); axis-- > 0;) {
+    const std::int64_t along = ceil_div(box_.shape[axis], shape_[axis]);
+    const std::int64_t start = number % along * shape_[axis];
+    window.narrow(axis, start, std::min(shape_[axis], box_.shape[axis] - start));
+    number /= along;
+  }
+  return make_tile(std::move(window));
+}
+
+Tile Tiling::make_tile(Window window) const {
+  Tile tile;
+  for (Access& access : window.accesses) {
+    if (!limits_.is_staged[access.slot]) continue;
+    const auto [runs, view] = staged(window.shape, access);
+    const bool is_input = !fused_.is_output(access.slot);
+    if (is_input || window.ends)
+      (is_input ? tile.before : tile.after).push_back({access.slot, runs});
+    access.view = view;
+    access.segment_elements = std::numeric_limits<std::int64_t>::max();
+  }
+  tile.step = lower(fused_, budget_, std::move(window), most_partials_);
+  return tile;
+}
+
+std::uint64_t Tiling::staging_bytes(runtime::Slot slot) const {
+  if (!limits_.is_staged[slot]) return 0;
+  return staged(shape_, *std::ranges::find(box_.accesses, slot, &Access::slot)).runs.bytes();
+}
+
+std::uint64_t Tiling::scratch_bytes() const {
+  constexpr std::int64_t alignment = 16;
+  return ceil_div(most_partials_, alignment) * alignment * partial_bytes(fused_);
+}
+
+Shape Tiling::choose_shape() const {
+  for (Candidate now = appraise(box_.shape);;) {
+    const bool fits = now.bytes <= limits_.most_bytes &&
+                      element_count(now.shape) <= budget_.granularity.tile_elements;
+    if (fits && now.bytes <= limits_.ideal_bytes) return now.shape;
+    const std::optional<Candidate> half = best_half(now.shape);
+    if (!half || (fits && half->cost > 1.05 * now.cost)) return now.shape;
+    now = *half;
+  }
+}
+
+std::optional<Tiling::Candidate> Tiling::best_half(const Shape& shape) const {
+  std::optional<Candidate> best;
+  bool is_inside_a_row = false;
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    const bool is_kept = axis < box_.kept_rank;
+    if (shape[axis] == 1 || (limits_.in_order && is_kept && std::exchange(is_inside_a_row, true)))
+      continue;
+    Shape half = shape;
+    half[axis] = halved(shape[axis]);
+    const Candidate candidate = appraise(half);
+    if (!best || candidate.cost < best->cost) best = candidate;
+  }
+  return best;
+}
+
+/// Arrays on the device take no staging, but they too are best walked in long runs.
+Tiling::Candidate Tiling::appraise(const Shape& shape) const {
+  std::uint64_t bytes = carried_states(shape) * partial_bytes(fused_);
+  auto cost = static_cast<double>(bytes);
+  for (const Access& access : box_.accesses) {
+    if (access.segment_elements == 0) continue;
+    const Runs runs = staged(shape, access).runs;
+    if (limits_.is_staged[access.slot]) bytes += runs.bytes();
+    cost += static_cast<double>(element_count(runs.counts)) *
+            static_cast<double>(runs.first.bytes + run_overhead);
+  }
+  return {shape, bytes, cost / static_cast<double>(element_count(shape))};
+}
+
+/// A tile with only part of what its outputs reduce needs their totals so far, and its own.
+std::int64_t Tiling::carried_states(const Shape& shape) const {
+  const std::int64_t kept = element_count(std::span(shape.begin(), box_.kept_rank));
+  return element_count(shape) / kept < box_.reduced_count() ? 2 * kept : 0;
+}
+
+Staged Tiling::staged(const Shape& shape, const Access& access) const {
+  return stage(shape, access.view, itemsize(fused_.operand(access.slot).type),
+               fused_.is_output(access.slot) ? 0 : run_overhead / 2);
+}
+
+}  // namespace headroom::schedule

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "runtime/step.hpp"
+#include "schedule/fusion.hpp"
+#include "schedule/staging.hpp"
+#include "schedule/window.hpp"
+
+namespace headroom::schedule {
+
+struct TileLimits {
+  /// By slot: whether the array is away from the device, and so passes through a staging buffer.
+  std::vector<bool> is_staged;
+  /// For the staging buffers of one tile.
+  std::uint64_t most_bytes = 0;
+  /// Tiles shrink to this too, unless that would break up their runs.
+  std::uint64_t ideal_bytes = 0;
+  /// Whether each tile's outputs must follow on from those of the one before.
+  bool in_order = false;
+};
+
+struct Tile {
+  /// One array's part in the tile, which begins at the start of the buffer bound to its slot.
+  struct Move {
+    runtime::Slot slot = 0;
+    Runs runs;
+  };
+  std::vector<Move> before;
+  runtime::Step step;
+  std::vector<Move> after;
+};
+
+/// Cuts a box into equal tiles, of the shape that moves the fewest bytes in the fewest runs.
+class Tiling {
+ public:
+  /// It refers to the first three.
+  Tiling(const Fused& fused, const Budget& budget, const TileLimits& limits, Window box);
+
+  [[nodiscard]] std::int64_t count() const;
+  /// They must run in the order of their numbers, with one scratch buffer.
+  [[nodiscard]] Tile tile(std::int64_t number) const;
+
+  /// Enough for any tile. 0 for a slot that is not staged.
+  [[nodiscard]] std::uint64_t staging_bytes(runtime::Slot slot) const;
+  [[nodiscard]] std::uint64_t scratch_bytes() const;
+
+ private:
+  struct Candidate {
+    Shape shape;
+    std::uint64_t bytes = 0;
+    /// In bytes moved for each element, or their equal in time.
+    double cost = 0;
+  };
+
+  [[nodiscard]] Shape choose_shape() const;
+  [[nodiscard]] std::optional<Candidate> best_half(const Shape& shape) const;
+  [[nodiscard]] Candidate appraise(const Shape& shape) const;
+  [[nodiscard]] std::int64_t carried_states(const Shape& shape) const;
+  [[nodiscard]] Staged staged(const Shape& shape, const Access& access) const;
+  [[nodiscard]] Tile make_tile(Window window) const;
+
+  const Fused& fused_;
+  const Budget& budget_;
+  const TileLimits& limits_;
+  Window box_;
+  Shape shape_;
+  std::int64_t most_partials_ = 0;
+};
+
+}  // namespace headroom::schedule
