@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/bytes.hpp"
+#include "exec/room.hpp"
 
 namespace headroom::exec {
 namespace {
@@ -35,11 +36,17 @@ void each_batch(const Runs& runs, Visitor visit) {
 
 }  // namespace
 
+Courier::Courier(runtime::Device& device, std::string_view operation)
+    : device_(device), operation_(operation) {
+  with_room(device, backend::Channel::staging_bytes, operation,
+            [&] { channel_ = device.channels().borrow(); });
+}
+
 void Courier::fetch(const runtime::Backing& from, const Runs& runs, backend::Buffer& to,
                     std::uint64_t offset) {
   if (const std::span memory = from.memory(); copies_directly(memory, runs)) {
     return runs.each([&](Extent run) {
-      channel_->write(to, offset, memory.subspan(run.offset, run.bytes));
+      upload(to, offset, memory.subspan(run.offset, run.bytes));
       offset += run.bytes;
     });
   }
@@ -47,7 +54,7 @@ void Courier::fetch(const runtime::Backing& from, const Runs& runs, backend::Buf
     const std::span landing =
         channel_ ? channel_->staging().first(bytes) : to.host_pages().subspan(offset, bytes);
     from.read(parts, landing);
-    if (channel_) channel_->write(to, offset, landing);
+    if (channel_) upload(to, offset, landing);
     offset += bytes;
   });
 }
@@ -70,6 +77,11 @@ void Courier::send(backend::Buffer& from, const Runs& runs, runtime::Sink& to,
     }
     offset += bytes;
   });
+}
+
+/// Some drivers back a buffer only when it is first used, and refuse it then.
+void Courier::upload(backend::Buffer& to, std::uint64_t offset, std::span<const std::byte> bytes) {
+  with_room(device_, bytes.size(), operation_, [&] { channel_->write(to, offset, bytes); });
 }
 
 /// A copy takes some microseconds to start, so short runs are gathered in the staging first.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string_view>
 
 #include "runtime/backing.hpp"
 #include "runtime/device.hpp"
@@ -12,7 +13,7 @@ namespace headroom::exec {
 /// their places outside it. It works beside the queue, so no queued work may be using the buffer.
 class Courier {
  public:
-  explicit Courier(runtime::Device& device) : channel_(device.channels().borrow()) {}
+  Courier(runtime::Device& device, std::string_view operation);
 
   void fetch(const runtime::Backing& from, const schedule::Runs& runs, backend::Buffer& to,
              std::uint64_t offset = 0);
@@ -21,7 +22,10 @@ class Courier {
 
  private:
   [[nodiscard]] bool copies_directly(std::span<std::byte> memory, const schedule::Runs& runs) const;
+  void upload(backend::Buffer& to, std::uint64_t offset, std::span<const std::byte> bytes);
 
+  runtime::Device& device_;
+  std::string_view operation_;
   runtime::Channels::Loan channel_;
 };
 

@@ -9,7 +9,6 @@
 #include "exec/admission.hpp"
 #include "exec/courier.hpp"
 #include "exec/eviction.hpp"
-#include "exec/room.hpp"
 
 namespace headroom::exec {
 namespace {
@@ -29,15 +28,13 @@ struct Absentee {
 template <class Report>
 void fill(const Storage& array, const Backing& backing, std::span<const Lease> segments,
           std::string_view operation, Report report) {
-  runtime::Device& device = array.device();
-  device.queue().drain();  // Earlier work may still be using a buffer from the cache.
+  Courier courier(array.device(), operation);
+  array.device().queue().drain();  // Earlier work may still be using a buffer from the cache.
   for (std::size_t i = 0; i < segments.size(); ++i) {
     const auto [start, size] = array.segment(i);
     for (std::uint64_t done = 0; done < size; done += fill_step) {
       const Extent part{start + done, std::min(fill_step, size - done)};
-      // Some drivers back a buffer only when it is first used, and refuse it then.
-      with_room(device, size, operation,
-                [&] { Courier(device).fetch(backing, {part}, segments[i]->buffer(), done); });
+      courier.fetch(backing, {part}, segments[i]->buffer(), done);
       report(part.bytes);
     }
   }

@@ -32,16 +32,20 @@ void log_launch(const Job& job, const Command& command) {
 
 }  // namespace
 
-void Submitter::submit(Step& step, const Held& held) {
-  std::uint64_t bytes = step.scratch_bytes;
-  for (const runtime::StorageRef& output : job_.outputs()) bytes += output ? output->bytes() : 0;
-  with_room(job_.device, bytes, job_.operation, [&] {
-    if (!record_ && job_.fused.kernel.can_fail()) record_ = job_.device.failures().reserve();
-    queue(step, held);
-  });
+Submitter::Submitter(const Job& job) : job_(job) {
+  if (!job.fused.kernel.can_fail()) return;
+  with_room(job.device, sizeof(ir::FailureRecord), job.operation,
+            [&] { record_ = job.device.failures().reserve(); });
 }
 
-void Submitter::queue(Step& step, const Held& held) {
+void Submitter::submit(Step& step, const Held& held) const {
+  if (step.commands.empty()) return;
+  std::uint64_t bytes = step.scratch_bytes;
+  for (const runtime::StorageRef& output : job_.outputs()) bytes += output ? output->bytes() : 0;
+  with_room(job_.device, bytes, job_.operation, [&] { queue(step, held); });
+}
+
+void Submitter::queue(Step& step, const Held& held) const {
   runtime::Device& device = job_.device;
   std::size_t binding_count = 0;
   for (const Command& command : step.commands) binding_count += command.buffers.size() + 1;

@@ -5,19 +5,19 @@
 
 namespace headroom::exec {
 
-/// Submits steps of one job. They share a failure record, and so a verdict.
+/// Submits steps of one job, from any thread. They share a failure record, and so a verdict.
 class Submitter {
  public:
-  explicit Submitter(const Job& job) : job_(job) {}
+  explicit Submitter(const Job& job);
 
   /// Compiles the step's kernels and queues them. Writes the record's index into their parameters.
-  void submit(runtime::Step& step, const Held& held);
+  void submit(runtime::Step& step, const Held& held) const;
 
   /// On all that was submitted, and on the job's inputs.
   runtime::VerdictRef verdict() &&;
 
  private:
-  void queue(runtime::Step& step, const Held& held);
+  void queue(runtime::Step& step, const Held& held) const;
 
   const Job& job_;
   runtime::Failures::Record record_;

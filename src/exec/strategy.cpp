@@ -88,9 +88,10 @@ bool spill_outputs(const Job& job) {
 
 void run_in_tiles(const Job& job, IfNoRoom if_no_room) {
   const std::uint64_t bytes = output_bytes(job);
+  const std::uint64_t for_tiles = std::max(bytes / 8, std::min(4 * bytes, 128 * kib));
   // A driver that refuses late may have left them buffers from an attempt to run whole.
   const bool fits =
-      job.outputs().front()->is_resident() || could_fit(job.device, bytes + bytes / 8);
+      job.outputs().front()->is_resident() || could_fit(job.device, bytes + for_tiles);
   if (!fits && spill_outputs(job)) return;
   if (!fits && if_no_room == IfNoRoom::defer && can_defer(job)) {
     const Pass skipped(element_count(job.fused.space.shape));

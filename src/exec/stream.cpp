@@ -25,11 +25,12 @@ namespace {
 using runtime::Lease;
 using runtime::Sink;
 using runtime::Slot;
+using schedule::Supply;
 using schedule::Tile;
 using schedule::Tiling;
 
 /// A lane is a thread with staging buffers of its own, which sees one tile at a time all the way
-/// through. Lanes take turns only to submit and to write.
+/// through. Lanes take turns only to add to a total and to write.
 class Stream {
  public:
   Stream(const Job& job, std::span<Sink* const> sinks, std::int64_t first)
@@ -40,6 +41,7 @@ class Stream {
         first_(first),
         submitter_(job),
         pass_(element_count(job.fused.space.shape)) {
+    make_room_for_tiles();
     find_arrays();
     choose_limits();
   }
@@ -52,7 +54,7 @@ class Stream {
                           device_.info().name, lanes.size()));
     }
     device_.queue().drain();  // Earlier work may still be using a buffer from the cache.
-    std::atomic<std::size_t> lanes_taken = 0;
+    std::atomic<int> lanes_taken = 0;
     Order order;
     os::ThreadPool threads(static_cast<int>(lanes.size()) - 1);
     threads.run(tiling.count(), [&](os::ThreadPool::Tasks& tiles) {
@@ -60,7 +62,8 @@ class Stream {
       const std::optional undisturbed =
           lanes.size() > 1 ? std::make_optional<RunNoOtherWork>() : std::nullopt;
       try {
-        work(lanes.at(lanes_taken++), tiling, tiles, order);
+        const int lane = lanes_taken++;
+        work(lane, lanes.at(lane), tiling, tiles, order);
       } catch (...) {
         order.submitting.abandon();
         order.writing.abandon();
@@ -77,6 +80,17 @@ class Stream {
     os::Turns writing;
   };
 
+  /// First, since the job's own inputs may be what has to go.
+  void make_room_for_tiles() {
+    const auto is_away = [](const runtime::StorageRef& array) {
+      return array && !array->is_resident();
+    };
+    if (std::ranges::none_of(job_.arrays, is_away)) return;
+    const std::uint64_t wanted = std::min(device_.limit().bytes / 4, 16 * mib);
+    const std::uint64_t spare = device_.ledger().spare();
+    if (spare < wanted) evict(device_, wanted - spare);
+  }
+
   void find_arrays() {
     const std::size_t slots = job_.arrays.size();
     std::vector<runtime::StorageRef> whole(slots);
@@ -85,28 +99,32 @@ class Stream {
     }
     resident_ = make_resident(device_, whole, 0, fmt::format("whole, in {}", job_.operation));
     backings_.resize(slots);
-    limits_.is_staged.resize(slots);
+    limits_.supplies.resize(slots);
     for (Slot slot = 0; slot < slots; ++slot) {
       if (job_.fused.operand(slot).source != ir::Source::memory) continue;
       auto found = job_.arrays[slot] ? job_.arrays[slot]->use() : runtime::Storage::Whereabouts{};
-      limits_.is_staged[slot] = !found.residence;
-      if (!found.residence) backings_[slot] = std::move(found.backing);
       resident_.arrays[slot] = std::move(found.residence);
+      if (resident_.arrays[slot]) continue;
+      const bool computes =
+          found.backing && found.backing->kind() == runtime::Backing::Kind::recipe;
+      limits_.supplies[slot] = computes ? Supply::computed : Supply::copied;
+      backings_[slot] = std::move(found.backing);
     }
   }
 
   void choose_limits() {
-    const auto computes = [](const runtime::BackingRef& backing) {
-      return backing && backing->kind() == runtime::Backing::Kind::recipe;
-    };
-    const bool overlaps = std::ranges::count(limits_.is_staged, true) > 0 &&
-                          std::ranges::none_of(backings_, computes);
-    most_lanes_ = overlaps ? runtime::Channels::useful : 1;
+    const bool overlaps = std::ranges::count(limits_.supplies, Supply::copied) > 0 &&
+                          std::ranges::count(limits_.supplies, Supply::computed) == 0;
+    const backend::Capacity& capacity = device_.capacity();
+    // A processor that computes what it has just read finds it in its own cache.
+    if (overlaps && capacity.synchronous) limits_.soloists = std::max(capacity.compute_units, 2);
+    most_lanes_ = !overlaps              ? 1
+                  : capacity.synchronous ? limits_.soloists
+                                         : runtime::Channels::useful;
     // A share for each lane and one for the scratch buffer, out of half the room.
     limits_.most_bytes =
-        std::clamp(obtainable_bytes(device_) / 2 / (most_lanes_ + 1), 4 * kib, 64 * mib);
-    // The processor likes what it has just read to be in its cache; a bus likes long copies.
-    limits_.ideal_bytes = device_.capacity().synchronous ? 4 * mib : 32 * mib;
+        std::clamp(obtainable_bytes(device_) / 2 / (most_lanes_ + 1), kib, 64 * mib);
+    limits_.ideal_bytes = limits_.soloists > 0 ? 768 * kib : 48 * mib;
     limits_.in_order =
         std::ranges::any_of(sinks_, [](const Sink* sink) { return sink && sink->is_sequential(); });
   }
@@ -117,7 +135,7 @@ class Stream {
     std::vector<std::uint64_t> sizes;
     for (Held& lane : lanes) {
       for (Slot slot = 0; slot < lane.arrays.size(); ++slot) {
-        if (!limits_.is_staged[slot]) continue;
+        if (!limits_.is_staged(slot)) continue;
         staging.push_back(&lane.arrays[slot]);
         sizes.push_back(tiling.staging_bytes(slot));
       }
@@ -131,11 +149,13 @@ class Stream {
     return lanes;
   }
 
-  void work(const Held& lane, const Tiling& tiling, os::ThreadPool::Tasks& tiles, Order& order) {
+  void work(int lane_number, const Held& lane, const Tiling& tiling, os::ThreadPool::Tasks& tiles,
+            Order& order) {
     while (const std::optional<std::int64_t> number = tiles.next()) {
-      Tile tile = tiling.tile(*number);
+      Tile tile = tiling.tile(*number, limits_.soloists > 0 ? lane_number : 0);
       const std::uint64_t bytes_in = fetch(tile, lane);
-      if (!order.submitting.take(*number, [&] { submitter_.submit(tile.step, lane); })) return;
+      submitter_.submit(tile.free, lane);
+      if (!order.submitting.take(*number, [&] { submitter_.submit(tile.in_turn, lane); })) return;
       device_.queue().drain();
       const auto finish = [&] { pass_.advance(1, tiling.count(), bytes_in + send(tile, lane)); };
       if (!order.writing.take(*number, finish)) return;
@@ -145,10 +165,8 @@ class Stream {
   [[nodiscard]] std::uint64_t fetch(const Tile& tile, const Held& lane) const {
     std::uint64_t bytes = 0;
     for (const Tile::Move& move : tile.before) {
-      // Some drivers back a buffer only when it is first used, and refuse it then.
-      with_room(device_, move.runs.bytes(), job_.operation, [&] {
-        Courier(device_).fetch(*backings_[move.slot], move.runs, staging(lane, move.slot));
-      });
+      Courier(device_, job_.operation)
+          .fetch(*backings_[move.slot], move.runs, staging(lane, move.slot));
       bytes += move.runs.bytes();
     }
     return bytes;
@@ -160,7 +178,7 @@ class Stream {
       Sink* sink = sinks_[slot - job_.inputs().size()];
       if (sink == nullptr) continue;
       runs.first.offset -= first_ * itemsize(job_.fused.operand(slot).type);
-      Courier(device_).send(staging(lane, slot), runs, *sink);
+      Courier(device_, job_.operation).send(staging(lane, slot), runs, *sink);
       bytes += runs.bytes();
     }
     return bytes;

@@ -101,7 +101,8 @@ void send_resident(const Storage& array, const Residence& residence, Extent part
   if (memory.empty()) device.queue().drain();
   each_segment(array, residence, part,
                [&](backend::Buffer& buffer, std::uint64_t within, Extent piece) {
-                 if (memory.empty()) return Courier(device).send(buffer, {piece}, sink, within);
+                 if (memory.empty())
+                   return Courier(device, "read").send(buffer, {piece}, sink, within);
                  device.queue().read(buffer, within, memory.subspan(piece.offset, piece.bytes));
                });
 }

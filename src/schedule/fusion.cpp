@@ -268,7 +268,7 @@ class Fuser {
   [[nodiscard]] bool may_stay_away(VertexId id) const {
     const runtime::StorageRef& storage = vertex(id).storage;
     return !(storage && storage->is_resident()) &&
-           vertex(id).node->bytes() > context_.budget.spare_bytes / 2;
+           vertex(id).node->bytes() > context_.budget.spare_bytes / 4;
   }
 
   /// The most work that is known to have fitted, else the deepest that is under way.

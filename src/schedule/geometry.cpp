@@ -52,8 +52,10 @@ void spread_over_tiles(Geometry& geometry, const Window& window, const Workload&
     skeleton.pack = 4;
     (along_kept ? kept : reduced) /= 4;
   }
-  const Count task_elements = std::max(tile, (Count{1} << 18) / (work.weight + 4));
-  const Count tasks = std::clamp<Count>(kept * reduced / task_elements, 1, 512);
+  // A reduction's task ends by folding its lanes together, which a short one would feel.
+  const Count task_weight = Count{1} << (skeleton.reduced_rank > 0 ? 21 : 18);
+  const Count task_elements = std::max(tile, task_weight / (work.weight + 4));
+  const Count tasks = std::clamp<Count>(kept * reduced / task_elements, 1, work.is_solo ? 1 : 512);
   const Count runs = std::min(tasks, ceil_div(kept, along_kept ? tile : 1));
   split(geometry, reduced, tasks / runs, along_kept ? 64 : tile, work);
   geometry.groups = runs * geometry.splits;

@@ -14,7 +14,7 @@ using ir::Source;
 using runtime::Binding;
 
 /// Bounds a reduction's scratch memory, at 16 MiB or less for each result.
-constexpr std::int64_t most_partials_at_all = 1 << 20;
+constexpr std::int64_t most_partials = 1 << 20;
 /// Each value of a state has room for the widest type.
 constexpr std::uint64_t value_bytes = 8;
 
@@ -51,10 +51,17 @@ struct Partials {
   }
 };
 
+struct Rows {
+  std::int64_t first = 0;
+  std::int64_t step = 1;
+  std::int64_t count = 0;
+};
+
 class Lowering {
  public:
-  Lowering(const Fused& fused, const Budget& budget, std::int64_t most_partials)
-      : fused_(fused), budget_(budget), most_partials_(most_partials) {
+  Lowering(const Fused& fused, const Budget& budget, Scratch scratch)
+      : fused_(fused), budget_(budget), scratch_(scratch) {
+    work_.is_solo = scratch.soloists > 0;
     work_.weight = fused.weight;
     work_.shares_work = element_count(fused.space.shape) >= budget.granularity.unrolled_elements &&
                         ir::neighbours_share_work(fused.kernel);
@@ -75,16 +82,20 @@ class Lowering {
         add_command(fused_.kernel, window, choose_geometry(window, work_, budget_), inputs(window),
                     outputs(window));
       }
-    } else if (whole.kept_count() <= most_partials_ / 2 || cut(whole).size() == 1) {
+    } else if (whole.kept_count() <= most_kept() || cut(whole).size() == 1) {
       reduce(std::move(whole));
     } else {
-      for (Window& box : cut_outputs(std::move(whole), most_partials_ / 2)) reduce(std::move(box));
+      for (Window& box : cut_outputs(std::move(whole), most_kept())) reduce(std::move(box));
     }
     return std::move(step_);
   }
 
  private:
   [[nodiscard]] bool reduces() const { return !fused_.kernel.reductions.empty(); }
+
+  [[nodiscard]] std::int64_t most_kept() const {
+    return scratch_.most_partials / scratch_.least_rows();
+  }
 
   [[nodiscard]] std::vector<Window> cut(Window window) const {
     return cut_window(std::move(window), budget_.granularity.window_elements);
@@ -122,14 +133,14 @@ class Lowering {
   /// Each window leaves partial states, which a second kernel merges into the carry or, for the
   /// last window, into the result.
   void reduce(Window box) {
-    Partials partials{.types = {}, .row_length = box.kept_count()};
+    Partials partials{.types = {}, .row_length = work_.is_solo ? most_kept() : box.kept_count()};
     for (const ir::Reduction* reduction : fused_.kernel.reductions) {
       std::ranges::copy(reduction->state_types(), std::back_inserter(partials.types));
     }
-    const std::int64_t most_rows = most_partials_ / partials.row_length;
+    const std::int64_t most_rows = scratch_.most_partials / partials.row_length;
     work_.most_splits = std::max<std::int64_t>(1, most_rows - 1);
-    // Tiles that pass a carry on must agree where it is.
-    if (!box.begins || !box.ends) partials.rows = most_rows;
+    // Tiles that pass a carry on, or run side by side, must agree where things are.
+    if (work_.is_solo || !box.begins || !box.ends) partials.rows = most_rows;
     box.accesses.push_back({box.dense_over_kept()});
     const std::vector<Window> windows = cut(std::move(box));
 
@@ -149,32 +160,37 @@ class Lowering {
       step_.scratch_bytes =
           std::max(step_.scratch_bytes, partials.array_bytes() * partials.types.size());
       geometry.skeleton.writes_states = true;
-      const std::int64_t first_row = window.begins ? 0 : 1;
+      const std::int64_t first_row = work_.is_solo ? 1 + scratch_.soloist : window.begins ? 0 : 1;
       add_command(fused_.kernel, window, geometry, inputs(window),
                   partials.bind(window.accesses.back().view, first_row), partials.row_length);
-      if (first_row + geometry.splits > 1) merge(window, partials, first_row + geometry.splits);
+      const Rows rows = window.begins ? Rows{first_row, 1, geometry.splits}
+                                      : Rows{0, first_row, 1 + geometry.splits};
+      if (rows.first > 0 || rows.count > 1) merge(window, partials, rows);
     }
   }
 
-  void merge(const Window& window, const Partials& partials, std::int64_t rows) {
+  void merge(const Window& window, const Partials& partials, Rows rows) {
     const auto over_rows = [&](View view, std::int64_t stride) {
       view.strides = std::span(view.strides.begin(), window.kept_rank);
       view.strides.push_back(stride);
       return view;
     };
     const View& within_row = window.accesses.back().view;
-    const std::vector<Bound> states = partials.bind(over_rows(within_row, partials.row_length), 0);
+    const std::vector<Bound> states =
+        partials.bind(over_rows(within_row, rows.step * partials.row_length), rows.first);
     std::vector<Bound> results = window.ends ? outputs(window) : partials.bind(within_row, 0);
     for (Bound& result : results) result.view = over_rows(result.view, 0);
 
-    Window merged{window.kept_shape(), window.kept_rank, {{states[0].view, most_partials_}}};
-    merged.shape.push_back(rows);
+    Window merged{
+        window.kept_shape(), window.kept_rank, {{states[0].view, scratch_.most_partials}}};
+    merged.shape.push_back(rows.count);
     ir::Kernel kernel;
     kernel.reductions = fused_.kernel.reductions;
     for (std::size_t i = 0; i < states.size(); ++i) {
       kernel.results.push_back({ir::Link::input, static_cast<std::uint16_t>(i)});
     }
-    Geometry geometry = choose_geometry(merged, {.weight = 16, .item_bytes = 8}, budget_);
+    Geometry geometry =
+        choose_geometry(merged, {.weight = 16, .item_bytes = 8, .is_solo = work_.is_solo}, budget_);
     geometry.skeleton.reads_states = true;
     geometry.skeleton.writes_states = !window.ends;
     add_command(std::move(kernel), merged, geometry, states, results);
@@ -219,7 +235,7 @@ class Lowering {
 
   const Fused& fused_;
   const Budget& budget_;
-  std::int64_t most_partials_;
+  Scratch scratch_;
   runtime::Step step_;
   Workload work_;
 };
@@ -227,12 +243,11 @@ class Lowering {
 }  // namespace
 
 runtime::Step lower(const Fused& fused, const Budget& budget) {
-  return lower(fused, budget, whole_window(fused), most_partials_at_all);
+  return lower(fused, budget, whole_window(fused), {most_partials});
 }
 
-runtime::Step lower(const Fused& fused, const Budget& budget, Window tile,
-                    std::int64_t most_partials) {
-  return Lowering(fused, budget, most_partials).run(std::move(tile));
+runtime::Step lower(const Fused& fused, const Budget& budget, Window tile, Scratch scratch) {
+  return Lowering(fused, budget, scratch).run(std::move(tile));
 }
 
 std::uint64_t partial_bytes(const Fused& fused) {

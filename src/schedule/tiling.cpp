@@ -1,11 +1,11 @@
 #include "schedule/tiling.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <limits>
 #include <utility>
 
 #include "base/bytes.hpp"
-#include "schedule/lowering.hpp"
 
 namespace headroom::schedule {
 namespace {
@@ -13,7 +13,10 @@ namespace {
 /// Starting a run takes about as long as moving this many bytes.
 constexpr std::size_t run_overhead = 4 * kib;
 
-constexpr std::int64_t least_partials = 1024;
+/// A guess at computing a byte against copying it, high enough that none is computed twice lightly.
+constexpr double computing_effort = 64;
+
+constexpr std::int64_t least_partials = 64;
 
 /// Long lengths stay multiples of the widest pack.
 std::int64_t halved(std::int64_t length) {
@@ -28,16 +31,19 @@ Tiling::Tiling(const Fused& fused, const Budget& budget, const TileLimits& limit
       budget_(budget),
       limits_(limits),
       box_(std::move(box)),
+      scratch_{.soloists = limits.soloists},
       shape_(choose_shape()) {
   const std::uint64_t state = partial_bytes(fused);
   if (state == 0) return;
   // As many as a full tile would like, if it were all there was, and then the carry.
   Window alone = box_;
   alone.shape = shape_;
-  most_partials_ = std::max(least_partials, static_cast<std::int64_t>(limits.most_bytes / state));
-  const auto wanted = make_tile(std::move(alone)).step.scratch_bytes / state;
-  most_partials_ =
-      std::max(least_partials, static_cast<std::int64_t>(wanted) + carried_states(shape_));
+  const std::int64_t least = least_partials * scratch_.least_rows();
+  scratch_.most_partials = std::max(least, static_cast<std::int64_t>(limits.most_bytes / state));
+  const auto wanted =
+      limits.soloists > 0 ? 0 : make_tile(std::move(alone), 0).in_turn.scratch_bytes / state;
+  scratch_.most_partials =
+      std::max(least, static_cast<std::int64_t>(wanted) + carried_states(shape_));
 }
 
 std::int64_t Tiling::count() const {
@@ -47,7 +53,7 @@ std::int64_t Tiling::count() const {
   return tiles;
 }
 
-Tile Tiling::tile(std::int64_t number) const {
+Tile Tiling::tile(std::int64_t number, int soloist) const {
   Window window = box_;
   for (std::size_t axis = shape_.size(); axis-- > 0;) {
     const std::int64_t along = ceil_div(box_.shape[axis], shape_[axis]);
@@ -55,13 +61,13 @@ Tile Tiling::tile(std::int64_t number) const {
     window.narrow(axis, start, std::min(shape_[axis], box_.shape[axis] - start));
     number /= along;
   }
-  return make_tile(std::move(window));
+  return make_tile(std::move(window), soloist);
 }
 
-Tile Tiling::make_tile(Window window) const {
+Tile Tiling::make_tile(Window window, int soloist) const {
   Tile tile;
   for (Access& access : window.accesses) {
-    if (!limits_.is_staged[access.slot]) continue;
+    if (!limits_.is_staged(access.slot)) continue;
     const auto [runs, view] = staged(window.shape, access);
     const bool is_input = !fused_.is_output(access.slot);
     if (is_input || window.ends)
@@ -69,18 +75,27 @@ Tile Tiling::make_tile(Window window) const {
     access.view = view;
     access.segment_elements = std::numeric_limits<std::int64_t>::max();
   }
-  tile.step = lower(fused_, budget_, std::move(window), most_partials_);
+  Scratch scratch = scratch_;
+  scratch.soloist = soloist;
+  tile.in_turn = lower(fused_, budget_, std::move(window), scratch);
+  std::vector<runtime::Command>& commands = tile.in_turn.commands;
+  const auto first_in_turn = std::ranges::find_if(commands, [&](const runtime::Command& command) {
+    const ir::Skeleton& skeleton = command.kernel.skeleton;
+    return skeleton.reads_states || (skeleton.writes_states && scratch.soloists == 0);
+  });
+  std::move(commands.begin(), first_in_turn, std::back_inserter(tile.free.commands));
+  commands.erase(commands.begin(), first_in_turn);
   return tile;
 }
 
 std::uint64_t Tiling::staging_bytes(runtime::Slot slot) const {
-  if (!limits_.is_staged[slot]) return 0;
+  if (!limits_.is_staged(slot)) return 0;
   return staged(shape_, *std::ranges::find(box_.accesses, slot, &Access::slot)).runs.bytes();
 }
 
 std::uint64_t Tiling::scratch_bytes() const {
   constexpr std::int64_t alignment = 16;
-  return ceil_div(most_partials_, alignment) * alignment * partial_bytes(fused_);
+  return ceil_div(scratch_.most_partials, alignment) * alignment * partial_bytes(fused_);
 }
 
 Shape Tiling::choose_shape() const {
@@ -116,8 +131,9 @@ Tiling::Candidate Tiling::appraise(const Shape& shape) const {
   for (const Access& access : box_.accesses) {
     if (access.segment_elements == 0) continue;
     const Runs runs = staged(shape, access).runs;
-    if (limits_.is_staged[access.slot]) bytes += runs.bytes();
-    cost += static_cast<double>(element_count(runs.counts)) *
+    if (limits_.is_staged(access.slot)) bytes += runs.bytes();
+    const double effort = limits_.supplies[access.slot] == Supply::computed ? computing_effort : 1;
+    cost += effort * static_cast<double>(element_count(runs.counts)) *
             static_cast<double>(runs.first.bytes + run_overhead);
   }
   return {shape, bytes, cost / static_cast<double>(element_count(shape))};
@@ -126,7 +142,7 @@ Tiling::Candidate Tiling::appraise(const Shape& shape) const {
 /// A tile with only part of what its outputs reduce needs their totals so far, and its own.
 std::int64_t Tiling::carried_states(const Shape& shape) const {
   const std::int64_t kept = element_count(std::span(shape.begin(), box_.kept_rank));
-  return element_count(shape) / kept < box_.reduced_count() ? 2 * kept : 0;
+  return element_count(shape) / kept < box_.reduced_count() ? scratch_.least_rows() * kept : 0;
 }
 
 Staged Tiling::staged(const Shape& shape, const Access& access) const {

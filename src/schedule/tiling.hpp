@@ -6,20 +6,30 @@
 
 #include "runtime/step.hpp"
 #include "schedule/fusion.hpp"
+#include "schedule/lowering.hpp"
 #include "schedule/staging.hpp"
 #include "schedule/window.hpp"
 
 namespace headroom::schedule {
 
+/// How an array's part reaches a tile, or leaves it.
+enum class Supply : std::uint8_t { in_place, copied, computed };
+
 struct TileLimits {
-  /// By slot: whether the array is away from the device, and so passes through a staging buffer.
-  std::vector<bool> is_staged;
+  /// By slot.
+  std::vector<Supply> supplies;
   /// For the staging buffers of one tile.
   std::uint64_t most_bytes = 0;
   /// Tiles shrink to this too, unless that would break up their runs.
   std::uint64_t ideal_bytes = 0;
   /// Whether each tile's outputs must follow on from those of the one before.
   bool in_order = false;
+  /// See `Scratch`.
+  int soloists = 0;
+
+  [[nodiscard]] bool is_staged(runtime::Slot slot) const {
+    return supplies[slot] != Supply::in_place;
+  }
 };
 
 struct Tile {
@@ -29,7 +39,9 @@ struct Tile {
     Runs runs;
   };
   std::vector<Move> before;
-  runtime::Step step;
+  /// What may run at any time, and then what must run in the order of the tiles.
+  runtime::Step free;
+  runtime::Step in_turn;
   std::vector<Move> after;
 };
 
@@ -40,8 +52,8 @@ class Tiling {
   Tiling(const Fused& fused, const Budget& budget, const TileLimits& limits, Window box);
 
   [[nodiscard]] std::int64_t count() const;
-  /// They must run in the order of their numbers, with one scratch buffer.
-  [[nodiscard]] Tile tile(std::int64_t number) const;
+  /// They all share one scratch buffer.
+  [[nodiscard]] Tile tile(std::int64_t number, int soloist) const;
 
   /// Enough for any tile. 0 for a slot that is not staged.
   [[nodiscard]] std::uint64_t staging_bytes(runtime::Slot slot) const;
@@ -60,14 +72,14 @@ class Tiling {
   [[nodiscard]] Candidate appraise(const Shape& shape) const;
   [[nodiscard]] std::int64_t carried_states(const Shape& shape) const;
   [[nodiscard]] Staged staged(const Shape& shape, const Access& access) const;
-  [[nodiscard]] Tile make_tile(Window window) const;
+  [[nodiscard]] Tile make_tile(Window window, int soloist) const;
 
   const Fused& fused_;
   const Budget& budget_;
   const TileLimits& limits_;
   Window box_;
+  Scratch scratch_;
   Shape shape_;
-  std::int64_t most_partials_ = 0;
 };
 
 }  // namespace headroom::schedule

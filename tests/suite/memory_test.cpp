@@ -63,6 +63,7 @@ TEST(Memory, ArraysKeptAliveEndInAnErrorThatTellsAllAndCanBeRetried) {
   for (int i = 1; i < 6; ++i) EXPECT_TRUE(is_all(kept[i], static_cast<float>(i)));
 
   kept.resize(4);
+  eval(doubled);
   EXPECT_TRUE(is_all(doubled, 2));
   EXPECT_EQ(memory_stats().live, memory_stats().limit) << "the last byte can be had";
 }
