@@ -65,7 +65,7 @@ class FunctionEmitter {
     for (std::size_t i = 0; !function_.checks.empty() && i < function_.outputs.size(); ++i) {
       out_.line("*out{} = 0;", i);
     }
-    for (ir::ValueId at = 0; at < function_.code.size(); ++at) statement(at);
+    statements(0, static_cast<ir::ValueId>(function_.code.size()));
     for (std::size_t i = 0; i < function_.outputs.size(); ++i) {
       out_.line("*out{} = v{};", i, function_.outputs[i]);
     }
@@ -73,6 +73,20 @@ class FunctionEmitter {
   }
 
  private:
+  void statements(ir::ValueId begin, ir::ValueId end) {
+    for (ir::ValueId at = begin; at < end; ++at) {
+      statement(at);
+      if (function_.code[at].op != Op::begin_loop || !refills_every_fourth_pass(at)) continue;
+      // Written out, since compilers will not unroll a loop that has several exits.
+      for (int pass = 0; pass < 4; ++pass) {
+        out_.open("/* pass {} */", pass);
+        statements(at + 1, ends_[at]);
+        out_.close();
+      }
+      at = ends_[at] - 1;
+    }
+  }
+
   void statement(ir::ValueId at) {
     const Instruction& instruction = function_.code[at];
     const std::string_view type = value_type(instruction.type);
@@ -82,9 +96,7 @@ class FunctionEmitter {
       case Op::assign: return out_.line("v{} = v{};", a, b);
       case Op::begin_if: return out_.open("if (v{})", a);
       case Op::begin_else: out_.close(); return out_.open("else");
-      case Op::begin_loop:
-        if (refills_every_fourth_pass(at)) out_.verbatim("#pragma unroll 4\n");
-        return out_.open("for (;;)");
+      case Op::begin_loop: return out_.open("for (;;)");
       case Op::philox:
         return out_.line("const Block v{} = philox(v{});", at,
                          fmt::join(instruction.operands(), ", v"));

@@ -17,10 +17,12 @@ void emit_philox(Writer& out) {
   out.open("FUNCTION Block philox(u32 w0, u32 w1, u32 w2, u32 w3, u32 key0, u32 key1)");
   out.verbatim("#pragma unroll\n");
   out.open("for (int n = 0; n < {}; ++n)", ir::philox_rounds);
-  out.line("const u64 p = (u64)w0 * {:#x}u, q = (u64)w2 * {:#x}u;", ir::philox_multipliers[0],
+  // As 64-bit products, NVIDIA's compiler would carry the whole state in 64 bits.
+  out.line("const u32 m0 = {:#x}u, m1 = {:#x}u;", ir::philox_multipliers[0],
            ir::philox_multipliers[1]);
-  out.line("w0 = (u32)(q >> 32) ^ w1 ^ key0, w1 = (u32)q;");
-  out.line("w2 = (u32)(p >> 32) ^ w3 ^ key1, w3 = (u32)p;");
+  out.line("const u32 high0 = multiply_high_u32(w0, m0), low0 = w0 * m0;");
+  out.line("w0 = multiply_high_u32(w2, m1) ^ w1 ^ key0, w1 = w2 * m1;");
+  out.line("w2 = high0 ^ w3 ^ key1, w3 = low0;");
   out.line("key0 += {:#x}u, key1 += {:#x}u;", ir::philox_key_steps[0], ir::philox_key_steps[1]);
   out.close();
   out.line("const Block block = {{w0, w1, w2, w3}};");
@@ -32,8 +34,9 @@ void emit_philox(Writer& out) {
 constexpr std::string_view box_muller =
     R"(FUNCTION f32 midpoint(u32 word) { return fma((f32)word, 0x1p-32f, 0x1p-33f); }
 FUNCTION f32 normal_radius(u32 word) {
-  const f32 gap = midpoint(~word);
-  return quick_sqrt(gap < 0x1p-7f ? fma(gap, gap, gap + gap) : quick_log2(midpoint(word)) * -1.38629436f);
+  const f32 gap = midpoint(~word), series = fma(gap, gap, gap + gap);
+  const f32 logarithm = quick_log2(midpoint(word)) * -1.38629436f;
+  return quick_sqrt(gap < 0x1p-7f ? series : logarithm);
 }
 FUNCTION f32 turn_sine(u32 word) { return quick_sin((f32)(i32)word * 1.46291808e-9f); }
 )";

@@ -18,6 +18,8 @@ using trace::Tracer;
 /// The same test for a host number and for a `Var`.
 template <class T>
 auto is_within(const T& x, const Range& range) {
+  if (range.low == -range.high && !range.includes_low && !range.includes_high)
+    return abs(x) < range.high;
   return (range.includes_low ? x >= range.low : x > range.low) &&
          (range.includes_high ? x <= range.high : x < range.high);
 }

@@ -63,7 +63,8 @@ void spread_over_tiles(Geometry& geometry, const Window& window, const Workload&
 
 /// 16-byte accesses, several in flight, as far as the body's size allows it to be copied.
 void unroll(ir::Skeleton& skeleton, const Window& window, const Workload& work) {
-  const int copies = work.weight <= 64 ? 16 : work.weight <= 320 ? 4 : 1;
+  const int weight = work.shares_work ? work.weight / 4 : work.weight;
+  const int copies = work.has_loop ? 1 : weight <= 64 ? 16 : weight <= 320 ? 4 : 1;
   auto pack = std::min(copies, static_cast<int>(16 / work.item_bytes));
   // There each element of the pack has a state of its own.
   if (skeleton.reduced_rank > 0 && skeleton.runs_along_kept) pack = std::min(pack, 4);
@@ -78,9 +79,10 @@ void unroll(ir::Skeleton& skeleton, const Window& window, const Workload& work) 
     skeleton.pack = 1;
   }
   const int batch = copies / skeleton.pack;
-  skeleton.batch = static_cast<std::uint8_t>(std::min(batch, skeleton.reduced_rank > 0 ? 8
-                                                             : skeleton.pack > 1       ? 2
-                                                                                       : 4));
+  skeleton.batch =
+      static_cast<std::uint8_t>(std::min(batch, skeleton.reduced_rank > 0                ? 8
+                                                : skeleton.pack > 1 && !work.shares_work ? 2
+                                                                                         : 4));
 }
 
 bool needs_wide_indices(const Window& window) {

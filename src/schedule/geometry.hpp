@@ -29,6 +29,8 @@ struct Workload {
   std::int64_t most_splits = 1;
   /// Whether a pack of four is much less work than its elements apart.
   bool shares_work = false;
+  /// Then memory is the least of its costs.
+  bool has_loop = false;
   /// Whether one processor does it all, while the others have work of their own.
   bool is_solo = false;
 };

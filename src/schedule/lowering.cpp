@@ -63,8 +63,12 @@ class Lowering {
       : fused_(fused), budget_(budget), scratch_(scratch) {
     work_.is_solo = scratch.soloists > 0;
     work_.weight = fused.weight;
-    work_.shares_work = element_count(fused.space.shape) >= budget.granularity.unrolled_elements &&
-                        ir::neighbours_share_work(fused.kernel);
+    if (element_count(fused.space.shape) >= budget.granularity.unrolled_elements) {
+      work_.shares_work = ir::neighbours_share_work(fused.kernel);
+      work_.has_loop = std::ranges::any_of(fused.kernel.calls, [](const ir::Call& call) {
+        return call.function->has(ir::Op::begin_loop);
+      });
+    }
     for (const ir::Operand& input : fused.kernel.inputs) {
       if (input.source == Source::memory)
         work_.item_bytes = std::max(work_.item_bytes, itemsize(input.type));

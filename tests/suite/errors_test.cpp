@@ -5,6 +5,7 @@
 #include <stdexcept>
 
 #include "support/checks.hpp"
+#include "support/memory.hpp"
 
 namespace headroom::test {
 namespace {
@@ -103,11 +104,12 @@ TEST(Errors, LeaveTheOperandsUsable) {
 
 TEST(Errors, RefusedMemoryCanBeRetried) {
   const Array lazy = ones({1 << 20});
-  set_memory_limit(memory_stats().live + (1 << 20));
-  EXPECT_THROW(eval(lazy + 1), OutOfMemory);
   const Array wanted = lazy + 1;
-  EXPECT_THROW(eval(wanted), OutOfMemory);
-  set_memory_limit(0);
+  {
+    const OnlyRoomFor room(1 << 20);
+    EXPECT_THROW(eval(lazy + 1), OutOfMemory);
+    EXPECT_THROW(eval(wanted), OutOfMemory);
+  }
   EXPECT_EQ(wanted.to_vector<float>(), std::vector(1 << 20, 2.0F));
 }
 

@@ -48,6 +48,7 @@ int Compaction::begin(const Boundary& boundary, const Mask& lanes, std::span<Reg
     with_lane_type(crossing.lane_bytes, [&]<class T>(T) {
       const T* from = original.block<T>(0);
       T* to = copy.block<T>(0);
+#pragma GCC unroll 8
       for (std::size_t i = 0; i < count; ++i) to[i] = from[origins_[i]];
     });
     file[crossing.id] = copy;
@@ -63,6 +64,7 @@ void Compaction::end(std::span<Register> file) const {
     with_lane_type(crossing.lane_bytes, [&, count = count_]<class T>(T) {
       const T* from = copies_[n].block<T>(0);
       T* to = originals_[n].block<T>(0);
+#pragma GCC unroll 8
       for (std::size_t i = 0; i < count; ++i) to[origins_[i]] = from[i];
     });
   }
