@@ -18,7 +18,9 @@ export CMAKE_GENERATOR=Ninja CMAKE_BUILD_PARALLEL_LEVEL=$jobs CTEST_PARALLEL_LEV
 oclgrind_sample='*InTinyChunks:*CarriesItsScale*:Aliasing.ALazy*:EmptyAxes.*:Floats.*:Views.*'
 oclgrind_sample+=':Integers.*:Reductions.Take*:Reductions.Variance*:-*TheMostAxes*'
 pocl_sample='Aliasing.*:Buffers.*:Devices.*:Errors.*:Laziness.*:Npy.*:Threads.*'
+pocl_sample+=':Recording.*:Spilling.*'
 thread_sample='*Thread*:Accuracy.*:Buffers.*:Laziness.*:Npy.*:RandomGraphs.*'
+thread_sample+=':Replay.*:Recording.*:Spilling.*:Streaming.*'
 
 die() {
   echo "$*" >&2

@@ -76,7 +76,9 @@ def build_nvidia_peer(folder: Path) -> list[str]:
 
 
 def peers(hardware: str, build_folder: Path) -> list[Contestant]:
-    def python(name: str, class_name: str, workloads: Collection[str] = WORKLOADS) -> Contestant:
+    in_python = [name for name in WORKLOADS if name != "replay"]
+
+    def python(name: str, class_name: str, workloads: Collection[str] = in_python) -> Contestant:
         library = name.split(".")[0]
         command = [sys.executable, str(HERE / "job.py"), library, class_name, hardware]
         installed = importlib.util.find_spec(library) is not None
@@ -97,6 +99,7 @@ def peers(hardware: str, build_folder: Path) -> list[Contestant]:
     return [
         nvidia("cub", ["sumexp"]),
         nvidia("curand", ["normal", "walk"]),
+        nvidia("cuda.graph", ["replay"]),
         *everywhere,
         python("cupy", "CuPy"),
         python("cupy.generator", "WithGenerator", ["normal", "gamma", "poisson"]),

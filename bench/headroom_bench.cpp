@@ -51,8 +51,17 @@ Step walk(const Job& job) {
   return [steps, start = input(job, 0)] { return Results{hr::map(steps, start, gen)}; };
 }
 
+Step replay(const Job& job) {
+  const auto steps = [](hr::Array z) {
+    for (int step = 0; step < 1000; ++step) hr::eval(z = z * 1.0001f);
+    return z;
+  };
+  const hr::Array start = input(job, 0);
+  return [start, recorded = hr::record(steps, start)] { return Results{recorded(start)}; };
+}
+
 const std::map<std::string, Step (*)(const Job&)> workloads{
-    {"sumexp", sumexp}, {"normal", normal}, {"gamma", gamma}, {"poisson", poisson}, {"walk", walk},
+    {"sumexp", sumexp}, {"normal", normal}, {"gamma", gamma}, {"poisson", poisson}, {"walk", walk}, {"replay", replay},
 };
 
 void run(const Job& job) {

@@ -10,6 +10,7 @@ Shape = tuple[int, ...]
 
 WALK_STEPS = 256
 WALK_DECAY = 0.99
+REPLAY_STEPS = 1000
 
 
 class WrongResult(Exception):
@@ -86,6 +87,13 @@ def check_walk(trial: Trial) -> str:
     return judge_uniform(scipy.special.ndtr(noise / deviation))
 
 
+def check_replay(trial: Trial) -> str:
+    expected = trial.sampled_input(0).astype(np.float32)
+    for _ in range(REPLAY_STEPS):
+        expected *= np.float32(1.0001)
+    return judge("largest error", np.abs(trial.output(0, trial.size) - expected).max(), 0)
+
+
 WORKLOADS = {
     "sumexp": Workload((8192, 8192), (8192, 8192), [(0, 1)], check_sumexp),
     "normal": Workload((2**28,), (2**24,), [], check_normal),
@@ -93,4 +101,5 @@ WORKLOADS = {
     "poisson": Workload((2**26,), (2**22,), [(1, 100)], check_poisson),
     # Starting far from zero lets the check count the steps.
     "walk": Workload((2**24,), (2**18,), [(500, 1000)], check_walk),
+    "replay": Workload((1024,), None, [(0, 1)], check_replay),
 }

@@ -29,6 +29,13 @@ add_executable(suite_tests ${suite_sources})
 target_link_libraries(suite_tests PRIVATE test_support)
 headroom_add_device_tests(suite_tests SHARDS 4)
 
+# The sanitizers bring an operator new of their own.
+if(NOT HEADROOM_SANITIZE)
+  add_executable(heap_tests heap/replay_test.cpp)
+  target_link_libraries(heap_tests PRIVATE test_support)
+  headroom_add_device_tests(heap_tests)
+endif()
+
 add_subdirectory(cli)
 add_subdirectory(diagnostics)
 add_subdirectory(distributions)
@@ -45,7 +52,7 @@ if(NOT CMAKE_DISABLE_PRECOMPILE_HEADERS)
   target_link_libraries(test_headers PRIVATE fmt::fmt GTest::gmock)
   target_precompile_headers(test_headers PRIVATE
     ${HEADROOM_COMMON_HEADERS} <gmock/gmock.h> <gtest/gtest.h>)
-  foreach(program unit_tests suite_tests driver_tests numpy_tests)
+  foreach(program unit_tests suite_tests driver_tests heap_tests numpy_tests)
     if(TARGET ${program})
       target_precompile_headers(${program} REUSE_FROM test_headers)
     endif()

@@ -108,6 +108,27 @@ void walk(const Job& job) {
           [&] { walk_kernel<<<(n + 255) / 256, 256>>>(start.get(), end.get(), n, ++seed); });
 }
 
+__global__ void scale_kernel(const float* from, float* to, int n) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i < n) to[i] = from[i] * 1.0001f;
+}
+
+void replay(const Job& job) {
+  const Floats start = input(job, 0);
+  const Floats z = allocate(job.size);
+  const int n = static_cast<int>(job.size);
+  cudaStream_t stream = nullptr;
+  cudaGraph_t graph = nullptr;
+  cudaGraphExec_t executable = nullptr;
+  check(cudaStreamCreate(&stream));
+  check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+  for (int step = 0; step < 1000; ++step)
+    scale_kernel<<<(n + 255) / 256, 256, 0, stream>>>(step == 0 ? start.get() : z.get(), z.get(), n);
+  check(cudaStreamEndCapture(stream, &graph));
+  check(cudaGraphInstantiateWithFlags(&executable, graph, 0));
+  measure(job, z, job.size, [&] { check(cudaGraphLaunch(executable, stream)); });
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -119,6 +140,8 @@ int main(int argc, char** argv) {
       normal(job);
     } else if (job.workload == "walk") {
       walk(job);
+    } else if (job.workload == "replay") {
+      replay(job);
     } else {
       throw std::runtime_error("no workload " + job.workload);
     }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <concepts>
+#include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <optional>
@@ -13,6 +14,16 @@ class Categorical;
 class Dirichlet;
 class Multinomial;
 class MultivariateNormal;
+
+namespace detail {
+/// The call of `record` that a generator was made in, and the argument that it stands in for.
+struct GeneratorOrigin {
+  static GeneratorOrigin here();
+
+  std::uint32_t recording = 0;
+  std::optional<std::size_t> argument = std::nullopt;
+};
+}  // namespace detail
 
 /// A seeded source of random streams. Each `sample`, `map` or `launch` takes one *use* of it, and
 /// each element of that use has a stream of its own. Not for two threads at once.
@@ -40,7 +51,7 @@ class Generator {
   Generator& operator=(const Generator&) = delete;
   ~Generator() = default;
 
-  [[nodiscard]] State state() const { return state_; }
+  [[nodiscard]] State state() const;
 
   /// A lazy array of draws, in the shape of the distribution's parameters, on their device.
   Array sample(const Distribution& distribution);
@@ -78,6 +89,7 @@ class Generator {
   Array fill(const Shape& shape, const std::function<Var(Rng&)>& draw);
 
   State state_;
+  detail::GeneratorOrigin origin_ = detail::GeneratorOrigin::here();
 };
 
 }  // namespace headroom

@@ -22,6 +22,7 @@
 #include <headroom/multivariate.hpp>
 #include <headroom/operators.hpp>
 #include <headroom/probe.hpp>
+#include <headroom/record.hpp>
 #include <headroom/reductions.hpp>
 #include <headroom/rng.hpp>
 #include <headroom/scalar.hpp>

@@ -56,9 +56,9 @@ Array make_view(std::string_view operation, const Array& x, const Shape& shape,
   return make_array(operation, device, dtype, shape, graph::Reindex{total}, {{std::move(source)}});
 }
 
-Array positions(runtime::Device& device, const Shape& shape) {
+Array positions(runtime::Device& device, const Shape& shape, Cue first) {
   return detail::Access::handle(std::make_shared<graph::Node>(
-      "arange", device, int64, shape, graph::Position{}, std::vector<graph::Input>{}));
+      "arange", device, int64, shape, graph::Position{first}, std::vector<graph::Input>{}));
 }
 
 Shape broadcast_shapes(std::string_view operation, const Shape& a, const Shape& b) {

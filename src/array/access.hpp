@@ -22,6 +22,10 @@ struct detail::Access {
   static auto& generator_state(AnyGenerator& generator) {
     return generator.state_;
   }
+  template <class AnyGenerator>
+  static auto& origin(AnyGenerator& generator) {
+    return generator.origin_;
+  }
   template <class AnyDistribution>
   static auto& parameters(AnyDistribution& distribution) {
     return distribution.parameters_;
@@ -45,8 +49,8 @@ Array make_array(std::string_view operation, Dtype dtype, const Shape& shape,
 Array make_view(std::string_view operation, const Array& x, const Shape& shape,
                 const graph::View& view);
 
-/// Each element is its own flat index.
-Array positions(runtime::Device& device, const Shape& shape);
+/// Each element is its own flat index, plus the word that a replay gives for `first`.
+Array positions(runtime::Device& device, const Shape& shape, Cue first = {});
 
 /// NumPy's rule. Throws in the name of `operation`.
 Shape broadcast_shapes(std::string_view operation, const Shape& a, const Shape& b);

@@ -48,6 +48,7 @@ void eval(std::span<const Array> arrays) {
   std::vector<graph::NodeRef> lazy;
   for (const Array& array : arrays) {
     graph::NodeRef node = worth_storing(node_of(array));
+    if (current_recording() != 0 && (node->is_stored() || node->is_captured())) continue;
     if (node->is_stored()) {
       exec::bring_in(node->state().result, node->name());
     } else {

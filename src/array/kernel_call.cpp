@@ -7,10 +7,12 @@
 #include <headroom/detail/kernel_call.hpp>
 
 #include "array/access.hpp"
+#include "array/rehearsal.hpp"
 #include "base/bytes.hpp"
 #include "base/fail.hpp"
 #include "exec/evaluate.hpp"
 #include "exec/launch.hpp"
+#include "exec/recorder.hpp"
 #include "random/stream.hpp"
 #include "trace/overloads.hpp"
 #include "trace/tracer.hpp"
@@ -20,36 +22,49 @@ namespace {
 
 using trace::Value;
 
-/// What stands behind one of the recorded function's inputs, unless that is a host number.
+/// What stands behind one of the recorded function's inputs, unless that is a plain host number.
 struct Binding {
-  enum class Kind : std::uint8_t { element, whole, index };
+  enum class Kind : std::uint8_t { element, whole, index, key };
 
   Kind kind{};
   Array array = {};
   /// Where the result goes if the kernel stores to it.
   Array* variable = nullptr;
   std::optional<Buffer> buffer = std::nullopt;
-  /// For an index, that of the first element.
-  std::int64_t first = 0;
+  /// For an index, that of the first element; for a word of a stream's key, the word.
+  Word number = 0;
+  Cue cue = {};
+
+  [[nodiscard]] bool is_array() const { return kind == Kind::element || kind == Kind::whole; }
 };
 
+graph::NodeRef copy_of(const graph::NodeRef& node) {
+  return std::make_shared<graph::Node>(
+      "launch", node->device(), node->dtype(), node->shape(),
+      graph::Apply{trace::cast_function(node->dtype(), node->dtype())},
+      std::vector<graph::Input>{{node}});
+}
+
 /// If there is no room, it is left to the launch to say so.
-runtime::StorageRef stored(const graph::NodeRef& node) {
-  if (!node->is_stored()) exec::evaluate({&node, 1}, exec::IfNoRoom::defer);
+runtime::StorageRef stored(graph::NodeRef node) {
+  if (node->is_stored()) return node->state().result;
+  if (node->is_captured()) node = copy_of(node);
+  exec::evaluate({&node, 1}, exec::IfNoRoom::defer);
   return node->state().result;
 }
 
 /// The node's elements in storage that nothing else can see, copied if need be.
 runtime::StorageRef own_storage(const graph::NodeRef& node, bool is_shared) {
-  graph::NodeRef own = node;
-  // Beyond the node and this look at it, a deferred array may be waiting to read its storage.
-  if (is_shared || node->state().result.use_count() > 2) {
-    own = std::make_shared<graph::Node>(
-        "launch", node->device(), node->dtype(), node->shape(),
-        graph::Apply{trace::cast_function(node->dtype(), node->dtype())},
-        std::vector<graph::Input>{{node}});
+  if (node->is_captured() && !is_shared) {
+    fail(
+        "launch: it stores to an array that the lambda of hr::record captured, which is frozen; "
+        "pass the array to hr::record, and return it");
   }
-  return stored(own);
+  const runtime::StorageRef own = node->state().result;
+  const exec::Recorder* recorder = exec::Recorder::current();
+  // A deferred array may be waiting to read the storage, and every replay will read a constant.
+  const bool is_needed = own && (own.use_count() > 2 || (recorder && !recorder->number_of(*own)));
+  return stored(is_shared || is_needed ? copy_of(node) : node);
 }
 
 }  // namespace
@@ -100,16 +115,22 @@ class KernelCall::State {
 
   Rng& add_stream(Generator& generator) {
     Generator::State& state = Access::generator_state(generator);
-    if (state.use >= random::max_uses)
-      fail("{}: the Generator has made all its 2^48 uses; take a new seed", operation_);
-    const Value element = add_input(
-        int64,
-        {.kind = Binding::Kind::index, .first = static_cast<std::int64_t>(state.first_element)});
+    random::check_uses(operation_, state.use, 1);
     using Domain = random::Stream::Domain;
     const Domain domain =
         draws_ == Draws::successive ? Domain::successive : Domain::across_elements;
-    rngs_.push_back(random::Stream::make_rng(
-        std::make_unique<random::Stream>(domain, state.seed, state.use, element)));
+    const StreamCues cues = cue_stream(operation_, generator, domain);
+    const Value element = add_input(
+        int64,
+        {.kind = Binding::Kind::index, .number = state.first_element, .cue = cues.first_element()});
+    const auto words = random::Stream::key_of(domain, state.seed, state.use);
+    const auto key = [&](std::uint32_t i) {
+      return add_input(
+          uint32,
+          {.kind = Binding::Kind::key, .number = cues.first ? 0 : words.at(i), .cue = cues.key(i)});
+    };
+    rngs_.push_back(random::Stream::make_rng(std::make_unique<random::Stream>(
+        domain, std::array{key(0), key(1), key(2), key(3)}, element)));
     uses_taken_.push_back(&generator);
     ++state.use;
     return *rngs_.back();
@@ -123,8 +144,11 @@ class KernelCall::State {
     for (std::size_t i = 0; i < inputs.size(); ++i)
       inputs[i].number = recording.numbers[i].value_or(0);
     for (const auto& [input, binding] : bindings_) {
-      const bool is_index = binding.kind == Binding::Kind::index;
-      inputs[input].node = node_of(is_index ? indices(shape, binding.first) : binding.array);
+      if (binding.kind == Binding::Kind::key) {
+        inputs[input] = {nullptr, binding.number, binding.cue};
+      } else {
+        inputs[input].node = node_of(binding.is_array() ? binding.array : indices(shape, binding));
+      }
     }
 
     auto siblings =
@@ -159,7 +183,7 @@ class KernelCall::State {
     trace::Recording recording = tracer_->finish(results);
     tracer_.reset();
     for (const auto& [input, binding] : bindings_) {
-      if (binding.kind == Binding::Kind::index) continue;
+      if (!binding.is_array()) continue;
       if (device_ == nullptr) device_ = &node_of(binding.array)->device();
       require_same_device(operation_, *device_, *node_of(binding.array));
     }
@@ -178,7 +202,7 @@ class KernelCall::State {
         device_->capacity().buffers - std::min<std::size_t>(results.size(), 1) - 1;
     std::size_t arrays = 0;
     for (auto& [input, binding] : bindings_) {
-      if (binding.kind != Binding::Kind::index) ++arrays;
+      if (binding.is_array()) ++arrays;
       if (binding.kind != Binding::Kind::whole) continue;
       // No index is inside an empty array, but a kernel needs something to bind.
       if (binding.array.size() == 0) binding.array = zeros(1, binding.array.dtype(), device);
@@ -219,18 +243,16 @@ class KernelCall::State {
 
   void check_elements(const Shape& shape) const {
     for (const Generator* generator : uses_taken_) {
-      const auto first = static_cast<std::int64_t>(generator->state().first_element);
-      if (element_count(shape) <= random::max_elements - first) continue;
-      fail(
-          "{}: {} elements from element {} pass 2^40, the most that one use of a Generator has; "
-          "draw them in several calls",
-          operation_, element_count(shape), first);
+      random::check_elements(operation_, Access::generator_state(*generator).first_element,
+                             element_count(shape));
+      note_elements(*generator, element_count(shape));
     }
   }
 
-  /// Each element's flat index, from `first` on.
-  [[nodiscard]] Array indices(const Shape& shape, std::int64_t first) const {
-    if (first == 0) return positions(*device_, shape);
+  /// Each element's flat index, from the binding's number on.
+  [[nodiscard]] Array indices(const Shape& shape, const Binding& binding) const {
+    const auto first = static_cast<std::int64_t>(binding.number);
+    if (first == 0) return positions(*device_, shape, binding.cue);
     return make_view(operation_, positions(*device_, random::max_elements), shape,
                      {first, graph::contiguous(shape).strides});
   }
@@ -241,9 +263,11 @@ class KernelCall::State {
       arguments[i].number = recording.numbers[i].value_or(0);
     for (const auto& [input, binding] : bindings_) {
       exec::LaunchArgument& argument = arguments[input];
-      if (binding.kind == Binding::Kind::index) {
-        argument = {
-            .storage = nullptr, .is_index = true, .number = static_cast<Word>(binding.first)};
+      if (!binding.is_array()) {
+        argument = {.storage = nullptr,
+                    .is_index = binding.kind == Binding::Kind::index,
+                    .number = binding.number,
+                    .cue = binding.cue};
         continue;
       }
       const graph::NodeRef& node = node_of(binding.array);

@@ -46,6 +46,12 @@ Generator::Generator(const State& state) : state_(state) {
   }
 }
 
+Generator::State Generator::state() const {
+  if (origin_.argument)
+    fail("Generator::state: called inside hr::record, where it is not known yet");
+  return state_;
+}
+
 Array Generator::sample(const Distribution& distribution) {
   return draw(*this, distribution, std::nullopt, std::nullopt);
 }

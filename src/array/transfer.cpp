@@ -66,7 +66,12 @@ Array from_file(std::string_view operation, runtime::BackingRef source, const Sh
                     std::make_shared<runtime::Storage>(state_of(device), bytes, std::move(source)));
 }
 
-void deliver(const Array& array, runtime::Sink& sink) { exec::deliver(node_of(array), sink); }
+void deliver(const Array& array, runtime::Sink& sink) {
+  refuse_while_recording("reading an array",
+                         "its values are not known until a replay; return it from the lambda, and "
+                         "choose between values with hr::where");
+  exec::deliver(node_of(array), sink);
+}
 
 void read_in_pieces(const Array& array, const Take& take) {
   PieceSink sink(take);
@@ -96,6 +101,7 @@ Array array(const std::vector<bool>& values) { return array(values, values.size(
 
 Array Array::to(Device device) const {
   if (device == this->device()) return *this;
+  refuse_while_recording("to", "a recording is for one device");
   runtime::Device& target = state_of(device);
   target.require("to", dtype());
   const std::uint64_t bytes = node_->bytes();

@@ -94,6 +94,19 @@ struct Dispatch {
   std::int64_t groups = 0;
 };
 
+/// Launches that are encoded once, and run many times. It refers to the dispatches that it was made
+/// from. One thread uses it at a time, while others use others. Destroyed only once the device has
+/// finished with it.
+class CommandBuffer {
+ public:
+  virtual ~CommandBuffer() = default;
+
+  /// Takes in new buffers and parameters for these dispatches. Runs already queued keep the old.
+  virtual void update(std::span<const std::size_t> changed) = 0;
+  /// Queues a run, and starts it.
+  virtual void submit() = 0;
+};
+
 class Backend {
  public:
   virtual ~Backend() = default;
@@ -123,8 +136,9 @@ class Backend {
   virtual std::unique_ptr<Program> compile(const ir::Kernel& kernel, const std::string& source) = 0;
   virtual std::unique_ptr<Program> load(std::span<const std::byte> binary) = 0;
 
-  /// Queues a command buffer and starts it. Its spans need not outlive the call.
+  /// Queues launches and starts them. Their spans need not outlive the call.
   virtual void submit(std::span<const Dispatch> commands) = 0;
+  virtual std::unique_ptr<CommandBuffer> encode(std::span<const Dispatch> commands) = 0;
 
   /// Marks the end of all that has been submitted. Null if that has certainly finished.
   virtual std::unique_ptr<Fence> fence() = 0;

@@ -183,7 +183,9 @@ class KernelEmitter {
 
   Values call(std::string_view name, const ir::Function& function, Values arguments) {
     Values results;
-    if (!function.checks.empty()) arguments.insert(arguments.begin(), "failure");
+    if (!function.checks.empty())
+      arguments.insert(arguments.begin(),
+                       fmt::format("failure, (u32)p.w[{}]", ParameterLayout::first_check));
     for (std::size_t i = 0; i < function.outputs.size(); ++i) {
       results.push_back(operands_.fresh("r"));
       out_.line("{} {};", value_type(function.output_type(i)), results[i]);

@@ -50,7 +50,8 @@ class FunctionEmitter {
 
   void emit(std::string_view name) {
     std::vector<std::string> parameters;
-    if (!function_.checks.empty()) parameters.emplace_back("GLOBAL u64* failure");
+    if (!function_.checks.empty())
+      parameters.emplace_back("GLOBAL u64* failure, const u32 first_check");
     for (std::size_t i = 0; i < function_.inputs.size(); ++i) {
       const Dtype type = function_.inputs[i];
       parameters.push_back(function_.is_buffer(i)
@@ -107,7 +108,7 @@ class FunctionEmitter {
         return out_.line("v{}[v{}] = {};", a, b,
                          to_stored(instruction.type, fmt::format("v{}", c)));
       case Op::check:
-        return out_.line("if (v{}) {{ report(failure, {}, v{}, v{}); return; }}", a,
+        return out_.line("if (v{}) {{ report(failure, first_check + {}, v{}, v{}); return; }}", a,
                          instruction.immediate + 1, b, c);
       case Op::input:
         if (function_.is_buffer(instruction.immediate)) {

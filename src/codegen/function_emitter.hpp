@@ -9,7 +9,7 @@
 namespace headroom::codegen {
 
 /// Writes `void name(inputs..., pointers to outputs...)`. One that has checks takes a pointer to
-/// its failure record first.
+/// its failure record and the number of its first check before them.
 void emit_function(Writer& out, const Dialect& dialect, std::string_view name,
                    const ir::Function& function);
 

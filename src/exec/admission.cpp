@@ -25,10 +25,6 @@ using runtime::Lease;
 /// How much is touched between two looks at the system, which others may be filling too.
 constexpr std::uint64_t touch_step = 64 * mib;
 
-std::uint64_t rounded(std::uint64_t bytes) {
-  return ceil_div<std::uint64_t>(std::max<std::uint64_t>(bytes, 1), 256) * 256;
-}
-
 /// Bytes that have been granted. What is not turned into buffers is given back.
 class Grant {
  public:
@@ -109,6 +105,10 @@ void hold_back(Device& device, std::uint64_t bytes) {
 }
 
 }  // namespace
+
+std::uint64_t rounded(std::uint64_t bytes) {
+  return ceil_div<std::uint64_t>(std::max<std::uint64_t>(bytes, 1), 256) * 256;
+}
 
 std::vector<Lease> allocate(Device& device, std::span<const std::uint64_t> sizes,
                             std::string_view operation) {

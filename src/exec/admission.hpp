@@ -9,6 +9,9 @@
 
 namespace headroom::exec {
 
+/// The size of the buffer that is asked for, to hold this much.
+std::uint64_t rounded(std::uint64_t bytes);
+
 /// Buffers of all these sizes, or none: the whole is admitted before the driver is called.
 /// Makes room if it must, and throws `OutOfMemory` if it cannot.
 std::vector<runtime::Lease> allocate(runtime::Device& device, std::span<const std::uint64_t> sizes,

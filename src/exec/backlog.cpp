@@ -27,7 +27,9 @@ bool is_too_heavy(const Backlog& backlog, const graph::Node& node) {
 
 bool takes_room(const runtime::Storage& array) {
   const runtime::Storage::Whereabouts found = array.peek();
-  return found.residence || (found.backing && found.backing->is_spill());
+  return found.residence ||
+         (found.backing && (found.backing->is_spill() ||
+                            found.backing->kind() == runtime::Backing::Kind::placeholder));
 }
 
 /// The exact figures, counting as leaves only those that no array refers to any more.

@@ -1,12 +1,14 @@
 #include "exec/evaluate.hpp"
 
 #include <algorithm>
+#include <limits>
 #include <memory>
 #include <utility>
 #include <vector>
 
 #include "base/bytes.hpp"
 #include "exec/eviction.hpp"
+#include "exec/recorder.hpp"
 #include "exec/room.hpp"
 #include "exec/run.hpp"
 #include "exec/stream.hpp"
@@ -45,8 +47,10 @@ class Evaluation {
  public:
   explicit Evaluation(std::span<const NodeRef> nodes) : device_(nodes.front()->device()) {
     graph::Snapshot snapshot(nodes);
-    stages_ = schedule::make_stages(
-        snapshot, {device_.capacity(), device_.granularity(), device_.ledger().spare()});
+    // A recording has all its arrays on the device.
+    const std::uint64_t spare =
+        recorder_ ? std::numeric_limits<std::uint64_t>::max() : device_.ledger().spare();
+    stages_ = schedule::make_stages(snapshot, {device_.capacity(), device_.granularity(), spare});
     arrays_.resize(snapshot.vertices.size());
     for (std::size_t i = 0; i < stages_.size(); ++i) {
       const schedule::Fused& fused = stages_[i].fused;
@@ -120,12 +124,16 @@ class Evaluation {
     const Job job = bind(stages_[stage]);
     const auto is_root = [&](const Argument& output) { return arrays_[output.vertex].is_root; };
     const bool is_wanted = std::ranges::any_of(job.fused.outputs, is_root);
-    if (stage + 1 < stages_.size() || !overwrite_a_dying_input(job))
+    if (recorder_) {
+      recorder_->add(job);
+    } else if (stage + 1 < stages_.size() || !overwrite_a_dying_input(job)) {
       run(job, is_wanted ? if_no_room : IfNoRoom::defer);
+    }
     for (const Argument& output : job.fused.outputs) {
       ArrayState& array = arrays_[output.vertex];
       // One that was only on the way stays lazy if it was deferred: there may be room next time.
-      if (is_wanted || !is_deferred(*array.storage)) array.node->set_result(array.storage);
+      if ((is_wanted || !is_deferred(*array.storage)) && !array.node->is_captured())
+        array.node->set_result(array.storage);
       array.node = nullptr;
     }
     for (ArrayState& array : arrays_) {
@@ -175,6 +183,7 @@ class Evaluation {
   }
 
   runtime::Device& device_;
+  Recorder* recorder_ = Recorder::current();
   OverwritePermit permit_;
   std::vector<schedule::Stage> stages_;
   /// By vertex.

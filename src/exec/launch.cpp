@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "exec/recorder.hpp"
 #include "exec/run.hpp"
 #include "graph/node.hpp"
 #include "schedule/lowering.hpp"
@@ -21,11 +22,15 @@ void launch(runtime::Device& device, std::int64_t threads, const ir::FunctionRef
                               : argument.is_index ? ir::Source::position
                                                   : ir::Source::number;
     fused.kernel.inputs.push_back({source, function->inputs[slot]});
-    fused.arguments.push_back(
-        {slot, {static_cast<std::int64_t>(argument.number), {1}}, argument.number});
+    fused.arguments.push_back({slot,
+                               {static_cast<std::int64_t>(argument.number), {1}},
+                               argument.number,
+                               0,
+                               argument.cue});
     call.arguments.push_back({ir::Link::input, static_cast<std::uint16_t>(slot)});
     job.arrays.push_back(argument.storage);
   }
+  if (Recorder* recorder = Recorder::current()) return recorder->add(job);
   runtime::Step step = lower(fused, job.budget());
   const Held held = make_resident(device, job.arrays, step.scratch_bytes, job.operation);
   for (const LaunchArgument& argument : arguments) {

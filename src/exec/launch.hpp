@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <span>
 
+#include "base/recording.hpp"
 #include "ir/function.hpp"
 #include "runtime/storage.hpp"
 
@@ -16,6 +17,7 @@ struct LaunchArgument {
   /// Whether it is the thread's index, plus `number`.
   bool is_index = false;
   Word number = 0;
+  Cue cue = {};
 };
 
 /// Runs a function, for its effects, on `threads` threads. Does not wait for the device.

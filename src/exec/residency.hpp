@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "exec/progress.hpp"
+#include "runtime/step.hpp"
 #include "runtime/storage.hpp"
 
 // Brings arrays onto their device.
@@ -15,6 +16,11 @@ namespace headroom::exec {
 struct Held {
   std::vector<runtime::Residence> arrays;
   runtime::Lease scratch;
+
+  [[nodiscard]] backend::Buffer& buffer(runtime::Binding binding) const {
+    const bool is_scratch = binding.slot == runtime::Binding::scratch;
+    return (is_scratch ? scratch : (*arrays[binding.slot])[binding.segment])->buffer();
+  }
 };
 
 /// Admits those of `arrays` that are away together with a scratch buffer, and fills the ones that

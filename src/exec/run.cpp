@@ -57,10 +57,7 @@ void Submitter::queue(Step& step, const Held& held) const {
   dispatches.reserve(step.commands.size());
   for (Command& command : step.commands) {
     const std::size_t first_buffer = buffers.size();
-    for (const auto [slot, segment] : command.buffers) {
-      buffers.push_back(
-          &(slot == Binding::scratch ? held.scratch : (*held.arrays[slot])[segment])->buffer());
-    }
+    for (const Binding binding : command.buffers) buffers.push_back(&held.buffer(binding));
     if (record_ && command.kernel.can_fail()) {
       buffers.push_back(&device.failures().buffer());
       command.parameters[ir::ParameterLayout::failure_record] = *record_;
@@ -78,7 +75,11 @@ runtime::VerdictRef Submitter::verdict() && {
   for (const runtime::StorageRef& input : job_.inputs()) {
     if (input && input->verdict()) causes.push_back(input->verdict());
   }
-  return job_.device.failures().expect(std::move(causes), std::move(record_), job_.fused.kernel);
+  runtime::Failures::Functions functions;
+  if (record_)
+    functions =
+        std::make_shared<std::vector<ir::FunctionRef>>(fallible_functions(job_.fused.kernel));
+  return job_.device.failures().expect(std::move(causes), std::move(record_), std::move(functions));
 }
 
 void run_whole(const Job& job, Step step) {

@@ -166,7 +166,7 @@ class Stream {
     std::uint64_t bytes = 0;
     for (const Tile::Move& move : tile.before) {
       Courier(device_, job_.operation)
-          .fetch(*backings_[move.slot], move.runs, staging(lane, move.slot));
+          .fetch(*backings_[move.slot], move.runs, lane.buffer({move.slot}));
       bytes += move.runs.bytes();
     }
     return bytes;
@@ -178,14 +178,10 @@ class Stream {
       Sink* sink = sinks_[slot - job_.inputs().size()];
       if (sink == nullptr) continue;
       runs.first.offset -= first_ * itemsize(job_.fused.operand(slot).type);
-      Courier(device_, job_.operation).send(staging(lane, slot), runs, *sink);
+      Courier(device_, job_.operation).send(lane.buffer({slot}), runs, *sink);
       bytes += runs.bytes();
     }
     return bytes;
-  }
-
-  static backend::Buffer& staging(const Held& lane, Slot slot) {
-    return lane.arrays[slot]->front()->buffer();
   }
 
   const Job& job_;

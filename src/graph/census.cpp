@@ -24,7 +24,8 @@ Roll& roll() {
 }  // namespace
 
 void enrol(const NodeRef& node) {
-  if (std::max(node->bytes(), node->backlog().leaf_bytes) < 16 * kib) return;
+  if (std::max(node->bytes(), node->backlog().leaf_bytes) < 16 * kib || node->recording() != 0)
+    return;
   auto& [mutex, nodes, prune_at] = roll();
   const std::lock_guard lock(mutex);
   if (nodes.size() >= prune_at) {

@@ -9,6 +9,7 @@
 #include <variant>
 #include <vector>
 
+#include "base/recording.hpp"
 #include "base/shape.hpp"
 #include "graph/view.hpp"
 #include "ir/function.hpp"
@@ -23,7 +24,9 @@ using NodeRef = std::shared_ptr<Node>;
 /// Born with its elements.
 struct Given {};
 /// Each element is its own flat index.
-struct Position {};
+struct Position {
+  Cue first;
+};
 /// One output of a function. Its inputs broadcast to the node's shape, but for whole buffers.
 struct Apply {
   ir::FunctionRef function;
@@ -46,6 +49,7 @@ using Operation = std::variant<Given, Position, Apply, Reindex, Reduce>;
 struct Input {
   NodeRef node;
   Word number = 0;
+  Cue cue = {};
 };
 
 /// An upper bound on the lazy graph under a node. It counts shared parts once for each path.
@@ -75,6 +79,13 @@ class Node {
   [[nodiscard]] const Shape& shape() const { return shape_; }
   [[nodiscard]] std::int64_t size() const { return element_count(shape_); }
   [[nodiscard]] std::uint64_t bytes() const { return size() * itemsize(dtype_); }
+
+  /// The one that it was made in, or 0.
+  [[nodiscard]] RecordingId recording() const { return recording_; }
+  /// Whether this thread is recording, and the node is from outside. It must then stay as it is.
+  [[nodiscard]] bool is_captured() const {
+    return current_recording() != 0 && current_recording() != recording_;
+  }
 
   [[nodiscard]] const Operation& operation() const { return operation_; }
   template <class Kind>
@@ -120,6 +131,7 @@ class Node {
   Dtype dtype_;
   Shape shape_;
   Operation operation_;
+  RecordingId recording_ = current_recording();
   std::uint64_t signature_ = 0;
   Backlog backlog_;
   std::atomic<int> times_fused_ = 0;

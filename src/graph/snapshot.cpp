@@ -65,7 +65,7 @@ Snapshot::Snapshot(std::span<const NodeRef> nodes) {
       }
       const Input& input = visit.state.inputs[visit.edges.size()];
       if (!input.node) {
-        visit.edges.push_back({Edge::none, input.number});
+        visit.edges.push_back({Edge::none, input.number, input.cue});
       } else if (const auto found = seen.find(input.node.get()); found != seen.end()) {
         visit.edges.push_back({found->second});
       } else {

@@ -18,6 +18,7 @@ struct Edge {
 
   VertexId from = none;
   Word number = 0;
+  Cue cue = {};
 
   [[nodiscard]] bool is_number() const { return from == none; }
 };

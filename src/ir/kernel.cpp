@@ -122,6 +122,14 @@ bool Kernel::can_fail() const {
                              [](const Call& call) { return !call.function->checks.empty(); });
 }
 
+std::vector<FunctionRef> fallible_functions(const Kernel& kernel) {
+  std::vector<FunctionRef> functions;
+  for (const Call& call : kernel.calls) {
+    if (!call.function->checks.empty()) functions.push_back(call.function);
+  }
+  return functions;
+}
+
 Digest digest_of(const Kernel& kernel) {
   Fingerprint print;
   print.add(kernel.skeleton);

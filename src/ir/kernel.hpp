@@ -98,6 +98,9 @@ struct Kernel {
 
 Digest digest_of(const Kernel& kernel);
 
+/// Those of its calls that have checks, in the order in which the checks are numbered.
+std::vector<FunctionRef> fallible_functions(const Kernel& kernel);
+
 /// Where a kernel reports the first check to fail. All zero until one does.
 struct FailureRecord {
   /// One more than its place among the checks of all the calls, in order.
@@ -130,8 +133,10 @@ struct ParameterLayout {
   static constexpr std::size_t sharing_bits = 5;
   /// Which of the failure records is this launch's.
   static constexpr std::size_t failure_record = 6;
+  /// Added to the number of a check that fails, so that several kernels can share a record.
+  static constexpr std::size_t first_check = 7;
   /// The length of each axis.
-  static constexpr std::size_t extents = 7;
+  static constexpr std::size_t extents = 8;
 
   /// For each operand: its number, or its offset and a stride for each axis. A whole buffer has
   /// none.

@@ -4,7 +4,6 @@
 #include <condition_variable>
 #include <cstdint>
 #include <functional>
-#include <list>
 #include <mutex>
 #include <optional>
 #include <thread>
@@ -42,7 +41,7 @@ class ThreadPool {
   std::mutex mutex_;
   std::condition_variable posted_;
   std::condition_variable left_;
-  std::list<Job*> open_;
+  std::vector<Job*> open_;
   std::vector<std::thread> workers_;
   bool stopping_ = false;
 };

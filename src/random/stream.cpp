@@ -6,6 +6,7 @@
 
 #include <headroom/control.hpp>
 
+#include "base/fail.hpp"
 #include "ir/philox.hpp"
 #include "trace/numerics.hpp"
 #include "trace/tracer.hpp"
@@ -24,11 +25,6 @@ constexpr std::uint32_t quarter_turn = 1U << 30;
 
 Value value_of(const Var& var) { return Tracer::current().read(var); }
 Var var_of(Value value) { return Tracer::current().make(value); }
-
-std::array<Value, 2> halves(std::uint64_t number) {
-  Tracer& tracer = Tracer::current();
-  return {tracer.parameter(number & 0xffff'ffffU, uint32), tracer.parameter(number >> 32, uint32)};
-}
 
 /// (word + 1/2) / 2^32.
 Value midpoint(Value word) {
@@ -56,6 +52,19 @@ std::array<Value, 4> box_muller(const std::array<Value, 4>& words) {
 }
 
 }  // namespace
+
+void check_uses(std::string_view operation, std::uint64_t use, std::uint64_t count) {
+  if (use + count > max_uses)
+    fail("{}: the Generator has made all its 2^48 uses; take a new seed", operation);
+}
+
+void check_elements(std::string_view operation, std::uint64_t first, std::int64_t count) {
+  if (count <= max_elements - static_cast<std::int64_t>(first)) return;
+  fail(
+      "{}: {} elements from element {} pass 2^40, the most that one use of a Generator has; "
+      "draw them in several calls",
+      operation, count, first);
+}
 
 Var Source::bits64() {
   const Value high = cast(value_of(bits()), uint64);
@@ -107,12 +116,18 @@ Stream::Queue::Queue(Value zero)
       values{trace::Variable(zero), trace::Variable(zero), trace::Variable(zero),
              trace::Variable(zero)} {}
 
-Stream::Stream(Domain domain, std::uint64_t seed, std::uint64_t use, Value element)
+std::array<Word, Stream::key_size> Stream::key_of(Domain domain, std::uint64_t seed,
+                                                  std::uint64_t use) {
+  if (domain == Domain::successive) use |= std::uint64_t{1} << 63;
+  return {seed & 0xffff'ffffU, seed >> 32, use & 0xffff'ffffU, use >> 32};
+}
+
+Stream::Stream(Domain domain, const std::array<Value, key_size>& key, Value element)
     : domain_(domain),
       witness_(var_of(element)),
       element_(element),
-      key_(halves(seed)),
-      use_(halves(use | (domain == Domain::successive ? std::uint64_t{1} << 63 : 0))),
+      key_{key[0], key[1]},
+      use_{key[2], key[3]},
       position_(element.like(0, uint32)),
       words_(element.like(0, uint32)),
       normals_(element.like(0, float32)) {}

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <string_view>
 
 #include <headroom/rng.hpp>
 
@@ -22,6 +23,10 @@ namespace headroom::random {
 
 inline constexpr std::uint64_t max_uses = std::uint64_t{1} << 48;
 inline constexpr std::int64_t max_elements = std::int64_t{1} << 40;
+
+/// These throw if a generator at `use`, or with this `first` element, has not `count` more.
+void check_uses(std::string_view operation, std::uint64_t use, std::uint64_t count);
+void check_elements(std::string_view operation, std::uint64_t first, std::int64_t count);
 
 /// A supply of random words, and the basic draws made from them. `type` is float32 or float64.
 class Source {
@@ -50,8 +55,12 @@ class Stream final : public Source {
     successive,
   };
 
+  /// The uint32 words that tell one use of a seed from all others.
+  static constexpr std::size_t key_size = 4;
+  static std::array<Word, key_size> key_of(Domain domain, std::uint64_t seed, std::uint64_t use);
+
   /// `element` is an int64 below `max_elements`.
-  Stream(Domain domain, std::uint64_t seed, std::uint64_t use, trace::Value element);
+  Stream(Domain domain, const std::array<trace::Value, key_size>& key, trace::Value element);
 
   static std::unique_ptr<Rng> make_rng(std::unique_ptr<Stream> stream);
   /// Throws if the `Rng` has escaped its kernel.

@@ -18,7 +18,8 @@ class Backing {
     file,        ///< The one that it was loaded from.
     host_spill,  ///< Host memory, for a discrete GPU.
     disk_spill,
-    recipe,  ///< Nothing is kept: each read computes them, on the reader's own thread.
+    recipe,       ///< Nothing is kept: each read computes them, on the reader's own thread.
+    placeholder,  ///< In a recording. Only a replay has the elements, so a read throws.
   };
 
   virtual ~Backing() = default;

@@ -53,8 +53,7 @@ Failures::Record Failures::reserve() {
           }};
 }
 
-VerdictRef Failures::expect(std::vector<VerdictRef> causes, Record record,
-                            const ir::Kernel& kernel) {
+VerdictRef Failures::expect(std::vector<VerdictRef> causes, Record record, Functions functions) {
   std::erase_if(causes, [](const VerdictRef& cause) { return !cause || cause->is_known_good(); });
   std::ranges::sort(causes);
   causes.erase(std::ranges::unique(causes).begin(), causes.end());
@@ -63,9 +62,7 @@ VerdictRef Failures::expect(std::vector<VerdictRef> causes, Record record,
   auto verdict = std::make_shared<Verdict>();
   verdict->causes_ = std::move(causes);
   verdict->record_ = std::move(record);
-  for (const ir::Call& call : kernel.calls) {
-    if (!call.function->checks.empty()) verdict->functions_.push_back(call.function);
-  }
+  verdict->functions_ = std::move(functions);
   std::unique_lock lock(mutex_);
   pending_.push_back(verdict);
   const bool too_many = pending_.size() > 2 * record_count;
@@ -131,7 +128,7 @@ void Failures::resolve(Verdict& verdict, const FailureRecord* record) {
   if (record != nullptr && record->check != 0) {
     if (!verdict.failure_) {
       verdict.failure_ = std::make_shared<Failure>();
-      verdict.failure_->message = describe(*record, verdict.functions_);
+      verdict.failure_->message = describe(*record, *verdict.functions_);
       const std::lock_guard lock(mutex_);
       std::erase_if(unreported_, [](const auto& failure) { return failure->is_reported.load(); });
       if (unreported_.size() < most_unreported) unreported_.push_back(verdict.failure_);

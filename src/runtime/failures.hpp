@@ -33,7 +33,7 @@ class Verdict {
   // Until it is known:
   std::vector<std::shared_ptr<Verdict>> causes_;
   std::shared_ptr<const std::uint32_t> record_;
-  std::vector<ir::FunctionRef> functions_;
+  std::shared_ptr<const std::vector<ir::FunctionRef>> functions_;
 };
 using VerdictRef = std::shared_ptr<Verdict>;
 
@@ -43,6 +43,8 @@ class Failures {
  public:
   /// The index of a zeroed record, which is free again once the last copy is dropped.
   using Record = std::shared_ptr<const std::uint32_t>;
+  /// Those whose checks a record may name, in order.
+  using Functions = std::shared_ptr<const std::vector<ir::FunctionRef>>;
 
   Failures(backend::Backend& backend, Queue& queue) : backend_(backend), queue_(queue) {}
 
@@ -52,8 +54,8 @@ class Failures {
   [[nodiscard]] backend::Buffer& buffer() const { return *buffer_; }
 
   /// For submitted work that reads arrays with these verdicts and, if `record` is not null, runs
-  /// a `kernel` that can fail. Null if nothing can have gone wrong.
-  VerdictRef expect(std::vector<VerdictRef> causes, Record record, const ir::Kernel& kernel);
+  /// `functions` that can fail. Null if nothing can have gone wrong.
+  VerdictRef expect(std::vector<VerdictRef> causes, Record record, Functions functions);
 
   /// Throws `KernelError` if the work failed. Waits if that is not known yet.
   void require_success(const VerdictRef& verdict);

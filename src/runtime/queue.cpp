@@ -42,6 +42,12 @@ void Queue::submit(std::span<const backend::Dispatch> commands) {
   tally.launches += commands.size();
 }
 
+/// Whatever its length it gets a mark of its own, so the host is at most a few replays ahead.
+void Queue::submit_replay(std::size_t launches, const std::function<void()>& work) {
+  enqueue(between_marks, std::cref(work));
+  tally.launches += launches;
+}
+
 void Queue::write(backend::Buffer& to, std::size_t offset, std::span<const std::byte> bytes) {
   enqueue(1, [&] { backend_.write(to, offset, bytes); });
 }

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstddef>
 #include <deque>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <span>
@@ -22,6 +23,8 @@ class Queue {
       : backend_(backend), synchronous_(backend.describe().capacity.synchronous) {}
 
   void submit(std::span<const backend::Dispatch> commands);
+  /// `work` submits command buffers, with this many launches in all.
+  void submit_replay(std::size_t launches, const std::function<void()>& work);
   void write(backend::Buffer& to, std::size_t offset, std::span<const std::byte> bytes);
   void read(backend::Buffer& from, std::size_t offset, std::span<std::byte> bytes);
 

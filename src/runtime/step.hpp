@@ -5,6 +5,7 @@
 #include <limits>
 #include <vector>
 
+#include "base/recording.hpp"
 #include "ir/kernel.hpp"
 
 namespace headroom::runtime {
@@ -22,10 +23,17 @@ struct Binding {
 };
 
 struct Command {
+  struct Cued {
+    std::size_t place = 0;
+    Cue cue;
+  };
+
   ir::Kernel kernel;
   std::vector<Binding> buffers;
   /// Laid out as `ir::ParameterLayout` has it.
   std::vector<Word> parameters;
+  /// The parameters that a replay adds to.
+  std::vector<Cued> cued;
   std::int64_t groups = 0;
 };
 

@@ -108,7 +108,7 @@ class Fuser {
     const Edge edge = current.inputs[position];
     const auto* apply = current.node->as<graph::Apply>();
     if (edge.is_number()) {
-      visit.inputs.push_back(add_number(apply->function->inputs[position], edge.number));
+      visit.inputs.push_back(add_number(apply->function->inputs[position], edge.number, edge.cue));
       return std::nullopt;
     }
     if (apply != nullptr && apply->function->is_buffer(position)) {
@@ -176,13 +176,16 @@ class Fuser {
     return static_cast<RouteId>(known);
   }
 
-  Link flat_index(RouteId route) {
-    if (const auto* computed = std::get_if<Computed>(&routes_[route])) return computed->index;
-    return add_input({ir::Source::position, int64}, {.view = std::get<View>(routes_[route])});
+  Link flat_index(RouteId route, Cue first = {}) {
+    const auto* computed = std::get_if<Computed>(&routes_[route]);
+    if (computed == nullptr)
+      return add_input({ir::Source::position, int64},
+                       {.view = std::get<View>(routes_[route]), .cue = first});
+    return first ? reindexed(computed->index, 1, {0, {1}}, first) : computed->index;
   }
 
-  Link reindexed(Link index, const Shape& shape, const View& view) {
-    std::vector<Link> arguments{index, add_number(int64, view.offset)};
+  Link reindexed(Link index, const Shape& shape, const View& view, Cue offset = {}) {
+    std::vector<Link> arguments{index, add_number(int64, view.offset, offset)};
     for (std::size_t axis = shape.size(); axis-- > 0;) {
       arguments.push_back(add_number(int64, shape[axis]));
       arguments.push_back(add_number(int64, view.strides[axis]));
@@ -212,7 +215,8 @@ class Fuser {
   }
 
   Link link_for(const graph::Node& node, Visit& visit) {
-    if (node.as<graph::Position>() != nullptr) return flat_index(visit.route);
+    if (const auto* position = node.as<graph::Position>())
+      return flat_index(visit.route, position->first);
     const auto* apply = node.as<graph::Apply>();
     if (apply == nullptr) return visit.inputs.front();
     if (const std::optional<Link> shared = from_sibling(visit)) return *shared;
@@ -240,8 +244,8 @@ class Fuser {
     return static_cast<std::uint16_t>(known);
   }
 
-  Link add_number(Dtype type, Word number) {
-    return add_input({ir::Source::number, type}, {0, {}, number});
+  Link add_number(Dtype type, Word number, Cue cue = {}) {
+    return add_input({ir::Source::number, type}, {.view = {}, .number = number, .cue = cue});
   }
 
   Link add_buffer(VertexId id) {

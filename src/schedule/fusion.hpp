@@ -31,6 +31,8 @@ struct Argument {
   Word number = 0;
   /// For an array that the skeleton walks.
   std::int64_t segment_elements = 0;
+  /// For a number or a position.
+  Cue cue = {};
 };
 
 /// A kernel that has no skeleton yet.

@@ -25,6 +25,7 @@ struct Bound {
   View view;
   Binding binding;
   Word number = 0;
+  Cue cue = {};
 };
 
 /// A reduction's partial states, in the scratch buffer: for each value of the state, an array of
@@ -122,6 +123,7 @@ class Lowering {
       bound.push_back(operand.is_strided()
                           ? bind(*access++)
                           : Bound{operand, {}, {slot}, fused_.arguments[slot].number});
+      bound.back().cue = fused_.arguments[slot].cue;
     }
     return bound;
   }
@@ -218,7 +220,7 @@ class Lowering {
     packed.shape[geometry.skeleton.running_axis()] /= geometry.skeleton.pack;
     append(Indices{packed.kept_count(), packed.reduced_count(), geometry.splits,
                    geometry.split_length, split_stride, geometry.sharing_bits,
-                   /*failure_record=*/0});
+                   /*failure_record=*/0, /*first_check=*/0});
     append(packed.shape);
     const auto add = [&](const std::vector<Bound>& all, std::vector<ir::Operand>& operands,
                          bool packs) {
@@ -226,6 +228,7 @@ class Lowering {
       for (const Bound& bound : all) {
         ir::Operand& operand = operands.emplace_back(bound.operand);
         if (operand.has_buffer()) command.buffers.push_back(bound.binding);
+        if (bound.cue) command.cued.push_back({parameters.size(), bound.cue});
         if (operand.source == Source::number) parameters.push_back(bound.number);
         if (!operand.is_strided()) continue;
         if (packs) operand.packing = packing_of(bound.view, window, geometry.skeleton);

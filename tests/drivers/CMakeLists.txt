@@ -22,8 +22,8 @@ provide(driver libcuda.so.1)
 provide(nvrtc libnvrtc.so.13 libnvrtc.so.12 libnvrtc.so.11.2)
 
 add_executable(driver_tests
-  processes.cpp cuda_backend_test.cpp cuda_runtime_test.cpp memory_test.cpp nvrtc_test.cpp
-  opencl_faults.cpp opencl_test.cpp spill_test.cpp)
+  processes.cpp cuda_backend_test.cpp cuda_runtime_test.cpp graph_test.cpp memory_test.cpp
+  nvrtc_test.cpp opencl_faults.cpp opencl_test.cpp spill_test.cpp)
 target_link_libraries(driver_tests PRIVATE test_support simulated_cuda ${CMAKE_DL_LIBS})
 target_include_directories(driver_tests SYSTEM PRIVATE ${HEADROOM_OPENCL_INCLUDE_DIR})
 set_property(SOURCE processes.cpp PROPERTY

@@ -19,6 +19,8 @@ using TheirsFor = Theirs<T>::type;
 
 template <class T>
 struct Theirs<T*> : std::type_identity<TheirsFor<T>*> {};
+template <class T>
+struct Theirs<const T> : std::type_identity<const TheirsFor<T>> {};
 template <class Returned, class... Parameters>
 struct Theirs<os::Function<Returned(Parameters...)>>
     : std::type_identity<TheirsFor<Returned>(TheirsFor<Parameters>...)> {};
@@ -38,6 +40,14 @@ template <>
 struct Theirs<ModuleHandle> : std::type_identity<CUmodule> {};
 template <>
 struct Theirs<FunctionHandle> : std::type_identity<CUfunction> {};
+template <>
+struct Theirs<GraphHandle> : std::type_identity<CUgraph> {};
+template <>
+struct Theirs<NodeHandle> : std::type_identity<CUgraphNode> {};
+template <>
+struct Theirs<ExecutableHandle> : std::type_identity<CUgraphExec> {};
+template <>
+struct Theirs<KernelNode> : std::type_identity<CUDA_KERNEL_NODE_PARAMS> {};
 template <>
 struct Theirs<ProgramHandle> : std::type_identity<nvrtcProgram> {};
 
@@ -78,6 +88,12 @@ static_assert(same(NvrtcResult::compilation, NVRTC_ERROR_COMPILATION));
 static_assert(stream_non_blocking == CU_STREAM_NON_BLOCKING);
 static_assert(host_register_portable == CU_MEMHOSTREGISTER_PORTABLE);
 static_assert(event_disable_timing == CU_EVENT_DISABLE_TIMING);
+
+using FirstKernelNode = CUDA_KERNEL_NODE_PARAMS_v1;
+static_assert(sizeof(KernelNode) == sizeof(FirstKernelNode));
+static_assert(offsetof(KernelNode, grid) == offsetof(FirstKernelNode, gridDimX));
+static_assert(offsetof(KernelNode, block) == offsetof(FirstKernelNode, blockDimX));
+static_assert(offsetof(KernelNode, arguments) == offsetof(FirstKernelNode, kernelParams));
 
 // cuda.h's macros turn a function's name into that of its current version: cuMemAlloc_v2.
 #define QUOTED(name) #name
@@ -122,6 +138,14 @@ TEST_F(CudaApi, DriverFunctionsHaveTheToolkitsNamesAndTypes) {
     EXPECT_BOUND(driver.find_function, cuModuleGetFunction);
     EXPECT_BOUND(driver.unload_module, cuModuleUnload);
     EXPECT_BOUND(driver.launch, cuLaunchKernel);
+    EXPECT_BOUND(driver.create_graph, cuGraphCreate);
+    EXPECT_BOUND(driver.destroy_graph, cuGraphDestroy);
+    EXPECT_BOUND(driver.instantiate, cuGraphInstantiateWithFlags);
+    EXPECT_BOUND(driver.launch_graph, cuGraphLaunch);
+    EXPECT_BOUND(driver.destroy_executable, cuGraphExecDestroy);
+    // These two are bound in their first versions, which differ only in the node's struct.
+    static_assert(std::is_same_v<TheirsFor<decltype(driver.add_kernel_node)>, decltype(cuGraphAddKernelNode)>);
+    static_assert(std::is_same_v<TheirsFor<decltype(driver.set_kernel_node)>, decltype(cuGraphExecKernelNodeSetParams)>);
   });
 }
 

@@ -1,7 +1,9 @@
+#include <algorithm>
 #include <cstring>
 #include <fstream>
 #include <limits>
 #include <string>
+#include <unordered_map>
 
 #include <fmt/format.h>
 
@@ -45,6 +47,29 @@ Description describe_processor() {
 
 std::byte* data_of(Buffer& buffer) { return static_cast<cpu::HostBuffer&>(buffer).pages.data(); }
 
+/// The dispatches are read as they run, so there is nothing to update.
+class CrewList final : public CommandBuffer {
+ public:
+  CrewList(std::span<const Dispatch> commands, os::ThreadPool& pool, std::int64_t threads)
+      : commands_(commands), pool_(pool) {
+    for (const Dispatch& command : commands) {
+      const auto& program = *static_cast<const cpu::TiledProgram*>(command.program);
+      crews_.try_emplace(&program, program).first->second.hire(std::min(command.groups, threads));
+    }
+  }
+
+  void update(std::span<const std::size_t> /*changed*/) override {}
+
+  void submit() override {
+    for (const Dispatch& command : commands_) crews_.at(command.program).run(command, pool_);
+  }
+
+ private:
+  std::span<const Dispatch> commands_;
+  os::ThreadPool& pool_;
+  std::unordered_map<const Program*, cpu::Crew> crews_;
+};
+
 /// The thread that submits work is one of those that run it, so nothing is ever in flight.
 class CpuBackend final : public Backend {
  public:
@@ -82,6 +107,10 @@ class CpuBackend final : public Backend {
     for (const Dispatch& command : commands) {
       static_cast<const cpu::TiledProgram*>(command.program)->run(command, pool_);
     }
+  }
+
+  std::unique_ptr<CommandBuffer> encode(std::span<const Dispatch> commands) override {
+    return std::make_unique<CrewList>(commands, pool_, description_.capacity.compute_units);
   }
 
   std::unique_ptr<Fence> fence() override { return nullptr; }

@@ -127,8 +127,8 @@ void Machine::stop_failed(const Step& check, const Mask& lanes) {
   const auto* block = std::ranges::find_if(lanes, [](std::uint16_t bits) { return bits != 0; });
   const auto lane =
       static_cast<std::uint32_t>((block - lanes.begin()) * block_lanes + std::countr_zero(*block));
-  if (std::uint32_t none = 0;
-      std::atomic_ref(failure_->check).compare_exchange_strong(none, check.target + 1)) {
+  if (std::uint32_t none = 0; std::atomic_ref(failure_->check)
+                                  .compare_exchange_strong(none, first_check_ + check.target + 1)) {
     failure_->value = file_[check.registers[1]].lane<Word>(lane);
     failure_->limit = file_[check.registers[2]].lane<Word>(lane);
   }

@@ -21,14 +21,19 @@ class Machine {
   Machine(const Bytecode& code, Workspace& workspace);
 
   /// The caller points these at its data. An input may be the same memory as an output of
-  /// the same width. Uniform inputs are set before the first run, and then left alone.
+  /// the same width. Call `restart` after changing a uniform input.
   std::span<Register> inputs() { return {file_.data(), code_.inputs.size()}; }
   std::span<Register> outputs() {
     return {file_.data() + code_.inputs.size(), code_.outputs.size()};
   }
 
+  void restart() { prepared_ = false; }
+
   /// Where a function that has checks reports a failure.
-  void report_to(ir::FailureRecord* record) { failure_ = record; }
+  void report_to(ir::FailureRecord* record, std::uint32_t first_check) {
+    failure_ = record;
+    first_check_ = first_check;
+  }
 
   /// Computes the first `count` lanes. The rest of the last block is read, and overwritten.
   void run(int count);
@@ -70,6 +75,7 @@ class Machine {
   std::size_t compacted_ = 0;
   std::vector<std::vector<std::uint64_t>> locals_;
   ir::FailureRecord* failure_ = nullptr;
+  std::uint32_t first_check_ = 0;
   bool prepared_ = false;
   int lane_count_ = 0;
 };

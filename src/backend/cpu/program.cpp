@@ -16,16 +16,39 @@ using ir::Source;
 /// One thread's share of a launch.
 class TiledProgram::Worker {
  public:
-  Worker(const TiledProgram& program, const Dispatch& dispatch)
-      : program_(program), dispatch_(dispatch), body_(program.body_, workspace_) {
-    const ir::Skeleton& skeleton = program.skeleton_;
+  explicit Worker(const TiledProgram& program)
+      : program_(program), body_(program.body_, workspace_) {
+    const int pack = program.skeleton_.pack;
+    if (program.reduction_) accumulator_.emplace(*program.reduction_, workspace_);
+    if (program.reduction_ && pack > 1) pack_ = workspace_.tiles(body_.outputs().size());
+    targets_.resize(program.outputs_.size() * (accumulator_ ? 1 : pack));
+    std::size_t staged = targets_.size();
+    std::size_t index = 0;
+    for (const ir::Operand& operand : program.inputs_) {
+      if (operand.source == Source::number) body_.inputs()[index] = workspace_.uniform();
+      if (operand.is_strided()) staged += copies_in_pack(operand, pack);
+      index += copies_in_pack(operand, pack);
+    }
+    staging_ = workspace_.tiles(staged);
+    inputs_.reserve(staged - targets_.size());
+    outputs_.reserve(targets_.size());
+  }
+
+  void take_part(const Dispatch& dispatch, os::ThreadPool::Tasks& groups) {
+    dispatch_ = dispatch;
+    const ir::Skeleton& skeleton = program_.skeleton_;
     const auto extents = dispatch.parameters.subspan(ParameterLayout::extents, skeleton.rank());
     kept_ = {0, extents.first(skeleton.kept_rank)};
     reduced_ = {skeleton.kept_rank, extents.subspan(skeleton.kept_rank)};
-    if (program.reduction_) accumulator_.emplace(*program.reduction_, workspace_);
-    if (program.reduction_ && skeleton.pack > 1) pack_ = workspace_.tiles(body_.outputs().size());
     bind_operands();
+    while (const std::optional<std::int64_t> group = groups.next()) run(*group);
   }
+
+ private:
+  struct Input {
+    std::size_t index;
+    OperandIo io;
+  };
 
   /// A group is one split of a run of kept elements.
   void run(std::int64_t group) {
@@ -40,13 +63,11 @@ class TiledProgram::Worker {
     }
   }
 
- private:
-  struct Input {
-    std::size_t index;
-    OperandIo io;
-  };
-
   void bind_operands() {
+    body_.restart();
+    inputs_.clear();
+    outputs_.clear();
+    auto staging = staging_.begin();
     auto buffer = dispatch_.buffers.begin();
     const auto next_buffer = [&] { return static_cast<HostBuffer*>(*buffer++)->pages.data(); };
     const ir::Skeleton& skeleton = program_.skeleton_;
@@ -57,12 +78,11 @@ class TiledProgram::Worker {
       std::byte* memory = operand.has_buffer() ? next_buffer() : nullptr;
       for (int copy = 0; copy < copies_in_pack(operand, skeleton.pack); ++copy, ++index) {
         if (operand.source == Source::number) {
-          body_.inputs()[index] = workspace_.uniform();
           fill(body_.inputs()[index].data, block_lanes, operand.type, *words);
         } else if (operand.source == Source::buffer) {
           body_.inputs()[index] = {memory};
         } else {
-          inputs_.push_back({index, {operand, skeleton, copy, words, memory, workspace_.tile()}});
+          inputs_.push_back({index, {operand, skeleton, copy, words, memory, *staging++}});
         }
       }
     }
@@ -70,14 +90,14 @@ class TiledProgram::Worker {
       for (std::size_t i = 0; i < program_.outputs_.size(); ++i) {
         outputs_.emplace_back(program_.outputs_[i], skeleton, element,
                               &dispatch_.parameters[program_.layout_.outputs[i]],
-                              static_cast<HostBuffer*>(buffer[i])->pages.data(), workspace_.tile());
+                              static_cast<HostBuffer*>(buffer[i])->pages.data(), *staging++);
       }
     }
-    targets_.resize(outputs_.size());
     buffer += std::ssize(program_.outputs_);
     if (buffer == dispatch_.buffers.end()) return;
     body_.report_to(reinterpret_cast<ir::FailureRecord*>(next_buffer()) +
-                    parameter(ParameterLayout::failure_record));
+                        parameter(ParameterLayout::failure_record),
+                    static_cast<std::uint32_t>(parameter(ParameterLayout::first_check)));
   }
 
   void map(const Rows& rows) {
@@ -149,12 +169,13 @@ class TiledProgram::Worker {
   }
 
   const TiledProgram& program_;
-  const Dispatch& dispatch_;
+  Dispatch dispatch_;
   Workspace workspace_;
   Machine body_;
   std::optional<Accumulator> accumulator_;
   AxisRange kept_;
   AxisRange reduced_;
+  std::vector<Register> staging_;
   std::vector<Input> inputs_;
   std::vector<OperandIo> outputs_;
   std::vector<Register> targets_;
@@ -178,9 +199,25 @@ TiledProgram::TiledProgram(const ir::Kernel& kernel)
 }
 
 void TiledProgram::run(const Dispatch& dispatch, os::ThreadPool& pool) const {
-  pool.run(dispatch.groups, [&](os::ThreadPool::Tasks& tasks) {
-    Worker worker(*this, dispatch);
-    while (const std::optional<std::int64_t> group = tasks.next()) worker.run(*group);
+  pool.run(dispatch.groups,
+           [&](os::ThreadPool::Tasks& groups) { Worker(*this).take_part(dispatch, groups); });
+}
+
+Crew::Crew(const TiledProgram& program) : program_(program) {}
+
+Crew::~Crew() = default;
+
+void Crew::hire(std::int64_t threads) {
+  while (std::ssize(workers_) < threads)
+    workers_.push_back(std::make_unique<TiledProgram::Worker>(program_));
+}
+
+void Crew::run(const Dispatch& dispatch, os::ThreadPool& pool) {
+  at_work_ = 0;
+  pool.run(dispatch.groups, [this, &dispatch](os::ThreadPool::Tasks& groups) {
+    // There are workers for as many threads as can have a group each.
+    if (const std::size_t place = at_work_++; place < workers_.size())
+      workers_[place]->take_part(dispatch, groups);
   });
 }
 

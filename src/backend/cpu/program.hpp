@@ -1,6 +1,8 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -32,6 +34,7 @@ class TiledProgram : public Program {
   void run(const Dispatch& dispatch, os::ThreadPool& pool) const;
 
  private:
+  friend class Crew;
   class Worker;
 
   ir::Skeleton skeleton_;
@@ -40,6 +43,25 @@ class TiledProgram : public Program {
   ir::ParameterLayout layout_;
   Bytecode body_;
   std::optional<ReductionCode> reduction_;
+};
+
+/// Runs one program again and again with no allocation, by keeping what each thread sets up for it.
+class Crew {
+ public:
+  explicit Crew(const TiledProgram& program);
+  Crew(const Crew&) = delete;
+  Crew& operator=(const Crew&) = delete;
+  ~Crew();
+
+  /// Makes ready for that many threads.
+  void hire(std::int64_t threads);
+  /// One run at a time.
+  void run(const Dispatch& dispatch, os::ThreadPool& pool);
+
+ private:
+  const TiledProgram& program_;
+  std::vector<std::unique_ptr<TiledProgram::Worker>> workers_;
+  std::atomic<std::size_t> at_work_ = 0;
 };
 
 }  // namespace headroom::backend::cpu

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 
 #include "os/library.hpp"
@@ -47,7 +48,20 @@ using StreamHandle = struct OpaqueStream*;
 using EventHandle = struct OpaqueEvent*;
 using ModuleHandle = struct OpaqueModule*;
 using FunctionHandle = struct OpaqueFunction*;
+using GraphHandle = struct OpaqueGraph*;
+using NodeHandle = struct OpaqueNode*;
+using ExecutableHandle = struct OpaqueExecutable*;
 using ProgramHandle = struct OpaqueProgram*;
+
+/// In its first version, which every driver takes.
+struct KernelNode {
+  FunctionHandle function = nullptr;
+  std::array<unsigned, 3> grid{};
+  std::array<unsigned, 3> block{};
+  unsigned shared_bytes = 0;
+  void** arguments = nullptr;
+  void** extra = nullptr;
+};
 
 /// `DriverApi{os::Library(...)}` finds every function, or throws.
 struct DriverApi {
@@ -96,6 +110,17 @@ struct DriverApi {
   Call<FunctionHandle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,
        StreamHandle, void**, void**>
       launch{library, "cuLaunchKernel"};
+
+  Call<GraphHandle*, unsigned> create_graph{library, "cuGraphCreate"};
+  Call<NodeHandle*, GraphHandle, const NodeHandle*, std::size_t, const KernelNode*> add_kernel_node{
+      library, "cuGraphAddKernelNode"};
+  Call<GraphHandle> destroy_graph{library, "cuGraphDestroy"};
+  Call<ExecutableHandle*, GraphHandle, unsigned long long> instantiate{
+      library, "cuGraphInstantiateWithFlags"};
+  Call<ExecutableHandle, NodeHandle, const KernelNode*> set_kernel_node{
+      library, "cuGraphExecKernelNodeSetParams"};
+  Call<ExecutableHandle, StreamHandle> launch_graph{library, "cuGraphLaunch"};
+  Call<ExecutableHandle> destroy_executable{library, "cuGraphExecDestroy"};
 };
 
 /// All of it is in NVRTC 11.2 and later.

@@ -1,33 +1,15 @@
 #include "backend/cuda/device.hpp"
 
-#include <array>
 #include <atomic>
-#include <limits>
 #include <mutex>
 #include <utility>
 
+#include "backend/cuda/launch.hpp"
 #include "backend/cuda/memory.hpp"
-#include "base/fail.hpp"
 #include "codegen/emit.hpp"
 
 namespace headroom::backend::cuda {
 namespace {
-
-class CudaProgram final : public Program {
- public:
-  CudaProgram(const std::shared_ptr<const Context>& context, std::vector<std::byte> cubin)
-      : cubin_(std::move(cubin)), module_(context, cubin_.data()) {
-    context->call(context->api().find_function, &function_, module_.get(), codegen::entry_point);
-  }
-
-  [[nodiscard]] std::vector<std::byte> binary() const override { return cubin_; }
-  [[nodiscard]] FunctionHandle function() const { return function_; }
-
- private:
-  std::vector<std::byte> cubin_;  // A driver that loads lazily may come back to it.
-  Module module_;
-  FunctionHandle function_ = nullptr;
-};
 
 class CudaFence final : public Fence {
  public:
@@ -96,17 +78,17 @@ class CudaDevice final : public Backend {
 
   std::unique_ptr<Program> compile(const ir::Kernel& /*kernel*/,
                                    const std::string& source) override {
-    return std::make_unique<CudaProgram>(context(), compiler_.compile(card_.name, source));
+    return make_program(context(), compiler_.compile(card_.name, source));
   }
 
   std::unique_ptr<Program> load(std::span<const std::byte> binary) override {
-    return std::make_unique<CudaProgram>(context(), std::vector(binary.begin(), binary.end()));
+    return make_program(context(), std::vector(binary.begin(), binary.end()));
   }
 
-  void submit(std::span<const Dispatch> commands) override {
-    const Stream& queue = stream();
-    const Context::Scope scope(*queue.context());
-    for (const Dispatch& command : commands) launch(command, queue.get());
+  void submit(std::span<const Dispatch> commands) override { launch(stream(), commands); }
+
+  std::unique_ptr<CommandBuffer> encode(std::span<const Dispatch> commands) override {
+    return make_graph(stream(), commands);
   }
 
   std::unique_ptr<Fence> fence() override {
@@ -128,26 +110,6 @@ class CudaDevice final : public Backend {
   }
 
   const std::shared_ptr<const Context>& context() { return stream().context(); }
-
-  void launch(const Dispatch& command, StreamHandle queue) const {
-    if (command.groups == 0) return;
-    const std::size_t count = command.buffers.size();
-    if (count > max_buffers || !std::in_range<std::int32_t>(command.groups)) {
-      fail("{}: cannot launch {} groups over {} buffers; the limits are {} and {}", card_.name,
-           command.groups, count, std::numeric_limits<std::int32_t>::max(), max_buffers);
-    }
-    std::array<Address, max_buffers> addresses;
-    std::array<void*, max_buffers + 1> arguments;
-    for (std::size_t i = 0; i < count; ++i) {
-      addresses[i] = address_of(*command.buffers[i]);
-      arguments[i] = &addresses[i];
-    }
-    // The driver only reads through these pointers.
-    arguments[count] = const_cast<std::uint64_t*>(command.parameters.data());
-    card_.call(api_.launch, static_cast<const CudaProgram*>(command.program)->function(),
-               static_cast<unsigned>(command.groups), 1U, 1U, unsigned{group_size}, 1U, 1U, 0U,
-               queue, arguments.data(), nullptr);
-  }
 
   Card card_;
   const DriverApi& api_;

@@ -101,5 +101,7 @@ using Memory = Owned<Address, &DriverApi::allocate, &DriverApi::free>;
 using Stream = Owned<StreamHandle, &DriverApi::create_stream, &DriverApi::destroy_stream>;
 using Event = Owned<EventHandle, &DriverApi::create_event, &DriverApi::destroy_event>;
 using Module = Owned<ModuleHandle, &DriverApi::load_module, &DriverApi::unload_module>;
+using Graph = Owned<GraphHandle, &DriverApi::create_graph, &DriverApi::destroy_graph>;
+using Executable = Owned<ExecutableHandle, &DriverApi::instantiate, &DriverApi::destroy_executable>;
 
 }  // namespace headroom::backend::cuda

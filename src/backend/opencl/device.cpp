@@ -139,6 +139,10 @@ class OpenclDevice final : public Backend {
     driver_.call(driver_.api->clFlush, queue);
   }
 
+  std::unique_ptr<CommandBuffer> encode(std::span<const Dispatch> commands) override {
+    return make_command_buffer(driver_, session().queue.get(), commands);
+  }
+
   std::unique_ptr<Fence> fence() override {
     if (!started_.load(std::memory_order_acquire)) return nullptr;
     return std::make_unique<OpenclFence>(driver_, session().queue.get());

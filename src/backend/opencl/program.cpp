@@ -23,6 +23,11 @@ Owned<cl_program> from_binary(const Driver& driver, cl_context context, cl_devic
                        1U, &device, &size, &data, nullptr);
 }
 
+Owned<cl_kernel> kernel_of(const Driver& driver, cl_program program) {
+  return driver.create(driver.api->clCreateKernel, driver.api->clReleaseKernel, program,
+                       codegen::entry_point);
+}
+
 Owned<cl_kernel> build(const Driver& driver, const Target& target, cl_program program) {
   const Api& api = *driver.api;
   const cl_int status = api.clBuildProgram(program, 1, &target.device, target.build_options.c_str(),
@@ -34,8 +39,42 @@ Owned<cl_kernel> build(const Driver& driver, const Target& target, cl_program pr
                      cl_program_build_info{CL_PROGRAM_BUILD_LOG}));
   }
   if (status != CL_SUCCESS) driver.raise(api.clBuildProgram.name(), status);
-  return driver.create(api.clCreateKernel, api.clReleaseKernel, program, codegen::entry_point);
+  return kernel_of(driver, program);
 }
+
+/// OpenCL 1.2 has no command buffers, but a kernel object for each launch keeps its arguments.
+class KernelList final : public CommandBuffer {
+ public:
+  KernelList(const Driver& driver, cl_command_queue queue, std::span<const Dispatch> commands)
+      : driver_(driver), queue_(queue), commands_(commands) {
+    kernels_.reserve(commands.size());
+    for (std::size_t i = 0; i < commands.size(); ++i) {
+      kernels_.push_back(program(i).make_kernel());
+      program(i).set_arguments(kernels_[i].get(), commands[i]);
+    }
+  }
+
+  void update(std::span<const std::size_t> changed) override {
+    for (const std::size_t i : changed) program(i).set_arguments(kernels_[i].get(), commands_[i]);
+  }
+
+  void submit() override {
+    driver_.check_not_forked();
+    for (std::size_t i = 0; i < commands_.size(); ++i)
+      program(i).enqueue(queue_, kernels_[i].get(), commands_[i].groups);
+    driver_.call(driver_.api->clFlush, queue_);
+  }
+
+ private:
+  [[nodiscard]] const OpenclProgram& program(std::size_t index) const {
+    return *static_cast<const OpenclProgram*>(commands_[index].program);
+  }
+
+  const Driver& driver_;
+  cl_command_queue queue_;
+  std::span<const Dispatch> commands_;
+  std::vector<Owned<cl_kernel>> kernels_;
+};
 
 }  // namespace
 
@@ -68,19 +107,34 @@ std::vector<std::byte> OpenclProgram::binary() const {
 }
 
 void OpenclProgram::enqueue(cl_command_queue queue, const Dispatch& command) {
-  if (command.groups == 0) return;
-  const Api& api = *driver_.api;
   const std::lock_guard lock(arguments_);
+  set_arguments(kernel_.get(), command);
+  enqueue(queue, kernel_.get(), command.groups);
+}
+
+Owned<cl_kernel> OpenclProgram::make_kernel() const { return kernel_of(driver_, program_.get()); }
+
+void OpenclProgram::set_arguments(cl_kernel kernel, const Dispatch& command) const {
+  const Api& api = *driver_.api;
   cl_uint index = 0;
   for (const Buffer* buffer : command.buffers) {
     cl_mem memory = memory_of(*buffer);
-    driver_.call(api.clSetKernelArg, kernel_.get(), index++, sizeof(cl_mem), &memory);
+    driver_.call(api.clSetKernelArg, kernel, index++, sizeof(cl_mem), &memory);
   }
-  driver_.call(api.clSetKernelArg, kernel_.get(), index, command.parameters.size_bytes(),
+  driver_.call(api.clSetKernelArg, kernel, index, command.parameters.size_bytes(),
                command.parameters.data());
-  const std::size_t threads = static_cast<std::size_t>(command.groups) * group_size_;
-  driver_.call(api.clEnqueueNDRangeKernel, queue, kernel_.get(), 1U, nullptr, &threads,
+}
+
+void OpenclProgram::enqueue(cl_command_queue queue, cl_kernel kernel, std::int64_t groups) const {
+  if (groups == 0) return;
+  const std::size_t threads = static_cast<std::size_t>(groups) * group_size_;
+  driver_.call(driver_.api->clEnqueueNDRangeKernel, queue, kernel, 1U, nullptr, &threads,
                &group_size_, 0U, nullptr, nullptr);
+}
+
+std::unique_ptr<CommandBuffer> make_command_buffer(const Driver& driver, cl_command_queue queue,
+                                                   std::span<const Dispatch> commands) {
+  return std::make_unique<KernelList>(driver, queue, commands);
 }
 
 }  // namespace headroom::backend::opencl

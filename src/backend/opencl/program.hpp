@@ -19,6 +19,11 @@ class OpenclProgram final : public Program {
 
   void enqueue(cl_command_queue queue, const Dispatch& command);
 
+  // The same in parts, for a kernel object that keeps its arguments.
+  [[nodiscard]] Owned<cl_kernel> make_kernel() const;
+  void set_arguments(cl_kernel kernel, const Dispatch& command) const;
+  void enqueue(cl_command_queue queue, cl_kernel kernel, std::int64_t groups) const;
+
  private:
   OpenclProgram(const Driver& driver, const Target& target, Owned<cl_program> program);
 
@@ -29,5 +34,9 @@ class OpenclProgram final : public Program {
   /// A kernel's arguments are shared state, from being set until it is enqueued.
   std::mutex arguments_;
 };
+
+/// It refers to all three arguments.
+std::unique_ptr<CommandBuffer> make_command_buffer(const Driver& driver, cl_command_queue queue,
+                                                   std::span<const Dispatch> commands);
 
 }  // namespace headroom::backend::opencl

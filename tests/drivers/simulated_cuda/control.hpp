@@ -47,6 +47,7 @@ struct Held {
   int events = 0;
   int nvrtc_programs = 0;
   int pins = 0;
+  int graphs = 0;  ///< With their executable forms.
   std::uint64_t bytes = 0;
 
   friend bool operator==(const Held&, const Held&) = default;

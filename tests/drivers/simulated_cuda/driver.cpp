@@ -71,7 +71,7 @@ Object& find(Objects& objects, std::uintptr_t handle) {
 template <class Handle>
 Handle add(State& s, Objects& objects, Object object = {}) {
   object.card = current_card();
-  objects[++s.next_handle] = object;
+  objects[++s.next_handle] = std::move(object);
   return to_handle<Handle>(s.next_handle);
 }
 
@@ -94,6 +94,29 @@ std::uint64_t free_bytes(const State& s) {
     if (allocation.card == current_card()) left -= std::min<std::uint64_t>(left, allocation.bytes);
   }
   return left;
+}
+
+Node to_node(State& s, const cuda::KernelNode& kernel) {
+  Node node{to_number(kernel.function), {}};
+  Launch& launch = node.launch;
+  launch.groups = kernel.grid[0] * kernel.grid[1] * kernel.grid[2];
+  launch.group_size = kernel.block[0] * kernel.block[1] * kernel.block[2];
+  if (launch.groups == 0 || launch.group_size == 0) throw Misuse{"no threads"};
+  if (const auto buffers = find(s.modules, node.module).buffers) {
+    for (std::uint32_t i = 0; i < *buffers; ++i)
+      launch.buffers.push_back(*static_cast<const cuda::Address*>(kernel.arguments[i]));
+    launch.first_parameter = *static_cast<const std::uint64_t*>(kernel.arguments[*buffers]);
+  }
+  return node;
+}
+
+void run(State& s, const Node& node, cuda::StreamHandle stream) {
+  std::vector<Object*> used{&find(s.modules, node.module), &find(s.streams, to_number(stream))};
+  for (const std::uint64_t buffer : node.launch.buffers) used.push_back(&find(s.allocations, buffer));
+  ++s.launched;
+  for (Object* object : used) object->last_use = s.launched;
+  if (!s.holding) s.finished = s.launched;
+  s.last_launch = node.launch;
 }
 
 Result describe(Result result, const char** text, bool name) {
@@ -335,24 +358,54 @@ Result cuLaunchKernel(cuda::FunctionHandle function, unsigned grid_x, unsigned g
                       unsigned /*shared_bytes*/, cuda::StreamHandle stream, void** arguments,
                       void** /*extra*/) {
   return call(__func__, [&](State& s) {
-    Launch launch;
-    launch.groups = grid_x * grid_y * grid_z;
-    launch.group_size = block_x * block_y * block_z;
-    if (launch.groups == 0 || launch.group_size == 0) throw Misuse{"no threads"};
-    Object& module = find(s.modules, to_number(function));
-    std::vector<Object*> used{&module, &find(s.streams, to_number(stream))};
-    if (module.buffers) {
-      for (std::uint32_t i = 0; i < *module.buffers; ++i) {
-        launch.buffers.push_back(*static_cast<const cuda::Address*>(arguments[i]));
-        used.push_back(&find(s.allocations, launch.buffers.back()));
-      }
-      launch.first_parameter = *static_cast<const std::uint64_t*>(arguments[*module.buffers]);
-    }
-    ++s.launched;
-    for (Object* object : used) object->last_use = s.launched;
-    if (!s.holding) s.finished = s.launched;
-    s.last_launch = launch;
+    const cuda::KernelNode kernel{function, {grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, 0, arguments};
+    run(s, to_node(s, kernel), stream);
   });
+}
+
+Result cuGraphCreate(cuda::GraphHandle* graph, unsigned /*flags*/) {
+  return call(__func__, [&](State& s) { *graph = add<cuda::GraphHandle>(s, s.graphs); });
+}
+
+/// A node's handle is its number, from 1.
+Result cuGraphAddKernelNode(cuda::NodeHandle* node, cuda::GraphHandle graph, const cuda::NodeHandle* after,
+                            std::size_t count, const cuda::KernelNode* kernel) {
+  return call(__func__, [&](State& s) {
+    std::vector<Node>& nodes = find(s.graphs, to_number(graph)).nodes;
+    if ((count == 0 ? 0 : to_number(*after)) != nodes.size()) throw Misuse{"the nodes are no chain"};
+    nodes.push_back(to_node(s, *kernel));
+    *node = to_handle<cuda::NodeHandle>(nodes.size());
+  });
+}
+
+Result cuGraphInstantiateWithFlags(cuda::ExecutableHandle* executable, cuda::GraphHandle graph,
+                                   unsigned long long /*flags*/) {
+  return call(__func__, [&](State& s) {
+    *executable = add<cuda::ExecutableHandle>(s, s.graphs, find(s.graphs, to_number(graph)));
+  });
+}
+
+Result cuGraphExecKernelNodeSetParams(cuda::ExecutableHandle executable, cuda::NodeHandle node,
+                                      const cuda::KernelNode* kernel) {
+  return call(__func__, [&](State& s) {
+    find(s.graphs, to_number(executable)).nodes.at(to_number(node) - 1) = to_node(s, *kernel);
+  });
+}
+
+Result cuGraphLaunch(cuda::ExecutableHandle executable, cuda::StreamHandle stream) {
+  return call(__func__, [&](State& s) {
+    Object& graph = find(s.graphs, to_number(executable));
+    for (const Node& node : graph.nodes) run(s, node, stream);
+    graph.last_use = s.launched;
+  });
+}
+
+Result cuGraphDestroy(cuda::GraphHandle graph) {
+  return give_back(__func__, [&](State& s) { remove_idle(s, s.graphs, to_number(graph)); });
+}
+
+Result cuGraphExecDestroy(cuda::ExecutableHandle executable) {
+  return give_back(__func__, [&](State& s) { remove_idle(s, s.graphs, to_number(executable)); });
 }
 
 }  // extern "C"

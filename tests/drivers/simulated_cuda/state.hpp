@@ -22,11 +22,18 @@ struct Cubin {
 /// Launches are numbered from 1, and finish in that order.
 using Ticket = std::uint64_t;
 
+/// A launch, with the module that it runs.
+struct Node {
+  std::uintptr_t module = 0;
+  Launch launch;
+};
+
 struct Object {
   int card = 0;
   Ticket last_use = 0;
   std::size_t bytes = 0;                                ///< Of an allocation.
   std::optional<std::uint32_t> buffers = std::nullopt;  ///< Of a module's kernel.
+  std::vector<Node> nodes = {};  ///< Of a graph.
 };
 using Objects = std::map<std::uintptr_t, Object>;
 
@@ -39,6 +46,7 @@ struct State {
   Objects allocations;
   Objects modules;
   Objects events;
+  Objects graphs;
   std::set<void*> pins;
   std::map<std::uintptr_t, std::string> sources;
   std::uintptr_t next_handle = 0x1000;

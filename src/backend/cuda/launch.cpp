@@ -1,0 +1,125 @@
+#include "backend/cuda/launch.hpp"
+
+#include <array>
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <utility>
+
+#include "backend/cuda/device.hpp"
+#include "backend/cuda/memory.hpp"
+#include "base/fail.hpp"
+#include "codegen/emit.hpp"
+
+namespace headroom::backend::cuda {
+namespace {
+
+class CudaProgram final : public Program {
+ public:
+  CudaProgram(const std::shared_ptr<const Context>& context, std::vector<std::byte> cubin)
+      : cubin_(std::move(cubin)), module_(context, cubin_.data()) {
+    context->call(context->api().find_function, &function_, module_.get(), codegen::entry_point);
+  }
+
+  [[nodiscard]] std::vector<std::byte> binary() const override { return cubin_; }
+  [[nodiscard]] FunctionHandle function() const { return function_; }
+
+ private:
+  std::vector<std::byte> cubin_;  // A driver that loads lazily may come back to it.
+  Module module_;
+  FunctionHandle function_ = nullptr;
+};
+
+/// Calls `use` with a dispatch as the driver takes it. The driver copies what it needs.
+template <class Use>
+void as_kernel_node(const Card& card, const Dispatch& command, Use use) {
+  const std::size_t count = command.buffers.size();
+  if (count > max_buffers || !std::in_range<std::int32_t>(command.groups)) {
+    fail("{}: cannot launch {} groups over {} buffers; the limits are {} and {}", card.name,
+         command.groups, count, std::numeric_limits<std::int32_t>::max(), max_buffers);
+  }
+  std::array<Address, max_buffers> addresses;
+  std::array<void*, max_buffers + 1> arguments;
+  for (std::size_t i = 0; i < count; ++i) {
+    addresses[i] = address_of(*command.buffers[i]);
+    arguments[i] = &addresses[i];
+  }
+  // The driver only reads through these pointers.
+  arguments[count] = const_cast<std::uint64_t*>(command.parameters.data());
+  use(KernelNode{.function = static_cast<const CudaProgram*>(command.program)->function(),
+                 .grid = {static_cast<unsigned>(command.groups), 1, 1},
+                 .block = {group_size, 1, 1},
+                 .arguments = arguments.data()});
+}
+
+/// A chain of kernel nodes. Updating one leaves the launches already queued as they were.
+class CudaGraph final : public CommandBuffer {
+ public:
+  CudaGraph(const Stream& stream, std::span<const Dispatch> commands)
+      : stream_(stream),
+        context_(*stream.context()),
+        commands_(commands),
+        graph_(stream.context(), 0U) {
+    const Context::Scope scope(context_);
+    nodes_.reserve(commands.size());
+    for (const Dispatch& command : commands) {
+      as_kernel_node(context_.card(), command, [&](const KernelNode& kernel) {
+        NodeHandle node = nullptr;
+        context_.card().call(context_.api().add_kernel_node, &node, graph_.get(),
+                             nodes_.empty() ? nullptr : &nodes_.back(),
+                             std::size_t{nodes_.empty() ? 0U : 1U}, &kernel);
+        nodes_.push_back(node);
+      });
+    }
+    executable_.emplace(stream.context(), graph_.get(), 0ULL);
+  }
+
+  void update(std::span<const std::size_t> changed) override {
+    if (changed.empty()) return;
+    const Context::Scope scope(context_);
+    for (const std::size_t index : changed) {
+      as_kernel_node(context_.card(), commands_[index], [&](const KernelNode& kernel) {
+        context_.card().call(context_.api().set_kernel_node, executable_->get(), nodes_[index],
+                             &kernel);
+      });
+    }
+  }
+
+  void submit() override {
+    context_.call(context_.api().launch_graph, executable_->get(), stream_.get());
+  }
+
+ private:
+  const Stream& stream_;
+  const Context& context_;
+  std::span<const Dispatch> commands_;
+  Graph graph_;  // Its nodes name those of the executable.
+  std::vector<NodeHandle> nodes_;
+  std::optional<Executable> executable_;
+};
+
+}  // namespace
+
+std::unique_ptr<Program> make_program(const std::shared_ptr<const Context>& context,
+                                      std::vector<std::byte> cubin) {
+  return std::make_unique<CudaProgram>(context, std::move(cubin));
+}
+
+void launch(const Stream& stream, std::span<const Dispatch> commands) {
+  const Context& context = *stream.context();
+  const Context::Scope scope(context);
+  for (const Dispatch& command : commands) {
+    if (command.groups == 0) continue;
+    as_kernel_node(context.card(), command, [&](const KernelNode& kernel) {
+      context.card().call(context.api().launch, kernel.function, kernel.grid[0], 1U, 1U,
+                          kernel.block[0], 1U, 1U, 0U, stream.get(), kernel.arguments, nullptr);
+    });
+  }
+}
+
+std::unique_ptr<CommandBuffer> make_graph(const Stream& stream,
+                                          std::span<const Dispatch> commands) {
+  return std::make_unique<CudaGraph>(stream, commands);
+}
+
+}  // namespace headroom::backend::cuda
