@@ -17,6 +17,9 @@ graph::NodeRef worth_storing(graph::NodeRef node) {
     graph::Node::State state = below->state();
     if (state.result) break;
     below = std::move(state.inputs.front().node);
+    // A part of a file is worth having without the rest.
+    if (below->is_stored() && node->size() < below->size() && !below->state().result->is_resident())
+      break;
     if (below->is_stored() || below->as<graph::Reduce>() != nullptr) return below;
   }
   return node;

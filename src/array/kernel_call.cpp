@@ -276,7 +276,7 @@ class KernelCall::State {
       argument.storage =
           argument.is_written ? own_storage(node, node.use_count() > 2) : stored(node);
     }
-    exec::launch(*device_, threads, recording.function, arguments);
+    exec::launch(*device_, operation_, threads, recording.function, arguments);
     for (const auto& [input, binding] : bindings_) {
       if (binding.variable == nullptr) continue;
       *binding.variable = make_array("launch", binding.array.dtype(), binding.array.shape(),

@@ -25,10 +25,8 @@ using graph::VertexId;
 using runtime::StorageRef;
 using schedule::Argument;
 
-/// A larger array is not stored merely because it was read.
-constexpr std::uint64_t most_kept_after_reading = 256 * mib;
-
-/// One kernel gives all of a `map`'s results, so those still in use are stored together.
+/// One kernel gives all of a `map`'s results, so those still in use are stored together if they
+/// fit.
 std::vector<NodeRef> with_siblings(std::span<const NodeRef> nodes) {
   std::vector<NodeRef> all(nodes.begin(), nodes.end());
   for (const NodeRef& node : nodes) {
@@ -38,7 +36,26 @@ std::vector<NodeRef> with_siblings(std::span<const NodeRef> nodes) {
       if (NodeRef alive = sibling.lock()) all.push_back(std::move(alive));
     }
   }
+  if (all.size() == nodes.size() || Recorder::current() != nullptr) return all;
+  std::uint64_t bytes = 0;
+  for (const NodeRef& sibling : std::span(all).subspan(nodes.size())) bytes += sibling->bytes();
+  if (!could_fit(nodes.front()->device(), bytes)) all.resize(nodes.size());
   return all;
+}
+
+/// Stores an array that is being read, for next time, if that takes nothing that may be missed.
+bool try_to_keep(const NodeRef& node) {
+  const bool is_small = node->bytes() <= 64 * kib;
+  const std::uint64_t live = is_small ? 0 : node->device().ledger().stats().live;
+  if (!is_small &&
+      (node->bytes() > 256 * mib || live + 2 * node->bytes() > node->device().ledger().spare()))
+    return false;
+  try {
+    evaluate({&node, 1});
+  } catch (const OutOfMemory&) {
+    if (is_small) throw;
+  }
+  return node->is_stored();
 }
 
 /// Runs the stages under some nodes, once. Each array is held only until its last reader has run,
@@ -213,12 +230,7 @@ void deliver(const NodeRef& node, runtime::Sink& sink) {
                                            node->shape(), *reindex, state.inputs);
     }
   }
-  if (!read->is_stored()) {
-    const bool is_kept =
-        read->bytes() <= most_kept_after_reading && could_fit(read->device(), 2 * read->bytes());
-    if (!is_kept && Evaluation({&read, 1}).deliver(sink)) return;
-    evaluate({&read, 1});
-  }
+  if (!read->is_stored() && !try_to_keep(read) && Evaluation({&read, 1}).deliver(sink)) return;
   send(*read->state().result, {0, read->bytes()}, sink);
 }
 

@@ -9,9 +9,9 @@
 
 namespace headroom::exec {
 
-void launch(runtime::Device& device, std::int64_t threads, const ir::FunctionRef& function,
-            std::span<const LaunchArgument> arguments) {
-  Job job{device, "launch", "requested", {}, {}};
+void launch(runtime::Device& device, std::string_view operation, std::int64_t threads,
+            const ir::FunctionRef& function, std::span<const LaunchArgument> arguments) {
+  Job job{device, operation, "requested", {}, {}};
   schedule::Fused& fused = job.fused;
   fused.space.shape = threads;
   fused.weight = graph::weight_of(*function);

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <span>
+#include <string_view>
 
 #include "base/recording.hpp"
 #include "ir/function.hpp"
@@ -21,7 +22,7 @@ struct LaunchArgument {
 };
 
 /// Runs a function, for its effects, on `threads` threads. Does not wait for the device.
-void launch(runtime::Device& device, std::int64_t threads, const ir::FunctionRef& function,
-            std::span<const LaunchArgument> arguments);
+void launch(runtime::Device& device, std::string_view operation, std::int64_t threads,
+            const ir::FunctionRef& function, std::span<const LaunchArgument> arguments);
 
 }  // namespace headroom::exec

@@ -86,14 +86,12 @@ Held make_resident(runtime::Device& device, std::span<const runtime::StorageRef>
   return held;
 }
 
-bool is_worth_bringing(runtime::Device& device, std::uint64_t bytes) {
-  return could_fit(device, bytes + bytes / 3);
-}
-
 void bring_in(const runtime::StorageRef& array, std::string_view operation) {
   const Storage::Whereabouts found = array->use();
   if (!found.backing) return;
-  if (!found.residence && !is_worth_bringing(array->device(), array->bytes())) return;
+  // Reading nothing is enough to make it a value that `save` does not take away.
+  if (!found.residence && !could_fit(array->device(), array->bytes()))
+    return found.backing->read({}, {});
   const Held held = make_resident(array->device(), {&array, 1}, 0, operation);
   if (!found.backing->is_spill()) array->set_backing(nullptr);
 }

@@ -28,11 +28,7 @@ struct Held {
 Held make_resident(runtime::Device& device, std::span<const runtime::StorageRef> arrays,
                    std::uint64_t scratch_bytes, std::string_view operation, Pass* pass = nullptr);
 
-/// Whether to bring this much onto the device, rather than leave it where it is. It must leave
-/// some room for what comes next.
-bool is_worth_bringing(runtime::Device& device, std::uint64_t bytes);
-
-/// What `eval` does to an array that is stored already: brings it in, if that is worth it, and
+/// What `eval` does to an array that is stored already: brings it in, if it fits, and so
 /// ends its dependence on a file.
 void bring_in(const runtime::StorageRef& array, std::string_view operation);
 

@@ -143,6 +143,9 @@ RoomMaker::Outcome RoomMaker::evict_enough(bool ledger_refused) {
 
 /// Goes on while the system's figure may be lagging, or other threads keep dropping arrays.
 RoomMaker::Outcome RoomMaker::look_again() {
+  // Arrays that other threads held a moment ago may be idle by now.
+  if (evict_enough(/*ledger_refused=*/true) == Outcome::worth_repeating)
+    return Outcome::worth_repeating;
   memory::Ledger& ledger = device_.ledger();
   const bool is_lagging = ledger.fits_after_lag(bytes_);
   if (!is_lagging && bytes_ / 2 > ledger.stats().limit) return Outcome::not_applicable;

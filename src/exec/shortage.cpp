@@ -53,7 +53,8 @@ std::string describe_shortage(runtime::Device& device, std::uint64_t bytes,
       "{}: out of memory on {}: {} was requested{}{}\n"
       "{} is live, {} cached and {} in flight. The limit is {}, set by {}.{}\n"
       "Try to drop arrays that are no longer needed (see hr::add_collector, if a garbage "
-      "collector holds them), use a smaller type or smaller pieces, or {}.",
+      "collector holds them), use a smaller type or smaller pieces, let arrays spill to a "
+      "folder with HEADROOM_SPILL_DIR, or {}.",
       operation, device.info().name, format_bytes(bytes),
       refusal.empty() ? "." : ", and refused: ", refusal, format_bytes(stats.live),
       format_bytes(stats.cached), format_bytes(stats.in_flight), format_bytes(limit.bytes),

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 #include <limits>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <utility>
@@ -10,6 +11,7 @@
 #include <headroom/error.hpp>
 
 #include "base/bytes.hpp"
+#include "base/immortal.hpp"
 #include "exec/admission.hpp"
 #include "exec/eviction.hpp"
 #include "os/environment.hpp"
@@ -54,24 +56,39 @@ class HostSpill final : public Spill {
 
 class DiskSpill final : public Spill {
  public:
-  DiskSpill(const std::filesystem::path& folder, std::uint64_t bytes)
-      : file_(folder_setting, folder, bytes) {}
+  /// Small arrays share a file, since a process has only so many descriptors.
+  DiskSpill(const std::filesystem::path& folder, std::uint64_t bytes) {
+    struct Latest {
+      std::mutex mutex;
+      std::filesystem::path folder;
+      std::weak_ptr<os::ScratchFile> file;
+    };
+    static const Immortal<Latest> latest;
+    const std::lock_guard lock(latest->mutex);
+    if (latest->folder == folder) file_ = latest->file.lock();
+    if (!file_ || file_->size() + bytes > 64 * mib) {
+      latest->file = file_ = std::make_shared<os::ScratchFile>(folder_setting, folder);
+      latest->folder = folder;
+    }
+    start_ = file_->extend(bytes);
+  }
 
   [[nodiscard]] Kind kind() const override { return Kind::disk_spill; }
 
   void read(std::span<const Extent> parts, std::span<std::byte> bytes) const override {
     for (const Extent part : parts) {
-      file_.read(part.offset, bytes.first(part.bytes));
+      file_->read(start_ + part.offset, bytes.first(part.bytes));
       bytes = bytes.subspan(part.bytes);
     }
   }
 
   void write(std::uint64_t offset, std::span<const std::byte> bytes) override {
-    file_.write(offset, bytes);
+    file_->write(start_ + offset, bytes);
   }
 
  private:
-  os::ScratchFile file_;
+  std::shared_ptr<os::ScratchFile> file_;
+  std::uint64_t start_ = 0;
 };
 
 std::uint64_t room_on_host(runtime::Device& device) {

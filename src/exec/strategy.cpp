@@ -56,7 +56,8 @@ bool is_better_in_tiles(const Job& job) {
   if (exceeds_limit(device, outputs)) return true;
   if (const Away away = inputs_away(job); away.bytes > 0) {
     const bool is_a_glance = away.bytes > 64 * mib && away.needed < away.bytes / 4;
-    return is_a_glance || !is_worth_bringing(device, away.bytes + outputs);
+    // Bringing them in must leave some room for what comes next.
+    return is_a_glance || !could_fit(device, (away.bytes + outputs) / 3 * 4);
   }
   // Nothing else bounds the time that a reduction of generated values may take without a word.
   return !job.fused.kernel.reductions.empty() &&

@@ -47,8 +47,29 @@ class Stream {
   }
 
   void run(const schedule::Window& box) {
-    const Tiling tiling(job_.fused, budget_, limits_, box);
-    std::vector<Held> lanes = make_lanes(tiling);
+    // Other threads may take the room after it was measured.
+    for (;; limits_.most_bytes /= 8) {
+      const Tiling tiling(job_.fused, budget_, limits_, box);
+      std::vector<Held> lanes;
+      try {
+        lanes = make_lanes(tiling);
+      } catch (const OutOfMemory&) {
+        if (limits_.most_bytes < 8 * kib) throw;
+        continue;
+      }
+      return run(tiling, lanes);
+    }
+  }
+
+  runtime::VerdictRef verdict() && { return std::move(submitter_).verdict(); }
+
+ private:
+  struct Order {
+    os::Turns submitting;
+    os::Turns writing;
+  };
+
+  void run(const Tiling& tiling, const std::vector<Held>& lanes) {
     if (os::logging(os::Topic::memory)) {
       os::log(fmt::format("{} runs in {} tiles on {}, {} at a time", job_.operation, tiling.count(),
                           device_.info().name, lanes.size()));
@@ -71,14 +92,6 @@ class Stream {
       }
     });
   }
-
-  runtime::VerdictRef verdict() && { return std::move(submitter_).verdict(); }
-
- private:
-  struct Order {
-    os::Turns submitting;
-    os::Turns writing;
-  };
 
   /// First, since the job's own inputs may be what has to go.
   void make_room_for_tiles() {
@@ -135,7 +148,7 @@ class Stream {
     std::vector<std::uint64_t> sizes;
     for (Held& lane : lanes) {
       for (Slot slot = 0; slot < lane.arrays.size(); ++slot) {
-        if (!limits_.is_staged(slot)) continue;
+        if (tiling.staging_bytes(slot) == 0) continue;
         staging.push_back(&lane.arrays[slot]);
         sizes.push_back(tiling.staging_bytes(slot));
       }

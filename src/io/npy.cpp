@@ -25,14 +25,16 @@ void reverse_each(std::span<std::byte> bytes) {
 
 class NpySource final : public runtime::Backing {
  public:
-  NpySource(os::InputFile file, const io::NpyHeader& header)
+  NpySource(std::unique_ptr<os::InputFile> file, const io::NpyHeader& header)
       : file_(std::move(file)), header_(header) {}
 
   [[nodiscard]] Kind kind() const override { return Kind::file; }
-  [[nodiscard]] bool is_intact() const override { return file_.is_unchanged(); }
+  [[nodiscard]] bool is_intact() const override { return file_->is_unchanged(); }
 
   void read(std::span<const Extent> parts, std::span<std::byte> bytes) const override {
-    file_.read(header_.data_offset, parts, bytes);
+    // An array that has been read once is a value, whether or not it could be kept in memory.
+    file_->outlast_replacement();
+    file_->read(header_.data_offset, parts, bytes);
     if (header_.dtype == bool_) {
       for (std::byte& value : bytes) value = static_cast<std::byte>(value != std::byte{0});
     }
@@ -46,7 +48,7 @@ class NpySource final : public runtime::Backing {
   }
 
  private:
-  os::InputFile file_;
+  std::unique_ptr<os::InputFile> file_;
   io::NpyHeader header_;
 };
 
@@ -82,11 +84,11 @@ class NpySink final : public runtime::Sink {
 }  // namespace
 
 Array load(const std::filesystem::path& path, Device device) {
-  os::InputFile file("load", path);
-  std::string start(std::min<std::uint64_t>(file.size(), io::longest_npy_header), '\0');
-  file.read(0, std::as_writable_bytes(std::span(start)));
+  auto file = std::make_unique<os::InputFile>("load", path);
+  std::string start(std::min<std::uint64_t>(file->size(), io::longest_npy_header), '\0');
+  file->read(0, std::as_writable_bytes(std::span(start)));
   const std::string subject = fmt::format("load: '{}'", path.native());
-  const io::NpyHeader header = io::parse_npy_header(subject, start, file.size());
+  const io::NpyHeader header = io::parse_npy_header(subject, start, file->size());
 
   // A column-major file holds the row-major elements of the transpose.
   Shape stored = header.shape;

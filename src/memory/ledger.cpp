@@ -88,6 +88,7 @@ MemoryStats Ledger::stats() {
 
 std::uint64_t Ledger::spare() {
   const std::lock_guard lock(mutex_);
+  if (measured_at_ == Clock::time_point()) measure();
   return limit_.bytes - std::min(count(Use::live), limit_.bytes);
 }
 

@@ -15,8 +15,10 @@
 #include <set>
 #include <system_error>
 #include <thread>
+#include <vector>
 
 #include "base/fail.hpp"
+#include "base/immortal.hpp"
 
 namespace headroom::os {
 namespace {
@@ -86,6 +88,16 @@ fs::path unused_name_beside(const fs::path& target) {
   return target.parent_path() / fmt::format(".headroom-{:08x}{:08x}.tmp", random(), random());
 }
 
+struct Outlasting {
+  std::mutex mutex;
+  std::set<InputFile*> files;
+};
+
+Outlasting& outlasting() {
+  static const Immortal<Outlasting> all;
+  return *all;
+}
+
 struct NamedDrafts {
   std::mutex mutex;
   std::set<fs::path> paths;
@@ -125,10 +137,41 @@ InputFile::InputFile(std::string_view operation, const fs::path& path)
   Descriptor file = open_to_read(path);
   if (!file) fail_with(subject_, "opened", errno);
   version_ = version_of(file.get());
+  size_ = version_.size;
   std::error_code no_path;
   real_path_ = fs::canonical(path, no_path);
   if (no_path) nameless_ = std::move(file);
   outwait_tick(version_.changed_ns);
+}
+
+InputFile::~InputFile() {
+  if (!outlasts_) return;
+  const std::lock_guard lock(outlasting().mutex);
+  outlasting().files.erase(this);
+}
+
+void InputFile::outlast_replacement() {
+  if (outlasts_.exchange(true)) return;
+  const std::lock_guard lock(outlasting().mutex);
+  outlasting().files.insert(this);
+}
+
+void InputFile::hold_through(const fs::path& path, const std::function<void()>& replace) {
+  const std::lock_guard lock(outlasting().mutex);
+  std::error_code no_path;
+  const fs::path real_path = fs::canonical(path, no_path);
+  std::vector<std::pair<InputFile*, std::unique_lock<std::shared_mutex>>> holders;
+  for (InputFile* file : outlasting().files) {
+    if (no_path || file->real_path_ != real_path) continue;
+    std::unique_lock no_reads(file->mutex_);
+    Descriptor old = file->nameless_ ? Descriptor() : open_to_read(real_path);
+    if (!old || file->version_of(old.get()) != file->version_) continue;
+    file->nameless_ = std::move(old);
+    holders.emplace_back(file, std::move(no_reads));
+  }
+  replace();
+  // Losing its name counts as a change.
+  for (auto& [file, no_reads] : holders) file->version_ = file->version_of(file->nameless_.get());
 }
 
 bool InputFile::is_unchanged() const {
@@ -147,6 +190,7 @@ void InputFile::read(std::uint64_t offset, std::span<std::byte> bytes) const {
 
 void InputFile::read(std::uint64_t origin, std::span<const Extent> parts,
                      std::span<std::byte> bytes) const {
+  const std::shared_lock lock(mutex_);
   const Descriptor reopened = nameless_ ? Descriptor() : open_to_read(real_path_);
   const int file = nameless_ ? nameless_.get() : reopened.get();
   if (file < 0 && errno == ENOENT) fail_as_changed("was moved or removed");
@@ -284,9 +328,10 @@ void OutputFile::commit() {
   // A network file system may report a failed write only now.
   if (close(file_.release()) != 0 && errno != EINTR) fail_with(subject_, "written", errno);
   if (draft_.path().empty()) return;
-  if (std::rename(draft_.path().c_str(), target_.c_str()) != 0) {
-    fail_with(subject_, "replaced", errno);
-  }
+  InputFile::hold_through(target_, [&] {
+    if (std::rename(draft_.path().c_str(), target_.c_str()) != 0)
+      fail_with(subject_, "replaced", errno);
+  });
   draft_.forget();
 }
 

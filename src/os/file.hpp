@@ -1,8 +1,11 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <functional>
+#include <shared_mutex>
 #include <span>
 #include <string>
 #include <string_view>
@@ -19,8 +22,14 @@ namespace headroom::os {
 class InputFile {
  public:
   InputFile(std::string_view operation, const std::filesystem::path& path);
+  InputFile(const InputFile&) = delete;
+  InputFile& operator=(const InputFile&) = delete;
+  ~InputFile();
 
-  [[nodiscard]] std::uint64_t size() const { return version_.size; }
+  /// From now on it keeps its contents if an `OutputFile` of this process takes its name.
+  void outlast_replacement();
+
+  [[nodiscard]] std::uint64_t size() const { return size_; }
   [[nodiscard]] bool is_unchanged() const;
 
   /// Fills `bytes`, or throws if the file has been changed, replaced or removed. Thread-safe.
@@ -29,6 +38,8 @@ class InputFile {
   void read(std::uint64_t origin, std::span<const Extent> parts, std::span<std::byte> bytes) const;
 
  private:
+  friend class OutputFile;
+
   struct Version {
     std::uint64_t device = 0;
     std::uint64_t inode = 0;
@@ -39,11 +50,18 @@ class InputFile {
     friend bool operator==(const Version&, const Version&) = default;
   };
 
+  /// Calls `replace`, with those that are to outlast it holding on to the old file.
+  static void hold_through(const std::filesystem::path& path, const std::function<void()>& replace);
+
   [[nodiscard]] Version version_of(int descriptor) const;
   [[noreturn]] void fail_as_changed(std::string_view how) const;
 
   std::string subject_;
   std::filesystem::path real_path_;
+  std::uint64_t size_ = 0;
+  std::atomic<bool> outlasts_ = false;
+  /// Guards the next two.
+  mutable std::shared_mutex mutex_;
   Descriptor nameless_;  ///< Held only for a file that has no path to be reopened by.
   Version version_;
 };

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <cstdlib>
+#include <utility>
 
 #ifdef __linux__
 #include <linux/magic.h>
@@ -29,13 +30,15 @@ Descriptor open_nameless(const std::filesystem::path& folder) {
 
 /// Where the file system cannot promise room, a full disk shows at a later write.
 void reserve([[maybe_unused]] std::string_view subject, [[maybe_unused]] int file,
-             [[maybe_unused]] std::uint64_t bytes) {
+             [[maybe_unused]] std::uint64_t offset, [[maybe_unused]] std::uint64_t bytes) {
 #ifdef __linux__
   struct statfs disk{};
   // Asking for more than there is would fill the disk before it failed.
   if (fstatfs(file, &disk) == 0 && disk.f_blocks > 0 && bytes / disk.f_bsize > disk.f_bavail)
     fail_with(subject, "written", ENOSPC);
-  if (uninterrupted([&] { return fallocate(file, 0, 0, static_cast<off_t>(bytes)); }) != 0 &&
+  if (uninterrupted([&] {
+        return fallocate(file, 0, static_cast<off_t>(offset), static_cast<off_t>(bytes));
+      }) != 0 &&
       errno != EOPNOTSUPP && errno != ENOSYS) {
     fail_with(subject, "written", errno);
   }
@@ -44,13 +47,15 @@ void reserve([[maybe_unused]] std::string_view subject, [[maybe_unused]] int fil
 
 }  // namespace
 
-ScratchFile::ScratchFile(std::string_view setting, const std::filesystem::path& folder,
-                         std::uint64_t bytes)
-    : subject_(
-          fmt::format("{}: a file of {} in '{}'", setting, format_bytes(bytes), folder.native())),
+ScratchFile::ScratchFile(std::string_view setting, const std::filesystem::path& folder)
+    : subject_(fmt::format("{}: a file in '{}'", setting, folder.native())),
       file_(open_nameless(folder)) {
   if (!file_) fail_with(subject_, "made", errno);
-  reserve(subject_, file_.get(), bytes);
+}
+
+std::uint64_t ScratchFile::extend(std::uint64_t bytes) {
+  reserve(fmt::format("{}, for {},", subject_, format_bytes(bytes)), file_.get(), size_, bytes);
+  return std::exchange(size_, size_ + bytes);
 }
 
 void ScratchFile::read(std::uint64_t offset, std::span<std::byte> bytes) const {

@@ -14,8 +14,12 @@ namespace headroom::os {
 /// A file with no name, so that it vanishes with the process, however that ends.
 class ScratchFile {
  public:
-  /// Takes its room on the disk at once. `setting` is what named the folder, for errors.
-  ScratchFile(std::string_view setting, const std::filesystem::path& folder, std::uint64_t bytes);
+  /// `setting` is what named the folder, for errors.
+  ScratchFile(std::string_view setting, const std::filesystem::path& folder);
+
+  /// Takes more room on the disk, and returns where that begins. For one thread at a time.
+  std::uint64_t extend(std::uint64_t bytes);
+  [[nodiscard]] std::uint64_t size() const { return size_; }
 
   void read(std::uint64_t offset, std::span<std::byte> bytes) const;
   void write(std::uint64_t offset, std::span<const std::byte> bytes);
@@ -23,6 +27,7 @@ class ScratchFile {
  private:
   std::string subject_;
   Descriptor file_;
+  std::uint64_t size_ = 0;
 };
 
 /// Whether a folder's files are kept in RAM.

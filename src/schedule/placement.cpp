@@ -101,7 +101,7 @@ std::string_view describe(Store reason) {
   }
 }
 
-std::vector<Placement> place(const graph::Snapshot& graph) {
+std::vector<Placement> place(const graph::Snapshot& graph, std::uint64_t spare_bytes) {
   std::vector<Placement> placements = measure(graph);
   for (const VertexId root : graph.roots) {
     if (!graph.vertices[root].storage && placements[root].store == Store::no) {
@@ -121,7 +121,7 @@ std::vector<Placement> place(const graph::Snapshot& graph) {
     if (vertex.storage) continue;
     Placement& own = placements[id];
     Demand demand = demands[id];
-    if (own.store == Store::no)
+    if (own.store == Store::no && vertex.node->bytes() <= spare_bytes / 2)
       own.store = reason_to_store(vertex, own.weight, demand, affordable_bytes);
     if (own.store != Store::no) {
       const bool is_map = own.store != Store::reduction;

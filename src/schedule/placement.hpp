@@ -34,7 +34,8 @@ struct Placement {
   std::set<const void*> risks;
 };
 
-/// Decides, for each vertex, between storing it and computing it wherever it is needed.
-std::vector<Placement> place(const graph::Snapshot& graph);
+/// Decides, for each vertex, between storing it and computing it wherever it is needed. What could
+/// be computed is stored only if it takes at most half of `spare_bytes`.
+std::vector<Placement> place(const graph::Snapshot& graph, std::uint64_t spare_bytes);
 
 }  // namespace headroom::schedule

@@ -13,7 +13,10 @@ using graph::VertexId;
 class Scheduler {
  public:
   Scheduler(const graph::Snapshot& graph, const Budget& budget)
-      : graph_(graph), budget_(budget), placements_(place(graph)), available_(placements_.size()) {
+      : graph_(graph),
+        budget_(budget),
+        placements_(place(graph, budget.spare_bytes)),
+        available_(placements_.size()) {
     for (VertexId id = 0; id < placements_.size(); ++id) {
       available_[id] = graph.vertices[id].storage != nullptr;
       if (is_goal(id)) goals_.push_back(id);

@@ -15,6 +15,7 @@ constexpr std::size_t run_overhead = 4 * kib;
 
 /// A guess at computing a byte against copying it, high enough that none is computed twice lightly.
 constexpr double computing_effort = 64;
+constexpr std::size_t computed_run_overhead = 256 * kib;
 
 constexpr std::int64_t least_partials = 64;
 
@@ -32,6 +33,7 @@ Tiling::Tiling(const Fused& fused, const Budget& budget, const TileLimits& limit
       limits_(limits),
       box_(std::move(box)),
       scratch_{.soloists = limits.soloists},
+      halos_(find_halos()),
       shape_(choose_shape()) {
   const std::uint64_t state = partial_bytes(fused);
   if (state == 0) return;
@@ -70,9 +72,10 @@ Tile Tiling::make_tile(Window window, int soloist) const {
     if (!limits_.is_staged(access.slot)) continue;
     const auto [runs, view] = staged(window.shape, access);
     const bool is_input = !fused_.is_output(access.slot);
-    if (is_input || window.ends)
+    if (is_input ? !is_follower(access) : window.ends)
       (is_input ? tile.before : tile.after).push_back({access.slot, runs});
     access.view = view;
+    access.slot = halos_[access.slot].leader;
     access.segment_elements = std::numeric_limits<std::int64_t>::max();
   }
   Scratch scratch = scratch_;
@@ -89,7 +92,7 @@ Tile Tiling::make_tile(Window window, int soloist) const {
 }
 
 std::uint64_t Tiling::staging_bytes(runtime::Slot slot) const {
-  if (!limits_.is_staged(slot)) return 0;
+  if (!limits_.is_staged(slot) || halos_[slot].leader != slot) return 0;
   return staged(shape_, *std::ranges::find(box_.accesses, slot, &Access::slot)).runs.bytes();
 }
 
@@ -129,12 +132,13 @@ Tiling::Candidate Tiling::appraise(const Shape& shape) const {
   std::uint64_t bytes = carried_states(shape) * partial_bytes(fused_);
   auto cost = static_cast<double>(bytes);
   for (const Access& access : box_.accesses) {
-    if (access.segment_elements == 0) continue;
+    if (access.segment_elements == 0 || is_follower(access)) continue;
     const Runs runs = staged(shape, access).runs;
     if (limits_.is_staged(access.slot)) bytes += runs.bytes();
-    const double effort = limits_.supplies[access.slot] == Supply::computed ? computing_effort : 1;
-    cost += effort * static_cast<double>(element_count(runs.counts)) *
-            static_cast<double>(runs.first.bytes + run_overhead);
+    const bool is_computed = limits_.supplies[access.slot] == Supply::computed;
+    cost += (is_computed ? computing_effort : 1) * static_cast<double>(element_count(runs.counts)) *
+            static_cast<double>(runs.first.bytes +
+                                (is_computed ? computed_run_overhead : run_overhead));
   }
   return {shape, bytes, cost / static_cast<double>(element_count(shape))};
 }
@@ -145,9 +149,47 @@ std::int64_t Tiling::carried_states(const Shape& shape) const {
   return element_count(shape) / kept < box_.reduced_count() ? scratch_.least_rows() * kept : 0;
 }
 
-Staged Tiling::staged(const Shape& shape, const Access& access) const {
-  return stage(shape, access.view, itemsize(fused_.operand(access.slot).type),
-               fused_.is_output(access.slot) ? 0 : run_overhead / 2);
+/// Reading each view of a stencil apart would move, or compute, the same elements many times.
+std::vector<Tiling::Halo> Tiling::find_halos() const {
+  std::vector<Halo> halos(limits_.supplies.size());
+  std::vector<const Access*> inputs;
+  for (const Access& access : box_.accesses) {
+    halos[access.slot].leader = access.slot;
+    if (limits_.is_staged(access.slot) && !fused_.is_output(access.slot) &&
+        box_.shape.size() < max_ndim)
+      inputs.push_back(&access);
+  }
+  std::ranges::sort(inputs, std::less{}, [](const Access* access) { return access->view.offset; });
+  for (const Access* access : inputs) {
+    const auto leads_it = [&](const Access* other) {
+      const std::uint64_t apart =
+          (access->view.offset - other->view.offset) * itemsize(fused_.operand(other->slot).type);
+      return halos[other->slot].leader == other->slot && apart <= limits_.most_bytes / 8 &&
+             fused_.arguments[other->slot].vertex == fused_.arguments[access->slot].vertex &&
+             other->view.strides == access->view.strides;
+    };
+    const Access* leader = *std::ranges::find_if(inputs, leads_it);
+    halos[access->slot].leader = leader->slot;
+    halos[access->slot].ahead = halos[leader->slot].width =
+        access->view.offset - leader->view.offset;
+  }
+  return halos;
+}
+
+Staged Tiling::staged(Shape shape, const Access& access) const {
+  const Halo& halo = halos_[access.slot];
+  const std::int64_t width = halos_[halo.leader].width;
+  graph::View view = access.view;
+  view.offset -= halo.ahead;
+  if (width > 0) {
+    shape.push_back(width + 1);
+    view.strides.push_back(1);
+  }
+  Staged result = stage(shape, view, itemsize(fused_.operand(access.slot).type),
+                        fused_.is_output(access.slot) ? 0 : run_overhead / 2);
+  result.view = {result.view.offset + halo.ahead,
+                 std::span(result.view.strides.begin(), box_.shape.size())};
+  return result;
 }
 
 }  // namespace headroom::schedule

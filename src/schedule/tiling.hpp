@@ -55,7 +55,7 @@ class Tiling {
   /// They all share one scratch buffer.
   [[nodiscard]] Tile tile(std::int64_t number, int soloist) const;
 
-  /// Enough for any tile. 0 for a slot that is not staged.
+  /// Enough for any tile. 0 for a slot that needs no buffer of its own.
   [[nodiscard]] std::uint64_t staging_bytes(runtime::Slot slot) const;
   [[nodiscard]] std::uint64_t scratch_bytes() const;
 
@@ -67,11 +67,24 @@ class Tiling {
     double cost = 0;
   };
 
+  /// Views of one array that differ only by a little in their offsets share a staging buffer.
+  struct Halo {
+    /// The one with the least offset, whose slot the buffer is bound to.
+    runtime::Slot leader = 0;
+    /// In elements: how far this one is from the leader and, for a leader, the farthest.
+    std::int64_t ahead = 0;
+    std::int64_t width = 0;
+  };
+
+  [[nodiscard]] std::vector<Halo> find_halos() const;
+  [[nodiscard]] bool is_follower(const Access& access) const {
+    return halos_[access.slot].leader != access.slot;
+  }
   [[nodiscard]] Shape choose_shape() const;
   [[nodiscard]] std::optional<Candidate> best_half(const Shape& shape) const;
   [[nodiscard]] Candidate appraise(const Shape& shape) const;
   [[nodiscard]] std::int64_t carried_states(const Shape& shape) const;
-  [[nodiscard]] Staged staged(const Shape& shape, const Access& access) const;
+  [[nodiscard]] Staged staged(Shape shape, const Access& access) const;
   [[nodiscard]] Tile make_tile(Window window, int soloist) const;
 
   const Fused& fused_;
@@ -79,6 +92,8 @@ class Tiling {
   const TileLimits& limits_;
   Window box_;
   Scratch scratch_;
+  /// By slot.
+  std::vector<Halo> halos_;
   Shape shape_;
 };
 

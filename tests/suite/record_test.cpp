@@ -26,8 +26,12 @@ auto counting(int steps) {
 
 /// Expressions, reductions, a map, a launch and both kinds of draws, in several command buffers.
 std::tuple<Array, Array> a_little_of_everything(Array x, const Array& dt, Generator& gen) {
-  const auto kick = [](const Var& at, const Var& by, Rng& rng) { return rng.sample(Normal(at, by)); };
-  const auto jitter = [](const Var& i, Buffer all, Rng& rng) { all[i] += rng.sample(Uniform(0, 1)); };
+  const auto kick = [](const Var& at, const Var& by, Rng& rng) {
+    return rng.sample(Normal(at, by));
+  };
+  const auto jitter = [](const Var& i, Buffer all, Rng& rng) {
+    all[i] += rng.sample(Uniform(0, 1));
+  };
   for (int step = 0; step < 40; ++step) {
     x = x - mean(x) * dt + gen.sample(Normal(0.0F, 1.0F), x.shape());
     eval(x);
@@ -90,7 +94,9 @@ TEST(Replay, DrawsFromWhicheverGeneratorsItIsGiven) {
 }
 
 TEST(Replay, DrawsVectors) {
-  const auto body = [](const Array& alpha, Generator& gen) { return gen.sample(Dirichlet(alpha), 50); };
+  const auto body = [](const Array& alpha, Generator& gen) {
+    return gen.sample(Dirichlet(alpha), 50);
+  };
   Generator replayed(1);
   Generator called(1);
   const Array alpha = array({0.5F, 2.0F, 3.0F});
@@ -129,7 +135,8 @@ TEST(Replay, ReturnsInputsConstantsRepeatsAndEmptyArrays) {
   };
   const auto step = record(body, zeros(2), 0, zeros({0, 3}));
   for (const int run : {1, 2}) {
-    const auto [x, constant, table, again, count, nothing, total] = step(full(2, 1.5 * run), run, ones({0, 3}));
+    const auto [x, constant, table, again, count, nothing, total] =
+        step(full(2, 1.5 * run), run, ones({0, 3}));
     EXPECT_TRUE(holds(x, float32, {2}, {1.5 * run, 1.5 * run}));
     EXPECT_TRUE(holds(constant, float32, {2}, {1, 1}));
     EXPECT_TRUE(holds(table, float32, {2}, {11, 21}));
@@ -145,7 +152,8 @@ TEST(Replay, KeepsCapturedArraysAsTheyWere) {
   Array lazy = sum(stored) + stored;
   const auto body = [&](const Array& x) {
     eval(lazy);
-    return map([](const Var& at, const Buffer& all) { return at + all[0]; }, x + stored + lazy, whole(lazy));
+    return map([](const Var& at, const Buffer& all) { return at + all[0]; }, x + stored + lazy,
+               whole(lazy));
   };
   const auto step = record(body, stored);
   EXPECT_TRUE(is_all(lazy, n + 1));
@@ -155,16 +163,18 @@ TEST(Replay, KeepsCapturedArraysAsTheyWere) {
 }
 
 TEST(Replay, AFailureReachesOnlyThatRunsReaders) {
+  const std::string first_line = "record_test.cpp:" + std::to_string(__LINE__ + 1);
   const auto look_up = [](const Var& i, const Buffer& table) { return table[i]; };
   const auto body = [&](const Array& first, const Array& second) {
     const Array found = map(look_up, first, whole(ones(3)));
     eval(found);
-    return found + map([](const Var& i, const Buffer& table) { return table[i] * 2; }, second, whole(ones(7)));
+    return found + map([](const Var& i, const Buffer& table) { return table[i] * 2; }, second,
+                       whole(ones(7)));
   };
   const auto step = record(body, 0, 0);
   const std::array results{step(0, 0), step(5, 9), step(2, 6), step(0, 8)};
   EXPECT_EQ(results[0].item<float>(), 3);
-  EXPECT_ERROR(results[1].item<float>(), "record_test.cpp:" + std::to_string(__LINE__ - 10), "index 5");
+  EXPECT_ERROR(results[1].item<float>(), first_line, "index 5");
   EXPECT_EQ(results[2].item<float>(), 3);
   EXPECT_ERROR(results[3].item<float>(), "index 8");
   EXPECT_THROW(record(counting(1), results[3])(results[3]).to_vector<float>(), KernelError);
@@ -176,9 +186,12 @@ TEST(Recording, RefusesWhatCannotBeReplayedAndLeavesNoTrace) {
   Array captured = filled(4 * n, 2);
   Generator gen(1);
   const auto step = record(counting(1), x);
-  EXPECT_ERROR(record([](const Array& y) { return y * y.to_vector<float>()[0]; }, x), "reading an array", "hr::record");
-  EXPECT_ERROR(record([&](const Array& y) { return gen.sample(Normal(y, 1)); }, x), "captured", "pass it");
-  EXPECT_ERROR(record([](Generator& own) { return full({}, own.state().use); }, gen), "Generator::state");
+  EXPECT_ERROR(record([](const Array& y) { return y * y.to_vector<float>()[0]; }, x),
+               "reading an array", "hr::record");
+  EXPECT_ERROR(record([&](const Array& y) { return gen.sample(Normal(y, 1)); }, x), "captured",
+               "pass it");
+  EXPECT_ERROR(record([](Generator& own) { return full({}, own.state().use); }, gen),
+               "Generator::state");
   EXPECT_ERROR(record([&](const Array& y) { return step(y); }, x), "do not nest");
   const auto update_captured = [&](const Array& y) {
     launch(n, [](const Var& i, Buffer all) { all[i] += 1; }, captured);

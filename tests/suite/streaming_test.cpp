@@ -202,6 +202,58 @@ TEST_F(Streaming, ALoadedArrayGoesBackToItsFileUnlessThatHasChanged) {
   EXPECT_EQ(largest(), std::ranges::max(values));
 }
 
+TEST_F(Streaming, AnArrayThatHasBeenReadOutlastsASaveOverItsFile) {
+  const OnlyRoomFor limit(room);
+  const Array evaluated = load(input);
+  const Array corner = slice(load(input), {0, 0}, {1, 2});
+  const Array unread = load(input);
+  eval(evaluated, corner);
+  Array state = load(input);
+  for (const float factor : {2.0F, 4.0F}) {
+    save(input, state *= 2);
+    EXPECT_EQ(max(state).item<float>(), factor * std::ranges::max(values));
+  }
+  EXPECT_EQ(max(evaluated).item<float>(), std::ranges::max(values));
+  EXPECT_TRUE(holds(corner, float32, {1, 2}, {values[0], values[1]}));
+  EXPECT_ERROR(max(unread).item<float>(), "has changed");
+}
+
+TEST_F(Streaming, ReadsTheViewsOfAStencilTogether) {
+  std::uint64_t bytes_read = 0;
+  const exec::ProgressObserver observer([&](const exec::Progress& now) { bytes_read = now.bytes; });
+  const OnlyRoomFor limit(4 * room);
+  const Array x = (load(input) * 100).astype(int32);
+  const auto shifted = [&](int down, int right) {
+    return slice(x, {down, right}, {rows - 2 + down, columns - 2 + right});
+  };
+  const Array edges = abs(shifted(0, 1) + shifted(2, 1) - shifted(1, 0) - shifted(1, 2));
+  std::int64_t expected = 0;
+  const auto at = [&](std::int64_t i) { return static_cast<int>(values[i] * 100); };
+  for (std::int64_t i = columns; i < count - columns; ++i) {
+    if ((i + 1) % columns > 1)
+      expected += std::abs(at(i - columns) + at(i + columns) - at(i - 1) - at(i + 1));
+  }
+  EXPECT_EQ(sum(edges).item<std::int64_t>(), expected);
+  EXPECT_LT(bytes_read, 1.25 * count * sizeof(float));
+}
+
+TEST_F(Streaming, AResultPassesThroughWhenWhatItNeedsHasTakenTheRoom) {
+  std::vector<float> expected;
+  for (auto row = values.begin(); row != values.end(); row += 4)
+    expected.push_back(*std::max_element(row, row + 4) - *std::min_element(row, row + 4));
+  const OnlyRoomFor limit(count * 5 / 2);
+  const Array x = reshape(load(input), {-1, 4});
+  EXPECT_TRUE((max(x, {1}) - min(x, {1})).to_vector<float>() == expected);
+}
+
+TEST_F(Streaming, OneResultOfAMapIsStoredWithoutSiblingsThatDoNotFit) {
+  const OnlyRoomFor limit(room);
+  const auto [a, b] = map([](const Var& x) { return std::tuple(x + 1, x + 2); }, zeros(room / 6));
+  eval(a);
+  EXPECT_TRUE(is_all(a, 1));
+  EXPECT_TRUE(is_all(b, 2));
+}
+
 TEST_F(Streaming, MovesBetweenDevicesWithoutACopy) {
   const OnlyRoomFor limit(room);
   const Array moved = load(input, device("cpu")).to(default_device());
