@@ -63,7 +63,8 @@ runtime::StorageRef own_storage(const graph::NodeRef& node, bool is_shared) {
   const runtime::StorageRef own = node->state().result;
   const exec::Recorder* recorder = exec::Recorder::current();
   // A deferred array may be waiting to read the storage, and every replay will read a constant.
-  const bool is_needed = own && (own.use_count() > 2 || (recorder && !recorder->number_of(*own)));
+  const bool is_needed =
+      own && (own.use_count() > 2 || (recorder != nullptr && !recorder->number_of(*own)));
   return stored(is_shared || is_needed ? copy_of(node) : node);
 }
 

@@ -80,6 +80,6 @@ class Recording::State {
 };
 
 /// Throws if one is passed twice.
-void require_distinct_generators(std::string_view operation, std::span<const Given> arguments);
+void require_distinct_generators(std::string_view caller, std::span<const Given> arguments);
 
 }  // namespace headroom::detail

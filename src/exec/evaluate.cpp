@@ -143,7 +143,7 @@ class Evaluation {
     const bool is_wanted = std::ranges::any_of(job.fused.outputs, is_root);
     if (recorder_) {
       recorder_->add(job);
-    } else if (stage + 1 < stages_.size() || !overwrite_a_dying_input(job)) {
+    } else if (!overwrite_a_dying_input(job, stage)) {
       run(job, is_wanted ? if_no_room : IfNoRoom::defer);
     }
     for (const Argument& output : job.fused.outputs) {
@@ -163,9 +163,9 @@ class Evaluation {
     return backing && backing->kind() == runtime::Backing::Kind::recipe;
   }
 
-  /// Runs the last job in the buffer of an input that nothing else will read, if it has one.
-  bool overwrite_a_dying_input(const Job& job) {
-    const runtime::Storage* donor = find_donor(job);
+  /// Runs a job in the buffer of an input that nothing else will read, if it has one.
+  bool overwrite_a_dying_input(const Job& job, std::size_t stage) {
+    const runtime::Storage* donor = find_donor(job, stage);
     if (donor == nullptr) return false;
     // Bringing an array in may have to make room, which must not happen under a claim.
     std::vector<runtime::Residence> held;
@@ -182,13 +182,15 @@ class Evaluation {
     output.storage->place(donor->peek().residence);
     run_whole(job, std::move(step));
     output.node->set_result(output.storage);
+    permit_.release();
     return true;
   }
 
-  [[nodiscard]] const runtime::Storage* find_donor(const Job& job) const {
+  [[nodiscard]] const runtime::Storage* find_donor(const Job& job, std::size_t stage) const {
     for (runtime::Slot slot = 0; slot < job.inputs().size(); ++slot) {
       const StorageRef& input = job.inputs()[slot];
-      if (!input || !arrays_[job.fused.arguments[slot].vertex].is_doomed) continue;
+      const ArrayState& array = arrays_[job.fused.arguments[slot].vertex];
+      if (!input || !array.is_doomed || array.last_stage != stage) continue;
       // Only its node, this evaluation and the job hold it.
       const bool is_ours = input.use_count() == 2 + std::ranges::count(job.inputs(), input);
       if (is_ours && input->bytes() == job.outputs().front()->bytes() &&

@@ -144,9 +144,10 @@ RoomMaker::Outcome RoomMaker::evict_enough(bool ledger_refused) {
 /// Goes on while the system's figure may be lagging, or other threads keep dropping arrays.
 RoomMaker::Outcome RoomMaker::look_again() {
   // Arrays that other threads held a moment ago may be idle by now.
+  memory::Ledger& ledger = device_.ledger();
   if (evict_enough(/*ledger_refused=*/true) == Outcome::worth_repeating)
     return Outcome::worth_repeating;
-  memory::Ledger& ledger = device_.ledger();
+  if (quiet_looks_ > 0) sweep(ledger);
   const bool is_lagging = ledger.fits_after_lag(bytes_);
   if (!is_lagging && bytes_ / 2 > ledger.stats().limit) return Outcome::not_applicable;
   const std::uint64_t dropped = ledger.dropped();

@@ -11,6 +11,7 @@
 namespace headroom::exec {
 
 /// Written once, and read from then on.
+// NOLINTNEXTLINE(misc-multiple-inheritance): both are interfaces, though with some defaults
 class Spill : public runtime::Backing, public runtime::Sink {};
 
 /// How much could be spilled from this device now.

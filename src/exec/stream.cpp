@@ -31,9 +31,9 @@ using schedule::Tiling;
 
 /// A lane is a thread with staging buffers of its own, which sees one tile at a time all the way
 /// through. Lanes take turns only to add to a total and to write.
-class Stream {
+class Pipeline {
  public:
-  Stream(const Job& job, std::span<Sink* const> sinks, std::int64_t first)
+  Pipeline(const Job& job, std::span<Sink* const> sinks, std::int64_t first)
       : job_(job),
         device_(job.device),
         budget_(job.budget()),
@@ -219,10 +219,10 @@ runtime::VerdictRef stream(const Job& job, std::span<Sink* const> sinks) {
 
 runtime::VerdictRef stream(const Job& job, std::span<Sink* const> sinks, std::int64_t first,
                            std::int64_t count) {
-  Stream tiles(job, sinks, first);
+  Pipeline pipeline(job, sinks, first);
   for (const schedule::Window& box : boxes_of(whole_window(job.fused), first, count))
-    tiles.run(box);
-  return std::move(tiles).verdict();
+    pipeline.run(box);
+  return std::move(pipeline).verdict();
 }
 
 }  // namespace headroom::exec

@@ -132,6 +132,7 @@ class Lowering {
     auto access = window.accesses.begin() +
                   std::ranges::count_if(fused_.kernel.inputs, &ir::Operand::is_strided);
     std::vector<Bound> bound;
+    bound.reserve(fused_.outputs.size());
     for (std::size_t i = 0; i < fused_.outputs.size(); ++i) bound.push_back(bind(*access++));
     return bound;
   }

@@ -1,3 +1,4 @@
+#include <cmath>
 #include <exception>
 
 #include <headroom/control.hpp>
@@ -55,11 +56,16 @@ void loop(const Var& count, const std::function<void(Var)>& body, SourceLocation
     fail("loop: {}: the count is a {}; convert it to an integer with astype",
          trace::to_string(where), count.dtype());
   }
-  const Value passes = tracer.read(count, int64);
+  // A GPU counts in 32 bits at half the cost.
+  const std::optional<trace::Untyped> known = tracer.untyped(count);
+  const bool is_short = known
+                            ? known->origins.empty() && std::abs(known->value.as<double>()) < 0x1p31
+                            : count.dtype() == int32;
+  const Value passes = tracer.read(count, is_short ? int32 : int64);
   const trace::Variable pass(passes.like(0));
   const OpenScope scope(Op::begin_loop, std::nullopt, where);
   apply(Op::break_if, pass.get() >= passes);
-  body(tracer.make(pass.get()));
+  body(tracer.make(cast(pass.get(), int64)));
   pass.set(pass.get() + 1);
 }
 

@@ -95,9 +95,8 @@ TEST_F(Streaming, TakesASoftmaxOfRowsOfAnyLength) {
 }
 
 TEST_F(Streaming, TransposesInBlocks) {
-  std::vector<float> expected;
-  for (std::int64_t i = 0; i < count; ++i)
-    expected.push_back(values[i % rows * columns + i / rows]);
+  std::vector<float> expected(count);
+  for (std::int64_t i = 0; i < count; ++i) expected[i] = values[i % rows * columns + i / rows];
   {
     const OnlyRoomFor limit(room);
     save(output, transpose(load(input)));
