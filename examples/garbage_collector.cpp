@@ -84,7 +84,7 @@ bool finishes_with_a_collector(const hr::Array& x) {
 }  // namespace
 
 int main(int argc, char** argv) try {
-  const std::int64_t size = argc > 1 ? std::atoll(argv[1]) : 256;
+  const std::int64_t size = argc > 1 ? std::strtoll(argv[1], nullptr, 10) : 256;
   if (argc > 2 || size < 1 || size > mib) {
     std::cerr << "usage: garbage_collector [MIB], the size of each array in whole MiB\n";
     return 2;

@@ -16,6 +16,12 @@ set_property(SOURCE base/version.cpp PROPERTY COMPILE_DEFINITIONS HEADROOM_VERSI
 
 # Position-independent code would otherwise cost inlining.
 target_compile_options(headroom PRIVATE $<$<PLATFORM_ID:Linux>:-fno-semantic-interposition>)
+# g++ would clear and copy each shape with `rep`, whose start takes longer than all the work.
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  set(short_blocks vector_loop:512:noalign,libcall:-1:noalign)
+  target_compile_options(headroom PRIVATE
+    -mmemset-strategy=${short_blocks} -mmemcpy-strategy=${short_blocks})
+endif()
 # Every operation rounds on its own, whatever flags the enclosing project uses.
 target_compile_options(headroom PRIVATE -fno-fast-math -ffp-contract=off)
 # The CPU's routines are plain loops; these let the compiler vectorise every one of them.

@@ -61,7 +61,9 @@ void eval(std::span<const Array> arrays) {
   for (std::span rest(lazy); !rest.empty();) {
     const runtime::Device* device = &rest.front()->device();
     const auto is_there = [&](const auto& node) { return &node->device() == device; };
-    const auto elsewhere = std::ranges::stable_partition(rest, is_there).begin();
+    const auto elsewhere = std::ranges::all_of(rest, is_there)
+                               ? rest.end()
+                               : std::ranges::stable_partition(rest, is_there).begin();
     exec::evaluate({rest.begin(), elsewhere});
     rest = {elsewhere, rest.end()};
   }

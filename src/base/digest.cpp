@@ -11,6 +11,12 @@ Digest digest_of(std::span<const std::byte> bytes) {
   return {hash.low64, hash.high64};
 }
 
+void Fingerprint::fold() {
+  const Digest so_far = digest();
+  size_ = 0;
+  add(so_far);
+}
+
 std::string to_string(const Digest& digest) {
   return fmt::format("{:016x}{:016x}", digest.high, digest.low);
 }

@@ -28,6 +28,9 @@ typedef float f32;
 #define bits_of_f32 __float_as_uint
 #define multiply_high_u32 __umulhi
 #define multiply_high_u64 __umul64hi
+// Written in C, this becomes two multiplications, or else arithmetic in 64 bits throughout.
+#define multiply_wide(a, b, low, high) \
+  asm("{ .reg .u64 t; mul.wide.u32 t, %2, %3; mov.b64 {%0, %1}, t; }" : "=r"(low), "=r"(high) : "r"(a), "r"(b))
 #define compare_swap_u32 atomicCAS
 #define compare_swap_u64 atomicCAS
 #define atomic_add_as_u64(at, x) (i64)atomicAdd((u64*)(at), (u64)(x))

@@ -17,12 +17,10 @@ void emit_philox(Writer& out) {
   out.open("FUNCTION Block philox(u32 w0, u32 w1, u32 w2, u32 w3, u32 key0, u32 key1)");
   out.verbatim("#pragma unroll\n");
   out.open("for (int n = 0; n < {}; ++n)", ir::philox_rounds);
-  // As 64-bit products, NVIDIA's compiler would carry the whole state in 64 bits.
-  out.line("const u32 m0 = {:#x}u, m1 = {:#x}u;", ir::philox_multipliers[0],
-           ir::philox_multipliers[1]);
-  out.line("const u32 high0 = multiply_high_u32(w0, m0), low0 = w0 * m0;");
-  out.line("w0 = multiply_high_u32(w2, m1) ^ w1 ^ key0, w1 = w2 * m1;");
-  out.line("w2 = high0 ^ w3 ^ key1, w3 = low0;");
+  out.line("u32 low0, high0, low2, high2;");
+  out.line("multiply_wide(w0, {:#x}u, low0, high0);", ir::philox_multipliers[0]);
+  out.line("multiply_wide(w2, {:#x}u, low2, high2);", ir::philox_multipliers[1]);
+  out.line("w0 = high2 ^ w1 ^ key0, w1 = low2, w2 = high0 ^ w3 ^ key1, w3 = low0;");
   out.line("key0 += {:#x}u, key1 += {:#x}u;", ir::philox_key_steps[0], ir::philox_key_steps[1]);
   out.close();
   out.line("const Block block = {{w0, w1, w2, w3}};");

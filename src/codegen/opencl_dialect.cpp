@@ -31,6 +31,7 @@ typedef float f32;
 #define bits_of_f32(x) as_uint(x)
 #define multiply_high_u32 mul_hi
 #define multiply_high_u64 mul_hi
+#define multiply_wide(a, b, low, high) low = (a) * (b), high = mul_hi(a, b)
 #ifdef cl_khr_int64_base_atomics
 #pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
 #endif

@@ -8,13 +8,13 @@
 
 #include "base/bytes.hpp"
 #include "exec/eviction.hpp"
+#include "exec/lowered.hpp"
 #include "exec/recorder.hpp"
 #include "exec/room.hpp"
 #include "exec/run.hpp"
 #include "exec/stream.hpp"
 #include "exec/transfer.hpp"
 #include "graph/snapshot.hpp"
-#include "schedule/lowering.hpp"
 #include "schedule/schedule.hpp"
 
 namespace headroom::exec {
@@ -172,15 +172,16 @@ class Evaluation {
     for (const StorageRef& input : job.inputs()) {
       if (input && !held.emplace_back(input->use().residence)) return false;
     }
-    runtime::Step step = schedule::lower(job.fused, job.budget());
+    Lowered lowered(job);
     const ArrayState& output = arrays_[job.fused.outputs.front().vertex];
-    if (step.commands.size() > 1 || !permit_.acquire() || !output.node->claim(output.reads)) {
+    if (lowered.step().commands.size() > 1 || !permit_.acquire() ||
+        !output.node->claim(output.reads)) {
       permit_.release();
       return false;
     }
     const std::unique_ptr<graph::Node, ReleaseClaim> claim(output.node.get());
     output.storage->place(donor->peek().residence);
-    run_whole(job, std::move(step));
+    run_whole(job, lowered.step());
     output.node->set_result(output.storage);
     permit_.release();
     return true;

@@ -2,10 +2,10 @@
 
 #include <utility>
 
+#include "exec/lowered.hpp"
 #include "exec/recorder.hpp"
 #include "exec/run.hpp"
 #include "graph/node.hpp"
-#include "schedule/lowering.hpp"
 
 namespace headroom::exec {
 
@@ -22,22 +22,19 @@ void launch(runtime::Device& device, std::string_view operation, std::int64_t th
                               : argument.is_index ? ir::Source::position
                                                   : ir::Source::number;
     fused.kernel.inputs.push_back({source, function->inputs[slot]});
-    fused.arguments.push_back({slot,
-                               {static_cast<std::int64_t>(argument.number), {1}},
-                               argument.number,
-                               0,
-                               argument.cue});
+    const graph::View view{argument.is_index ? static_cast<std::int64_t>(argument.number) : 0, {1}};
+    fused.arguments.push_back({slot, view, argument.number, 0, argument.cue});
     call.arguments.push_back({ir::Link::input, static_cast<std::uint16_t>(slot)});
     job.arrays.push_back(argument.storage);
   }
   if (Recorder* recorder = Recorder::current()) return recorder->add(job);
-  runtime::Step step = lower(fused, job.budget());
-  const Held held = make_resident(device, job.arrays, step.scratch_bytes, job.operation);
+  Lowered lowered(job);
+  const Held held = make_resident(device, job.arrays, 0, job.operation);
   for (const LaunchArgument& argument : arguments) {
     if (argument.is_written) argument.storage->set_backing(nullptr);
   }
   Submitter submitter(job);
-  submitter.submit(step, held);
+  submitter.submit(lowered.step(), held);
   const runtime::VerdictRef verdict = std::move(submitter).verdict();
   for (const LaunchArgument& argument : arguments) {
     if (argument.is_written) argument.storage->set_verdict(verdict);

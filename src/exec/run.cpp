@@ -82,7 +82,7 @@ runtime::VerdictRef Submitter::verdict() && {
   return job_.device.failures().expect(std::move(causes), std::move(record_), std::move(functions));
 }
 
-void run_whole(const Job& job, Step step) {
+void run_whole(const Job& job, Step& step) {
   Pass pass(element_count(job.fused.space.shape));
   const Held held = make_resident(job.device, job.arrays, step.scratch_bytes, job.operation, &pass);
   Submitter submitter(job);

@@ -9,11 +9,11 @@
 #include "base/bytes.hpp"
 #include "exec/admission.hpp"
 #include "exec/eviction.hpp"
+#include "exec/lowered.hpp"
 #include "exec/recipe.hpp"
 #include "exec/run.hpp"
 #include "exec/spill.hpp"
 #include "exec/stream.hpp"
-#include "schedule/lowering.hpp"
 
 namespace headroom::exec {
 namespace {
@@ -108,7 +108,7 @@ void run_in_tiles(const Job& job, IfNoRoom if_no_room) {
 void run(const Job& job, IfNoRoom if_no_room) {
   if (!is_better_in_tiles(job)) {
     try {
-      return run_whole(job, schedule::lower(job.fused, job.budget()));
+      return run_whole(job, Lowered(job).step());
     } catch (const OutOfMemory&) {
       if (!has_another_way(job, if_no_room)) throw;
     }

@@ -1,39 +1,11 @@
 #include "ir/kernel.hpp"
 
 #include <algorithm>
-#include <type_traits>
 
 #include "ir/simplify.hpp"
 
 namespace headroom::ir {
 namespace {
-
-/// Gathers values' bytes, to be hashed in one go.
-class Fingerprint {
- public:
-  Fingerprint() { bytes_.reserve(512); }
-
-  template <class T>
-    requires std::has_unique_object_representations_v<T>
-  void add(const T& value) {
-    append(std::as_bytes(std::span(&value, 1)));
-  }
-  template <class T>
-    requires std::has_unique_object_representations_v<T>
-  void add(const std::vector<T>& values) {
-    add(values.size());
-    append(std::as_bytes(std::span(values)));
-  }
-
-  [[nodiscard]] Digest digest() const { return headroom::digest_of(bytes_); }
-
- private:
-  void append(std::span<const std::byte> more) {
-    bytes_.insert(bytes_.end(), more.begin(), more.end());
-  }
-
-  std::vector<std::byte> bytes_;
-};
 
 Function inline_calls(const Kernel& kernel) {
   Function body;
@@ -133,13 +105,13 @@ std::vector<FunctionRef> fallible_functions(const Kernel& kernel) {
 Digest digest_of(const Kernel& kernel) {
   Fingerprint print;
   print.add(kernel.skeleton);
-  print.add(kernel.inputs);
-  print.add(kernel.outputs);
-  print.add(kernel.results);
-  print.add(kernel.reductions);
+  print.add_all(kernel.inputs);
+  print.add_all(kernel.outputs);
+  print.add_all(kernel.results);
+  print.add_all(kernel.reductions);
   for (const Call& call : kernel.calls) {
     print.add(call.function->digest);
-    print.add(call.arguments);
+    print.add_all(call.arguments);
   }
   return print.digest();
 }

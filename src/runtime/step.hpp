@@ -28,11 +28,17 @@ struct Command {
     Cue cue;
   };
 
+  struct Number {
+    std::size_t place = 0;
+    Slot slot = 0;
+  };
+
   ir::Kernel kernel;
   std::vector<Binding> buffers;
   /// Laid out as `ir::ParameterLayout` has it.
   std::vector<Word> parameters;
-  /// The parameters that a replay adds to.
+  /// The parameters that are host numbers, and those that a replay adds to.
+  std::vector<Number> numbers;
   std::vector<Cued> cued;
   std::int64_t groups = 0;
 };

@@ -43,6 +43,7 @@ class Fuser {
   Fuser(const FusionContext& context, const Space& space)
       : context_(context), routes_{graph::contiguous(space.shape)} {
     fused_.space = space;
+    path_.reserve(8);
   }
 
   std::optional<Halt> add_output(VertexId output) {

@@ -110,7 +110,7 @@ void spread_over_threads(Geometry& geometry, const Window& window, const Workloa
   }
 
   // Threads share an output as far as it takes to fill the device, and to keep loads coalesced.
-  const Count full_groups = Count{budget.capacity.compute_units} * (work.weight > 64 ? 32 : 8);
+  const Count full_groups = Count{budget.capacity.compute_units} * (work.weight > 64 ? 32 : 6);
   Count sharing = power_of_two_above(ceil_div(full_groups * group, kept));
   if (skeleton.runs_along_kept) {
     sharing = std::min(sharing, group / std::min({power_of_two_above(kept), warp, group}));

@@ -230,7 +230,10 @@ class Lowering {
         ir::Operand& operand = operands.emplace_back(bound.operand);
         if (operand.has_buffer()) command.buffers.push_back(bound.binding);
         if (bound.cue) command.cued.push_back({parameters.size(), bound.cue});
-        if (operand.source == Source::number) parameters.push_back(bound.number);
+        if (operand.source == Source::number) {
+          command.numbers.push_back({parameters.size(), bound.binding.slot});
+          parameters.push_back(bound.number);
+        }
         if (!operand.is_strided()) continue;
         if (packs) operand.packing = packing_of(bound.view, window, geometry.skeleton);
         parameters.push_back(bound.view.offset);

@@ -177,7 +177,7 @@ TEST(Replay, AFailureReachesOnlyThatRunsReaders) {
   EXPECT_ERROR(results[1].item<float>(), first_line, "index 5");
   EXPECT_EQ(results[2].item<float>(), 3);
   EXPECT_ERROR(results[3].item<float>(), "index 8");
-  EXPECT_THROW(record(counting(1), results[3])(results[3]).to_vector<float>(), KernelError);
+  EXPECT_ERROR(record(counting(1), results[3])(results[3]).item<float>(), "index 8");
   synchronize();
 }
 

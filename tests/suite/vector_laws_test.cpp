@@ -108,7 +108,7 @@ class VectorLaws : public testing::TestWithParam<Dtype> {
     }
   }
 
-  Generator gen_{2024};
+  Generator generator{2024};
 };
 
 INSTANTIATE_TEST_SUITE_P(Floats, VectorLaws, testing::Values(float32, float64),
@@ -116,7 +116,7 @@ INSTANTIATE_TEST_SUITE_P(Floats, VectorLaws, testing::Values(float32, float64),
 
 TEST_P(VectorLaws, CategoricalFollowsItsWeights) {
   const auto draws = [&](const Reals& weights) {
-    return gen_.sample(Categorical(reals(weights)), vectors).to_vector<std::int64_t>();
+    return generator.sample(Categorical(reals(weights)), vectors).to_vector<std::int64_t>();
   };
   for (const Reals& weights : {Reals{0, 3, 1, 0}, Reals{3e38, 3e38, 1e38}, Reals{1e-37, 2e-37},
                                Reals{0, 0, 5, 0, 1, 0.125, 2, 0}}) {
@@ -130,7 +130,7 @@ TEST_P(VectorLaws, CategoricalDoesNotDriftOverManyWeights) {
   // Added to the first in float32, each of the rest would be lost; together they hold 0.5%.
   Reals weights(100'000, 5e-8);
   weights.front() = 1;
-  Counts cells = gen_.sample(Categorical(reals(weights)), 400'000).to_vector<std::int64_t>();
+  Counts cells = generator.sample(Categorical(reals(weights)), 400'000).to_vector<std::int64_t>();
   for (std::int64_t& cell : cells) cell = cell == 0 ? 0 : 1 + cell / 25'000 * 2 + cell % 2;
   Reals expected(9, 12'500 * 5e-8);
   expected.front() = 1;
@@ -153,7 +153,7 @@ TEST_P(VectorLaws, CategoricalInAKernel) {
         const Var second = rng.sample(Categorical({two, 0, 1, two * two}));
         return std::tuple(first, second, Categorical(table).log_prob(second));
       },
-      full(vectors, 2, GetParam()), whole(reals(weights)), gen_);
+      full(vectors, 2, GetParam()), whole(reals(weights)), generator);
   Counts pairs = from_buffer.to_vector<std::int64_t>();
   const Counts second = from_list.to_vector<std::int64_t>();
   Reals joint;
@@ -177,7 +177,7 @@ TEST_P(VectorLaws, CategoricalLogProb) {
 
 TEST_P(VectorLaws, DirichletHasBetaMarginalsAndConditionals) {
   const auto draws = [&](const Reals& alpha) {
-    return gen_.sample(Dirichlet(reals(alpha)), vectors);
+    return generator.sample(Dirichlet(reals(alpha)), vectors);
   };
   const Array x = draws({0.5, 0.5, 1, 0, 3});
   EXPECT_EQ(x.dtype(), GetParam());
@@ -194,13 +194,13 @@ TEST_P(VectorLaws, DirichletHasBetaMarginalsAndConditionals) {
   EXPECT_UNIFORM(draws({0.125, 1}), std::pow(v[0], 0.125));
   EXPECT_UNIFORM(draws({1e9, 3e9}), normal_level((v[0] - 0.25) / std::sqrt(0.1875 / 4e9)));
   EXPECT_UNIFORM(draws({1, 1e30}), -std::expm1(-v[0] * 1e30));
-  expect_close(gen_.sample(Dirichlet(reals({3e38, 3e38}))), {0.5, 0.5});
+  expect_close(generator.sample(Dirichlet(reals({3e38, 3e38}))), {0.5, 0.5});
 }
 
 TEST_P(VectorLaws, DirichletOfTinyAlphasPicksACorner) {
   for (const double unit : {1e-12, GetParam() == float64 ? 1e-307 : 2e-38}) {
     const Reals alpha{unit, 0, 2 * unit, 5 * unit};
-    const Reals x = gen_.sample(Dirichlet(reals(alpha)), vectors).to_vector<double>();
+    const Reals x = generator.sample(Dirichlet(reals(alpha)), vectors).to_vector<double>();
     Counts corners;
     for (std::size_t i = 0; i < x.size(); ++i) {
       if (x[i] == 1) corners.push_back(static_cast<std::int64_t>(i % 4));
@@ -227,7 +227,7 @@ TEST_P(VectorLaws, DirichletLogProb) {
 
 TEST_P(VectorLaws, MultinomialHasItsJointMass) {
   const Reals p{0, 0.25, 0.125, 0, 0.625, 0};
-  const Counts x = gen_.sample(Multinomial(3, reals(p)), vectors).to_vector<std::int64_t>();
+  const Counts x = generator.sample(Multinomial(3, reals(p)), vectors).to_vector<std::int64_t>();
   Counts cells;
   for (std::size_t i = 0; i < x.size(); i += 6) {
     ASSERT_EQ(x[i + 1] + x[i + 2] + x[i + 4], 3);
@@ -275,10 +275,10 @@ TEST_P(VectorLaws, MultinomialLogProb) {
 
 TEST_P(VectorLaws, MultivariateNormalHasNormalProjections) {
   // The units differ by 10^6, and the second coordinate is the third's closest relative.
-  const Array x =
-      gen_.sample(MultivariateNormal(reals({1, -2, 0}),
-                                     reals({4, 1.8e3, 0, 1.8e3, 1e6, -0.3, 0, -0.3, 1e-6}, {3, 3})),
-                  vectors);
+  const Array x = generator.sample(
+      MultivariateNormal(reals({1, -2, 0}),
+                         reals({4, 1.8e3, 0, 1.8e3, 1e6, -0.3, 0, -0.3, 1e-6}, {3, 3})),
+      vectors);
   EXPECT_EQ(x.shape(), Shape({vectors, 3}));
   EXPECT_UNIFORM(x, normal_level((v[0] - 1) / 2));
   EXPECT_UNIFORM(x, normal_level((v[1] + 2) / 1e3));
@@ -295,7 +295,7 @@ TEST_P(VectorLaws, MultivariateNormalOfSingularCovarianceStaysInItsPlane) {
     for (int j = 0; j < k - 1; ++j) covariance[i * k + j] = 1 + i * j / 49.0;
   }
   const Array x =
-      gen_.sample(MultivariateNormal(reals(Reals(k, 3)), reals(covariance, {k, k})), 10'000);
+      generator.sample(MultivariateNormal(reals(Reals(k, 3)), reals(covariance, {k, k})), 10'000);
   EXPECT_UNIFORM(x, normal_level(v[0] - 3));
   EXPECT_UNIFORM(x, normal_level(v[7] - v[0]));
   const Reals values = x.to_vector<double>();

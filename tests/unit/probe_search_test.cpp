@@ -28,7 +28,7 @@ DeviceInfo device_with(std::uint64_t memory, std::uint64_t largest_buffer, bool 
 
 /// An integrated GPU in an idle machine of 64 GiB, until a test says otherwise.
 class ProbeSearch : public testing::Test, public Subject {
- protected:
+ public:
   ProbeReport run() {
     return search(*this, terms, [this] {
       const std::uint64_t ram = 64 * gib;
