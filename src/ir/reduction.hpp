@@ -15,13 +15,11 @@ struct Reduction {
   /// The state before any element.
   std::vector<Word> identity;
   /// (element, element) -> element. A cheap step that may be applied first, as a balanced tree
-  /// over at most `max_paired` elements, so that `accumulate` can afford to be careful.
+  /// over a hundred elements or so, so that `accumulate` can afford to be careful.
   std::optional<Function> pair;
   Function accumulate;  ///< (state, element) -> state
   Function combine;     ///< (state, state) -> state
   Function finish;      ///< state -> result
-
-  static constexpr int max_paired = 16;
 
   [[nodiscard]] const std::vector<Dtype>& state_types() const { return finish.inputs; }
   [[nodiscard]] std::size_t element_count() const {

@@ -38,7 +38,7 @@ void split(Geometry& geometry, Count reduced, Count wanted, Count granule, const
 /// A group is a task of some tens of microseconds. Their number does not depend on the
 /// processors', so neither does the result.
 void spread_over_tiles(Geometry& geometry, const Window& window, const Workload& work) {
-  constexpr Count tile = 512;
+  constexpr Count tile = 1024;
   ir::Skeleton& skeleton = geometry.skeleton;
   Count kept = window.kept_count();
   Count reduced = window.reduced_count();

@@ -1,11 +1,14 @@
 #include "backend/cpu/accumulator.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <cstring>
+#include <utility>
 
 namespace headroom::backend::cpu {
 namespace {
+
+/// Up to 2^5 tiles are paired before the careful step, which costs as much as fifteen pairings.
+constexpr std::size_t paired_levels = 5;
 
 void run(Machine& machine, std::span<const Register> left, std::span<const Register> right,
          std::span<const Register> results, int count) {
@@ -21,7 +24,11 @@ ReductionCode::ReductionCode(const ir::Reduction& reduction)
       accumulate(assemble(reduction.accumulate)),
       combine(assemble(reduction.combine)),
       finish(assemble(reduction.finish)) {
-  if (reduction.pair) pair = assemble(*reduction.pair);
+  if (!reduction.pair) return;
+  pair = assemble(*reduction.pair);
+  const ir::Instruction& last = reduction.pair->code.back();
+  if (reduction.pair->code.size() == 3 && last.op == ir::Op::add && is_float(last.type))
+    add_blocks = routines().add_blocks(last.type);
 }
 
 Accumulator::Accumulator(const ReductionCode& code, Workspace& workspace)
@@ -35,7 +42,8 @@ Accumulator::Accumulator(const ReductionCode& code, Workspace& workspace)
       next_(workspace.tiles(code.accumulate.inputs.size() - state_.size())) {
   if (!code.pair) return;
   pair_.emplace(*code.pair, workspace);
-  levels_.resize(std::countr_zero(unsigned{ir::Reduction::max_paired}));
+  if (code.add_blocks != nullptr) sums_ = workspace.tiles(1);
+  levels_.resize(paired_levels);
   for (Tile& level : levels_) level = workspace.tiles(next_.size());
 }
 
@@ -57,7 +65,17 @@ void Accumulator::add(int count) {
   update(accumulate_, next_, count);
 }
 
+/// Adding within the tile keeps to registers and the first-level cache.
+void Accumulator::add_to_any_lanes(int count) {
+  if (code_.add_blocks == nullptr || count != tile_lanes) return add(count);
+  code_.add_blocks(next_[0].data,
+                   sums_[0].data + summed_lanes_ * lane_bytes(code_.finish.inputs[0]));
+  summed_lanes_ += block_lanes;
+  if (summed_lanes_ == tile_lanes) update(accumulate_, sums_, std::exchange(summed_lanes_, 0));
+}
+
 void Accumulator::flush() {
+  if (summed_lanes_ > 0) update(accumulate_, sums_, std::exchange(summed_lanes_, 0));
   const Tile* paired = nullptr;
   for (std::size_t level = 0; pair_ && level < levels_.size(); ++level) {
     if ((waiting_ >> level & 1U) == 0) continue;

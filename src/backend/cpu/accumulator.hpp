@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "backend/cpu/machine.hpp"
+#include "backend/cpu/routines.hpp"
 #include "ir/reduction.hpp"
 
 namespace headroom::backend::cpu {
@@ -15,6 +16,8 @@ struct ReductionCode {
 
   std::vector<Word> identity;
   std::optional<Bytecode> pair;
+  /// Not null if pairing is adding floats.
+  AddBlocks add_blocks = nullptr;
   Bytecode accumulate;
   Bytecode combine;
   Bytecode finish;
@@ -32,6 +35,8 @@ class Accumulator {
   [[nodiscard]] std::span<Register> next() { return next_; }
   /// Takes that tile. Those with fewer lanes than are in use must come last.
   void add(int count);
+  /// The same, but free to move elements between lanes, since all will be combined.
+  void add_to_any_lanes(int count);
 
   /// Combines all the lanes into the first.
   void combine_lanes();
@@ -56,6 +61,9 @@ class Accumulator {
   /// A binary counter: where bit `n` of `waiting_` is set, level `n` holds 2^n tiles, paired.
   std::vector<Tile> levels_;
   unsigned waiting_ = 0;
+  /// A block for each of the last few tiles, with its sums.
+  Tile sums_;
+  int summed_lanes_ = 0;
   int width_ = 0;
 };
 

@@ -41,7 +41,7 @@ OperandIo::OperandIo(const ir::Operand& operand, const ir::Skeleton& skeleton, i
 }
 
 Register OperandIo::load(const Rows& rows) {
-  if (is_direct(rows)) return {.data = address(rows.offset(strides_.data())), .ahead = 4096};
+  if (is_direct(rows)) return {.data = address(rows.offset(strides_.data())), .ahead = 8192};
   const std::int64_t stride = inner_stride(rows);
   if (buffer_ == nullptr) {
     rows.each(strides_.data(), [&](std::int64_t offset, int lane, int count) {

@@ -39,9 +39,14 @@ HWY_INLINE FloatVector polynomial(FloatVector x, float highest, Rest... rest) {
 
 /// Within 1 ULP where there is a fused multiply-add. exp(x) = 2^n exp(r), with |r| <= log(2) / 2.
 HWY_INLINE FloatVector exponential(FloatVector x) {
-  // Beyond these it is 0 or infinite. Comparisons, unlike Min and Max, let NaN through everywhere.
+  // Beyond these it is 0 or infinite. NaN must get through, and x86 gives the second operand for
+  // it.
+#if HWY_ARCH_X86 && HWY_TARGET != HWY_SCALAR && HWY_TARGET != HWY_EMU128
+  x = hn::Min(all(89.0F), hn::Max(all(-104.0F), x));
+#else
   x = hn::IfThenElse(hn::Lt(x, all(-104.0F)), all(-104.0F), x);
   x = hn::IfThenElse(hn::Gt(x, all(89.0F)), all(89.0F), x);
+#endif
   // Adding 1.5 * 2^23 rounds to an integer, and leaves it in the low bits.
   const FloatVector shifted = hn::MulAdd(x, all(1.44269504F), all(0x1.8p23F));
   const FloatVector n = hn::Sub(shifted, all(0x1.8p23F));
@@ -98,12 +103,22 @@ template <FloatVector (*F)(FloatVector)>
 void inlined(Operands operands, const Active& active) {
   const Register from = operands[0];
   const Register to = operands[1];
-  for (const std::uint32_t first : active.blocks) {
-    from.prefetch<float>(first);
-    for (std::size_t lane = 0; lane < block_lanes; lane += hn::Lanes(FloatTag{})) {
-      hn::StoreU(F(hn::LoadU(FloatTag{}, from.block<float>(first) + lane)), FloatTag{},
-                 to.block<float>(first) + lane);
-    }
+  const auto compute = [](const float* in, float* out) HWY_ATTR {
+    for (std::size_t lane = 0; lane < block_lanes; lane += hn::Lanes(FloatTag{}))
+      hn::StoreU(F(hn::LoadU(FloatTag{}, in + lane)), FloatTag{}, out + lane);
+  };
+  if (active.blocks.size() < tile_blocks || from.spread == 0) {
+    for (const std::uint32_t first : active.blocks)
+      compute(from.block<float>(first), to.block<float>(first));
+    return;
+  }
+  // A whole tile needs no list of blocks, and several of its long chains can be under way at once.
+  const Register in{from.data, ~0U, from.ahead};
+  const Register out{to.data};
+#pragma GCC unroll 4
+  for (std::uint32_t first = 0; first < tile_lanes; first += block_lanes) {
+    in.prefetch<float>(first);
+    compute(in.block<float>(first), out.block<float>(first));
   }
 }
 

@@ -134,10 +134,10 @@ class TiledProgram::Worker {
 
   void fold(Accumulator& accumulator, const Rows& rows) {
     compute(rows, pack_.empty() ? accumulator.next() : pack_);
-    if (pack_.empty()) accumulator.add(rows.count());
+    if (pack_.empty()) accumulator.add_to_any_lanes(rows.count());
     for (auto element = pack_.begin(); element != pack_.end();) {
       element = std::swap_ranges(accumulator.next().begin(), accumulator.next().end(), element);
-      accumulator.add(rows.count());
+      accumulator.add_to_any_lanes(rows.count());
     }
   }
 

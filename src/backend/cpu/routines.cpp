@@ -200,6 +200,29 @@ Scatter scatter(Dtype type) {
   return with_stored_type(type, []<class T>(T) -> Scatter { return scatter_lanes<T>; });
 }
 
+template <int Blocks, class Tag, class T>
+HWY_INLINE auto sum_of_blocks(Tag tag, const T* lanes) {
+  if constexpr (Blocks == 1) {
+    return hn::LoadU(tag, lanes);
+  } else {
+    return hn::Add(sum_of_blocks<Blocks / 2>(tag, lanes),
+                   sum_of_blocks<Blocks / 2>(tag, lanes + Blocks / 2 * block_lanes));
+  }
+}
+
+template <class T>
+void add_blocks_of(const std::byte* tile, std::byte* block) {
+  const hn::CappedTag<T, block_lanes> tag;
+  for (std::size_t lane = 0; lane < block_lanes; lane += hn::Lanes(tag)) {
+    hn::StoreU(sum_of_blocks<tile_blocks>(tag, reinterpret_cast<const T*>(tile) + lane), tag,
+               reinterpret_cast<T*>(block) + lane);
+  }
+}
+
+AddBlocks add_blocks(Dtype type) {
+  return type == float64 ? add_blocks_of<double> : add_blocks_of<float>;
+}
+
 Routines make_routines() {
   return {hwy::TargetName(HWY_TARGET),
           compute,
@@ -208,6 +231,7 @@ Routines make_routines() {
           philox,
           where_true,
           count_from,
+          add_blocks,
           gather,
           scatter};
 }

@@ -13,6 +13,9 @@ namespace headroom::backend::cpu {
 using Gather = void (*)(const std::byte* memory, std::int64_t stride, int count, std::byte* lanes);
 using Scatter = void (*)(const std::byte* lanes, int count, std::byte* memory, std::int64_t stride);
 
+/// Adds up all the blocks of a tile, pairwise, into one.
+using AddBlocks = void (*)(const std::byte* tile, std::byte* block);
+
 /// Every routine, compiled for one instruction set.
 struct Routines {
   std::string_view instruction_set;
@@ -28,6 +31,8 @@ struct Routines {
   Mask (*where_true)(Register condition, const Active& active);
   /// `first`, `first + step` and so on.
   void (*count_from)(std::int64_t first, std::int64_t step, int count, std::int64_t* lanes);
+  /// For float32 or float64.
+  AddBlocks (*add_blocks)(Dtype type);
   Gather (*gather)(Dtype type);
   Scatter (*scatter)(Dtype type);
 };

@@ -14,7 +14,7 @@ namespace headroom::backend::cpu {
 /// Lanes that are always computed together: a 512-bit vector of floats.
 inline constexpr int block_lanes = 16;
 /// Small enough that a function's live values stay in the first-level cache.
-inline constexpr int tile_lanes = 512;
+inline constexpr int tile_lanes = 1024;
 inline constexpr int tile_blocks = tile_lanes / block_lanes;
 
 /// Lanes hold the type that values are computed in, so they take 4 bytes or 8.

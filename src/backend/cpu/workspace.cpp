@@ -10,7 +10,7 @@ namespace headroom::backend::cpu {
 namespace {
 
 /// About 1 MiB for each thread.
-constexpr std::size_t most_kept = 256;
+constexpr std::size_t most_kept = 128;
 
 /// Not thread-local, since kernels may still run while a thread's locals are being destroyed.
 struct Spares {
