@@ -30,6 +30,8 @@ struct Capacity {
   int compute_units = 1;
   /// Whether work has finished by the time `submit` returns.
   bool synchronous = false;
+  /// The threads that a replay gains from encoding on.
+  int useful_encoders = 1;
 };
 
 struct Description {

@@ -15,9 +15,6 @@ namespace {
 using runtime::Binding;
 using runtime::Command;
 
-/// No back end measured gains from a second: see docs/recording.md.
-constexpr int default_encoders = 1;
-
 /// Makes the commands right for any offset of their positions.
 void unalign_positions(std::span<Command> commands) {
   for (Command& command : commands) {
@@ -99,7 +96,9 @@ class Player::Reel {
 };
 
 Player::Player(runtime::Device& device, Plan plan)
-    : device_(device), plan_(std::move(plan)), encoder_count_(default_encoders) {
+    : device_(device),
+      plan_(std::move(plan)),
+      encoder_count_(std::min(device.capacity().useful_encoders, os::usable_processors())) {
   for (const runtime::StorageRef& array : plan_.kept) {
     if (array->verdict()) kept_verdicts_.push_back(array->verdict());
   }

@@ -15,7 +15,7 @@ struct Reduction {
   /// The state before any element.
   std::vector<Word> identity;
   /// (element, element) -> element. A cheap step that may be applied first, as a balanced tree
-  /// over a hundred elements or so, so that `accumulate` can afford to be careful.
+  /// over up to a few thousand elements, so that `accumulate` can afford to be careful.
   std::optional<Function> pair;
   Function accumulate;  ///< (state, element) -> state
   Function combine;     ///< (state, state) -> state

@@ -55,7 +55,8 @@ void spread_over_tiles(Geometry& geometry, const Window& window, const Workload&
   // A reduction's task ends by folding its lanes together, which a short one would feel.
   const Count task_weight = Count{1} << (skeleton.reduced_rank > 0 ? 21 : 18);
   const Count task_elements = std::max(tile, task_weight / (work.weight + 4));
-  const Count tasks = std::clamp<Count>(kept * reduced / task_elements, 1, work.is_solo ? 1 : 512);
+  const Count most_tasks = work.is_solo ? 1 : skeleton.reduced_rank > 0 ? 128 : 512;
+  const Count tasks = std::clamp<Count>(kept * reduced / task_elements, 1, most_tasks);
   const Count runs = std::min(tasks, ceil_div(kept, along_kept ? tile : 1));
   split(geometry, reduced, tasks / runs, along_kept ? 64 : tile, work);
   geometry.groups = runs * geometry.splits;

@@ -71,7 +71,9 @@ void Accumulator::add_to_any_lanes(int count) {
   code_.add_blocks(next_[0].data,
                    sums_[0].data + summed_lanes_ * lane_bytes(code_.finish.inputs[0]));
   summed_lanes_ += block_lanes;
-  if (summed_lanes_ == tile_lanes) update(accumulate_, sums_, std::exchange(summed_lanes_, 0));
+  if (summed_lanes_ < tile_lanes) return;
+  next_.swap(sums_);
+  add(std::exchange(summed_lanes_, 0));
 }
 
 void Accumulator::flush() {

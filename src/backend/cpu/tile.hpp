@@ -57,7 +57,7 @@ struct Register {
   void prefetch(std::uint32_t first_lane) const {
     // As an integer, since the address may be past the end.
     const std::uintptr_t address = reinterpret_cast<std::uintptr_t>(block<T>(first_lane)) + ahead;
-    __builtin_prefetch(reinterpret_cast<const void*>(address));  // NOLINT(*-no-int-to-ptr)
+    __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);  // NOLINT(*-no-int-to-ptr)
   }
 
   template <class T>

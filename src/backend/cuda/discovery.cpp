@@ -54,7 +54,8 @@ Description describe(const Card& card) {
           .capacity = {.buffers = max_buffers,
                        .parameter_bytes = max_parameter_bytes,
                        .group_size = group_size,
-                       .compute_units = attribute(card, Attribute::multiprocessor_count)}};
+                       .compute_units = attribute(card, Attribute::multiprocessor_count),
+                       .useful_encoders = 4}};
 }
 
 /// Adds the card to `found`, or else what stands in its way.
