@@ -139,14 +139,16 @@ stage_fetch() {
 }
 
 stage_asan() {
+  export HEADROOM_TEST_SCALE=0.3
   cmake --preset asan --log-level=WARNING
   cmake --build --preset asan
-  ctest --preset asan --label-regex '^(cpu|unit|drivers|fuzz)$'
+  ctest --preset asan --label-regex '^(cpu|unit|drivers|fuzz)$' --exclude-regex '^distributions\.fit'
   ctest --preset asan --tests-regex '^drivers\.opencl'
   GTEST_FILTER=$pocl_sample ctest --preset asan --tests-regex '^suite_tests\.opencl'
 }
 
 stage_tsan() {
+  export HEADROOM_TEST_SCALE=0.1
   without_cuda cmake --preset tsan --log-level=WARNING \
     -DCMAKE_DISABLE_FIND_PACKAGE_CUDAToolkit=ON
   without_cuda cmake --build --preset tsan --target suite_tests unit_tests

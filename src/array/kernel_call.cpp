@@ -55,10 +55,10 @@ runtime::StorageRef stored(graph::NodeRef node) {
 
 /// The node's elements in storage that nothing else can see, copied if need be.
 runtime::StorageRef own_storage(const graph::NodeRef& node, bool is_shared) {
-  if (node->is_captured() && !is_shared) {
+  if (node->is_captured()) {
     fail(
         "launch: it stores to an array that the lambda of hr::record captured, which is frozen; "
-        "pass the array to hr::record, and return it");
+        "pass the array to hr::record and return it, or store to a new one, such as +array");
   }
   const runtime::StorageRef own = node->state().result;
   const exec::Recorder* recorder = exec::Recorder::current();

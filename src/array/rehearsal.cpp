@@ -37,9 +37,9 @@ class Rehearsal::State {
     for (std::size_t position = 0; position < arguments.size(); ++position) {
       if (const Array* array = array_in(arguments[position])) {
         add_array(position, *array);
-      } else if (const auto* number = std::get_if<Scalar>(&arguments[position])) {
-        const Dtype held_as = number->held_as();
-        add_number(position, is_float(held_as) ? widest_float : default_dtype(kind_of(held_as)));
+      } else if (const auto* number = std::get_if<GivenNumber>(&arguments[position])) {
+        add_number(position, number->is_double ? widest_float
+                                               : default_dtype(kind_of(number->value.held_as())));
       } else {
         Access::origin(generators_.emplace(position, 0).first->second).argument = position;
       }
@@ -50,7 +50,8 @@ class Rehearsal::State {
   State& operator=(const State&) = delete;
   ~State() { rehearsing = nullptr; }
 
-  [[nodiscard]] const Array& array(std::size_t position) const { return arrays_.at(position); }
+  /// A copy, which the lambda may change.
+  Array& array(std::size_t position) { return lent_[position] = arrays_.at(position); }
   Generator& generator(std::size_t position) { return generators_.at(position); }
   Signature::Parameter& parameter(std::size_t position) { return signature_.parameters[position]; }
 
@@ -69,8 +70,13 @@ class Rehearsal::State {
     if (!made_here.empty()) exec::evaluate(made_here);
     std::vector<std::size_t> outputs;
     for (const Array* result : results) add_result(*result, outputs);
-    for (auto& [position, generator] : generators_)
+    for (auto& [position, generator] : generators_) {
+      if (Access::origin(generator).argument != position)
+        fail(
+            "record: the lambda assigns to a Generator that it was passed, which no replay could "
+            "repeat; make a new one");
       parameter(position).uses_taken = Access::generator_state(generator).use;
+    }
 
     exec::Script script = recorder_.take();
     if (signature_.device != nullptr && script.device != nullptr &&
@@ -127,6 +133,7 @@ class Rehearsal::State {
   Signature signature_;
   /// The stand-ins, by position. Holding the arrays keeps a launch from updating them in place.
   std::map<std::size_t, Array> arrays_;
+  std::map<std::size_t, Array> lent_;
   std::map<std::size_t, Generator> generators_;
   std::vector<std::size_t> inputs_;
 };
@@ -136,7 +143,7 @@ Rehearsal::Rehearsal(std::initializer_list<Given> arguments)
 
 Rehearsal::~Rehearsal() = default;
 
-Array Rehearsal::array(std::size_t position) const { return state_->array(position); }
+Array& Rehearsal::array(std::size_t position) { return state_->array(position); }
 
 Generator& Rehearsal::generator(std::size_t position) { return state_->generator(position); }
 

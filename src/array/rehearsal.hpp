@@ -73,6 +73,7 @@ class Recording::State {
 
  private:
   void check(std::size_t position, const Array& array) const;
+  void check(std::size_t position, Scalar number) const;
   void cue(std::size_t position, const Generator& generator, std::span<Word> words) const;
 
   const Signature signature_;

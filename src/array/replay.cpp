@@ -43,8 +43,9 @@ void Recording::State::replay(std::span<const Given> arguments, std::span<Array*
     if (const auto* array = std::get_if<const Array*>(&arguments[position])) {
       check(position, **array);
       nodes.push_back(node_of(**array));
-    } else if (const auto* number = std::get_if<Scalar>(&arguments[position])) {
-      words[parameter.cue.index] = convert_checked(operation, *number, parameter.dtype);
+    } else if (const auto* number = std::get_if<GivenNumber>(&arguments[position])) {
+      check(position, number->value);
+      words[parameter.cue.index] = convert_checked(operation, number->value, parameter.dtype);
     } else {
       const Generator& generator = *std::get<Generator*>(arguments[position]);
       cue(position, generator, words);
@@ -86,6 +87,13 @@ void Recording::State::check(std::size_t position, const Array& array) const {
       "for each shape and type",
       operation, position + 1, array.dtype(), to_string(array.shape()), recorded.dtype,
       to_string(recorded.shape));
+}
+
+void Recording::State::check(std::size_t position, Scalar number) const {
+  const Dtype recorded = signature_.parameters[position].dtype;
+  if (kind_of(number.held_as()) <= kind_of(recorded)) return;
+  fail("{}: argument {} is {}, but was recorded as {}; record with a number of that kind",
+       operation, position + 1, to_string(number), recorded);
 }
 
 void Recording::State::cue(std::size_t position, const Generator& generator,

@@ -25,4 +25,10 @@ void refuse_while_recording(std::string_view operation, std::string_view because
   if (current != 0) fail("{}: called inside hr::record, but {}", operation, because);
 }
 
+void fail_as_escaped() {
+  fail(
+      "an array that was made inside hr::record has escaped it, and has no values; return it from "
+      "the lambda, and use the result of a replay");
+}
+
 }  // namespace headroom

@@ -24,6 +24,9 @@ class RecordingScope {
 /// Throws if this thread is inside one.
 void refuse_while_recording(std::string_view operation, std::string_view because);
 
+/// For the use of an array that has outlived the recording that it was made in.
+[[noreturn]] void fail_as_escaped();
+
 /// A word that each replay of one recording supplies, to be added to a kernel's parameter.
 struct Cue {
   /// 0 for a parameter that never changes.

@@ -126,6 +126,8 @@ class Evaluation {
     Job job{device_, operation, describe(stage.reason), std::move(stage.fused), {}};
     job.arrays.reserve(job.fused.arguments.size() + job.fused.outputs.size());
     for (std::size_t i = 0; i < job.fused.arguments.size(); ++i) {
+      if (const Cue cue = job.fused.arguments[i].cue; cue && cue.recording != current_recording())
+        fail_as_escaped();
       const bool is_array = job.fused.kernel.inputs[i].has_buffer();
       job.arrays.push_back(is_array ? arrays_[job.fused.arguments[i].vertex].storage : nullptr);
     }
@@ -174,12 +176,19 @@ class Evaluation {
     }
     Lowered lowered(job);
     const ArrayState& output = arrays_[job.fused.outputs.front().vertex];
-    if (lowered.step().commands.size() > 1 || !permit_.acquire() ||
-        !output.node->claim(output.reads)) {
+    // Claiming the root too keeps out a thread that has come down another way to the input.
+    const ArrayState& root = arrays_.back();
+    using Claim = std::unique_ptr<graph::Node, ReleaseClaim>;
+    const auto claim = [](const ArrayState& array) {
+      return Claim(array.node->claim(array.reads) ? array.node.get() : nullptr);
+    };
+    const Claim on_output =
+        lowered.step().commands.size() == 1 && permit_.acquire() ? claim(output) : nullptr;
+    const Claim on_root = on_output && &output != &root ? claim(root) : nullptr;
+    if (!on_output || (&output != &root && !on_root)) {
       permit_.release();
       return false;
     }
-    const std::unique_ptr<graph::Node, ReleaseClaim> claim(output.node.get());
     output.storage->place(donor->peek().residence);
     run_whole(job, lowered.step());
     output.node->set_result(output.storage);

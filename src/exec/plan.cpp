@@ -102,11 +102,6 @@ Plan::Plan(runtime::Device& device, Script script, std::span<const std::size_t> 
     scratch_bytes = std::max(scratch_bytes, entry.step.scratch_bytes);
     std::ranges::move(entry.step.commands, std::back_inserter(commands));
   }
-  // What escaped from an earlier recording gets no cue from this one.
-  for (Command& command : commands) {
-    std::erase_if(command.cued,
-                  [&](const Command::Cued& word) { return word.cue.recording != script.id; });
-  }
   fallible = number_checks(commands);
 
   peak_bytes = scratch_bytes > 0 ? rounded(scratch_bytes) : 0;

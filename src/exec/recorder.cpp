@@ -12,12 +12,6 @@ namespace {
 
 thread_local Recorder* active = nullptr;
 
-[[noreturn]] void fail_as_escaped() {
-  fail(
-      "an array that was made inside hr::record has escaped it, and has no values; return it from "
-      "the lambda, and use the result of a replay");
-}
-
 /// The recorder knows an array by this, and does not hold it: a launch must see that nothing else
 /// does, to update it in place.
 struct Placeholder final : runtime::Backing {

@@ -168,5 +168,15 @@ TEST(Floats, Float64IsExactOrAnError) {
   EXPECT_ERROR(array(values, {2}, device("cpu")).to(default_device()), "float64");
 }
 
+TEST(Floats, ASineDoesNotDependOnItsNeighbours) {
+  const std::vector<float> values = uniform(4096, -100, 100);
+  std::vector<float> beside_large;
+  for (const float value : values) beside_large.insert(beside_large.end(), {value, 1e6F});
+  const Array mixed = sin(array(beside_large));
+  eval(mixed);
+  EXPECT_TRUE(slice(mixed, {0}, {mixed.size()}, {2}).to_vector<float>() ==
+              sin(array(values)).to_vector<float>());
+}
+
 }  // namespace
 }  // namespace headroom::test

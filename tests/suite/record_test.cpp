@@ -197,13 +197,30 @@ TEST(Recording, RefusesWhatCannotBeReplayedAndLeavesNoTrace) {
     launch(n, [](const Var& i, Buffer all) { all[i] += 1; }, captured);
     return y;
   };
+  const Array copy = captured;
   EXPECT_ERROR(record(update_captured, x), "frozen");
+  EXPECT_ERROR(record(
+                   [](Generator& own) {
+                     own = Generator(9);
+                     return zeros(1);
+                   },
+                   gen),
+               "assigns");
+  EXPECT_ERROR(record([](Array& y, const Array& by) { return y += by; }, x, 1)(x, 0.5), "0.5",
+               "int64");
   EXPECT_TRUE(is_all(captured, 2));
   EXPECT_EQ(gen.state().use, 0);
 
   record([&](const Array& y) { return captured = y + 1; }, x);
   EXPECT_ERROR(captured.to_vector<float>(), "escaped");
   EXPECT_ERROR(sum(captured).item<float>(), "escaped");
+  record(
+      [&](const Array& number) {
+        captured = number + 1;
+        return number;
+      },
+      5);
+  EXPECT_ERROR(captured.item<int>(), "escaped");
   EXPECT_ERROR(step(ones(3)), "argument 1", "(3,)", "(1000,)");
   EXPECT_ERROR(step(ones(n, int32)), "int32", "float32");
   EXPECT_ERROR(Recorded<Array(Array)>(step).set_encoders(0), "at least 1");

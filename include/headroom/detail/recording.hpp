@@ -25,19 +25,31 @@ concept Recordable = std::same_as<std::remove_cvref_t<T>, Array> ||
 template <class T>
 using Declared = std::conditional_t<std::same_as<T, Generator&>, T, std::remove_cvref_t<T>>;
 template <class T>
-using Passed = std::conditional_t<std::same_as<T, Array>, const Array&, T>;
+using Passed = std::conditional_t<std::same_as<T, Array>, const Array&,
+                                  std::conditional_t<Number<T>, Scalar, T>>;
 template <class T>
-using StandIn = std::conditional_t<std::same_as<T, Generator&>, T, Array>;
+using StandIn = std::conditional_t<std::same_as<T, Generator&>, Generator, Array>&;
 
-using Given = std::variant<const Array*, Generator*, Scalar>;
+struct GivenNumber {
+  Scalar value;
+  /// Whether its C++ type is wider than float.
+  bool is_double = false;
+};
+using Given = std::variant<const Array*, Generator*, GivenNumber>;
 inline Given given(const Array& array) { return &array; }
 inline Given given(Generator& generator) { return &generator; }
-Given given(Number auto number) { return Scalar(number); }
+inline Given given(Scalar number) { return GivenNumber{number}; }
+template <Number T>
+Given given(T number) {
+  return GivenNumber{number, std::floating_point<T> && !std::same_as<T, float>};
+}
 
 template <class T>
 inline constexpr bool is_arrays = std::same_as<T, Array>;
 template <class... Each>
 inline constexpr bool is_arrays<std::tuple<Each...>> = (std::same_as<Each, Array> && ...);
+template <std::size_t N>
+inline constexpr bool is_arrays<std::array<Array, N>> = true;
 template <>
 inline constexpr bool is_arrays<std::pair<Array, Array>> = true;
 
@@ -86,7 +98,7 @@ class Rehearsal {
   class State;
 
  private:
-  [[nodiscard]] Array array(std::size_t position) const;
+  Array& array(std::size_t position);
   Generator& generator(std::size_t position);
 
   std::unique_ptr<State> state_;

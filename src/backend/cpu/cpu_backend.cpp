@@ -51,7 +51,7 @@ std::byte* data_of(Buffer& buffer) { return static_cast<cpu::HostBuffer&>(buffer
 class CrewList final : public CommandBuffer {
  public:
   CrewList(std::span<const Dispatch> commands, os::ThreadPool& pool, std::int64_t threads)
-      : commands_(commands), pool_(pool) {
+      : commands_(commands), pool_(pool), locals_(threads) {
     for (const Dispatch& command : commands) {
       const auto& program = *static_cast<const cpu::TiledProgram*>(command.program);
       crews_.try_emplace(&program, program).first->second.hire(std::min(command.groups, threads));
@@ -61,12 +61,14 @@ class CrewList final : public CommandBuffer {
   void update(std::span<const std::size_t> /*changed*/) override {}
 
   void submit() override {
-    for (const Dispatch& command : commands_) crews_.at(command.program).run(command, pool_);
+    for (const Dispatch& command : commands_)
+      crews_.at(command.program).run(command, pool_, locals_);
   }
 
  private:
   std::span<const Dispatch> commands_;
   os::ThreadPool& pool_;
+  std::vector<cpu::LocalMemory> locals_;
   std::unordered_map<const Program*, cpu::Crew> crews_;
 };
 

@@ -63,9 +63,17 @@ Machine::Machine(const Bytecode& code, Workspace& workspace)
   for (const auto& [target, type, value] : code.constants) {
     fill(file_[target].data, block_lanes, type, value);
   }
-  for (const auto [target, bytes_per_lane] : code.locals) {
-    auto& words = locals_.emplace_back(bytes_per_lane * tile_lanes / sizeof(std::uint64_t));
-    file_[target].data = reinterpret_cast<std::byte*>(words.data());
+}
+
+void Machine::restart(LocalMemory& locals) {
+  prepared_ = false;
+  constexpr std::size_t words_per_byte = tile_lanes / sizeof(LocalMemory::value_type);
+  std::size_t end = 0;
+  for (const Bytecode::Local& local : code_.locals) end += local.bytes_per_lane * words_per_byte;
+  if (locals.size() < end) locals.resize(end);
+  for (const auto [target, bytes_per_lane] : code_.locals) {
+    end -= bytes_per_lane * words_per_byte;
+    file_[target].data = reinterpret_cast<std::byte*>(locals.data() + end);
   }
 }
 

@@ -15,6 +15,9 @@ namespace headroom::backend::cpu {
 /// Fills the first `count` lanes with one value.
 void fill(std::byte* lanes, int count, Dtype type, Word value);
 
+/// For the buffers that each lane has to itself.
+using LocalMemory = std::vector<std::uint64_t>;
+
 /// Runs one function over tiles, on one thread.
 class Machine {
  public:
@@ -27,7 +30,8 @@ class Machine {
     return {file_.data() + code_.inputs.size(), code_.outputs.size()};
   }
 
-  void restart() { prepared_ = false; }
+  /// `locals` grows to what the function needs, and is its own until the next restart.
+  void restart(LocalMemory& locals);
 
   /// Where a function that has checks reports a failure.
   void report_to(ir::FailureRecord* record, std::uint32_t first_check) {
@@ -73,7 +77,6 @@ class Machine {
   /// The first `compacted_` are in force, outermost first. The rest wait to be used again.
   std::vector<Compaction> compactions_;
   std::size_t compacted_ = 0;
-  std::vector<std::vector<std::uint64_t>> locals_;
   ir::FailureRecord* failure_ = nullptr;
   std::uint32_t first_check_ = 0;
   bool prepared_ = false;

@@ -1,7 +1,9 @@
 #include "backend/cpu/program.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <bit>
+#include <functional>
 
 #include "backend/cpu/machine.hpp"
 #include "backend/cpu/operand_io.hpp"
@@ -34,8 +36,9 @@ class TiledProgram::Worker {
     outputs_.reserve(targets_.size());
   }
 
-  void take_part(const Dispatch& dispatch, os::ThreadPool::Tasks& groups) {
+  void take_part(const Dispatch& dispatch, os::ThreadPool::Tasks& groups, LocalMemory& locals) {
     dispatch_ = dispatch;
+    body_.restart(locals);
     const ir::Skeleton& skeleton = program_.skeleton_;
     const auto extents = dispatch.parameters.subspan(ParameterLayout::extents, skeleton.rank());
     kept_ = {0, extents.first(skeleton.kept_rank)};
@@ -64,7 +67,6 @@ class TiledProgram::Worker {
   }
 
   void bind_operands() {
-    body_.restart();
     inputs_.clear();
     outputs_.clear();
     auto staging = staging_.begin();
@@ -199,8 +201,10 @@ TiledProgram::TiledProgram(const ir::Kernel& kernel)
 }
 
 void TiledProgram::run(const Dispatch& dispatch, os::ThreadPool& pool) const {
-  pool.run(dispatch.groups,
-           [&](os::ThreadPool::Tasks& groups) { Worker(*this).take_part(dispatch, groups); });
+  pool.run(dispatch.groups, [&](os::ThreadPool::Tasks& groups) {
+    LocalMemory locals;
+    Worker(*this).take_part(dispatch, groups, locals);
+  });
 }
 
 Crew::Crew(const TiledProgram& program) : program_(program) {}
@@ -212,13 +216,14 @@ void Crew::hire(std::int64_t threads) {
     workers_.push_back(std::make_unique<TiledProgram::Worker>(program_));
 }
 
-void Crew::run(const Dispatch& dispatch, os::ThreadPool& pool) {
-  at_work_ = 0;
-  pool.run(dispatch.groups, [this, &dispatch](os::ThreadPool::Tasks& groups) {
+void Crew::run(const Dispatch& dispatch, os::ThreadPool& pool, std::span<LocalMemory> locals) {
+  std::atomic<std::size_t> at_work = 0;
+  const auto work = [&](os::ThreadPool::Tasks& groups) {
     // There are workers for as many threads as can have a group each.
-    if (const std::size_t place = at_work_++; place < workers_.size())
-      workers_[place]->take_part(dispatch, groups);
-  });
+    if (const std::size_t place = at_work++; place < workers_.size())
+      workers_[place]->take_part(dispatch, groups, locals[place]);
+  };
+  pool.run(dispatch.groups, std::cref(work));
 }
 
 }  // namespace headroom::backend::cpu

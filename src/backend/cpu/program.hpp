@@ -1,6 +1,5 @@
 #pragma once
 
-#include <atomic>
 #include <cstddef>
 #include <memory>
 #include <optional>
@@ -55,13 +54,12 @@ class Crew {
 
   /// Makes ready for that many threads.
   void hire(std::int64_t threads);
-  /// One run at a time.
-  void run(const Dispatch& dispatch, os::ThreadPool& pool);
+  /// One run at a time. `locals` has an entry for each thread, which other crews may share.
+  void run(const Dispatch& dispatch, os::ThreadPool& pool, std::span<LocalMemory> locals);
 
  private:
   const TiledProgram& program_;
   std::vector<std::unique_ptr<TiledProgram::Worker>> workers_;
-  std::atomic<std::size_t> at_work_ = 0;
 };
 
 }  // namespace headroom::backend::cpu
