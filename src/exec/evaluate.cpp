@@ -102,6 +102,7 @@ class Evaluation {
     if (stages_.empty()) return false;
     const Meter meter(elements_);
     for (std::size_t stage = 0; stage + 1 < stages_.size(); ++stage) store(stage, IfNoRoom::defer);
+    permit_.release();
     runtime::Sink* const sinks = &sink;
     device_.failures().require_success(stream(bind(stages_.back()), {&sinks, 1}));
     return true;
@@ -120,6 +121,11 @@ class Evaluation {
   struct ReleaseClaim {
     void operator()(graph::Node* node) const { node->release_claim(); }
   };
+  using Claim = std::unique_ptr<graph::Node, ReleaseClaim>;
+
+  static Claim claim(const ArrayState& array) {
+    return Claim(array.node->claim(array.reads) ? array.node.get() : nullptr);
+  }
 
   Job bind(schedule::Stage& stage) {
     const std::string_view operation = arrays_[stage.fused.outputs.front().vertex].node->name();
@@ -146,6 +152,7 @@ class Evaluation {
     if (recorder_) {
       recorder_->add(job);
     } else if (!overwrite_a_dying_input(job, stage)) {
+      permit_.release();
       run(job, is_wanted ? if_no_room : IfNoRoom::defer);
     }
     for (const Argument& output : job.fused.outputs) {
@@ -176,19 +183,12 @@ class Evaluation {
     }
     Lowered lowered(job);
     const ArrayState& output = arrays_[job.fused.outputs.front().vertex];
+    if (lowered.step().commands.size() > 1 || !permit_.acquire()) return false;
     // Claiming the root too keeps out a thread that has come down another way to the input.
     const ArrayState& root = arrays_.back();
-    using Claim = std::unique_ptr<graph::Node, ReleaseClaim>;
-    const auto claim = [](const ArrayState& array) {
-      return Claim(array.node->claim(array.reads) ? array.node.get() : nullptr);
-    };
-    const Claim on_output =
-        lowered.step().commands.size() == 1 && permit_.acquire() ? claim(output) : nullptr;
-    const Claim on_root = on_output && &output != &root ? claim(root) : nullptr;
-    if (!on_output || (&output != &root && !on_root)) {
-      permit_.release();
-      return false;
-    }
+    const Claim on_output = claim(output);
+    const Claim on_root = &root == &output ? nullptr : claim(root);
+    if (!on_output || (&root != &output && !on_root)) return false;
     output.storage->place(donor->peek().residence);
     run_whole(job, lowered.step());
     output.node->set_result(output.storage);
@@ -229,8 +229,10 @@ void evaluate(std::span<const NodeRef> nodes, IfNoRoom if_no_room) {
 
 void deliver(const NodeRef& node, runtime::Sink& sink) {
   NodeRef read = node;
-  const graph::Node::State state = node->state();
-  if (const auto* reindex = node->as<graph::Reindex>(); reindex != nullptr && !state.result) {
+  // Held only for a view: holding other inputs would keep their buffers from being reused.
+  const auto* reindex = node->as<graph::Reindex>();
+  const graph::Node::State state = reindex != nullptr ? node->state() : graph::Node::State{};
+  if (!state.inputs.empty()) {
     const NodeRef& source = state.inputs.front().node;
     if (source->is_stored() && is_contiguous(node->shape(), reindex->view)) {
       const std::uint64_t offset = reindex->view.offset * itemsize(node->dtype());

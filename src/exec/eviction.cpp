@@ -7,6 +7,7 @@
 
 #include "base/bytes.hpp"
 #include "base/fail.hpp"
+#include "exec/room.hpp"
 #include "exec/spill.hpp"
 #include "exec/transfer.hpp"
 #include "graph/census.hpp"
@@ -44,6 +45,8 @@ struct Victim {
 
 std::vector<Victim> find_victims(runtime::Device& device) {
   const memory::Ledger* ledger = &device.ledger();
+  std::uint64_t room = spill_room(device);
+  const auto alone = begin_sweep();
   std::vector<Victim> victims;
   for (StorageRef& array : stored_arrays()) {
     auto [residence, backing, last_use, is_idle] = array->peek();
@@ -59,8 +62,6 @@ std::vector<Victim> find_victims(runtime::Device& device) {
     }
   }
   std::ranges::sort(victims, std::less{}, &Victim::last_use);
-
-  std::uint64_t room = victims.empty() ? 0 : spill_room(device);
   std::erase_if(victims, [&](const Victim& victim) {
     if (victim.fate != Victim::Fate::is_spilled) return false;
     if (victim.array->bytes() > room) return true;
@@ -124,6 +125,7 @@ bool could_fit(runtime::Device& device, std::uint64_t bytes) {
 }
 
 std::uint64_t spilled_bytes(const memory::Ledger& ledger) {
+  const auto alone = begin_sweep();
   std::uint64_t bytes = 0;
   for (const StorageRef& array : stored_arrays()) {
     if (&array->device().ledger() != &ledger) continue;

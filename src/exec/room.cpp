@@ -59,7 +59,7 @@ bool would_free_memory(const graph::NodeRef& node) {
 /// Evaluates the lazy arrays that are smaller than what only they keep alive. Newest first, since
 /// those are the ends of chains.
 bool sweep(const memory::Ledger& ledger) {
-  const std::lock_guard lock(sweep_mutex());
+  const auto lock = begin_sweep();
   const RunNoOtherWork nested;
   bool evaluated = false;
   auto nodes = graph::census();
@@ -156,17 +156,24 @@ RoomMaker::Outcome RoomMaker::look_again() {
   return quiet_looks_ < least_looks ? Outcome::worth_repeating : Outcome::done;
 }
 
+std::unique_lock<std::shared_mutex> begin_sweep() {
+  return is_nested ? std::unique_lock<std::shared_mutex>() : std::unique_lock(sweep_mutex());
+}
+
 RunNoOtherWork::RunNoOtherWork() : was_nested_(std::exchange(is_nested, true)) {}
 
 RunNoOtherWork::~RunNoOtherWork() { is_nested = was_nested_; }
 
-OverwritePermit::OverwritePermit() : sweeps_seen_(sweeps) {}
+OverwritePermit::OverwritePermit() {
+  if (!is_nested) lock_ = std::shared_lock(sweep_mutex());
+  sweeps_seen_ = sweeps;
+}
 
 OverwritePermit::~OverwritePermit() { release(); }
 
 bool OverwritePermit::acquire() {
   if (is_nested) return true;
-  lock_ = std::shared_lock(sweep_mutex(), std::try_to_lock);
+  if (!lock_) lock_ = std::shared_lock(sweep_mutex(), std::try_to_lock);
   if (lock_ && sweeps != sweeps_seen_) lock_.unlock();
   return is_nested = lock_.owns_lock();
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <mutex>
 #include <shared_mutex>
 #include <string>
 #include <string_view>
@@ -59,6 +60,10 @@ void with_room(runtime::Device& device, std::uint64_t bytes, std::string_view op
   }
 }
 
+/// For a look at every array, during which each seems to have one more holder. No other look, and
+/// no `OverwritePermit`, overlaps it.
+[[nodiscard]] std::unique_lock<std::shared_mutex> begin_sweep();
+
 /// While it lives, making room on this thread runs no collector and evaluates nothing.
 class RunNoOtherWork {
  public:
@@ -75,7 +80,7 @@ class RunNoOtherWork {
 /// that seemed to belong to one graph alone. Whoever overwrites such storage must exclude that.
 class OverwritePermit {
  public:
-  /// Made before looking at who holds what.
+  /// Made before looking at who holds what. No sweep starts until the first `release`.
   OverwritePermit();
   OverwritePermit(const OverwritePermit&) = delete;
   OverwritePermit& operator=(const OverwritePermit&) = delete;
@@ -86,8 +91,8 @@ class OverwritePermit {
   void release();
 
  private:
-  std::uint64_t sweeps_seen_;
   std::shared_lock<std::shared_mutex> lock_;
+  std::uint64_t sweeps_seen_ = 0;
 };
 
 }  // namespace headroom::exec

@@ -6,6 +6,7 @@
 
 #include "base/bytes.hpp"
 #include "base/fail.hpp"
+#include "exec/room.hpp"
 #include "graph/census.hpp"
 
 namespace headroom::exec {
@@ -13,6 +14,7 @@ namespace {
 
 std::string largest_arrays(const memory::Ledger& ledger) {
   constexpr std::size_t most = 5;
+  const auto alone = begin_sweep();
   std::vector<graph::NodeRef> stored;
   for (const std::weak_ptr<graph::Node>& weak : graph::census()) {
     graph::NodeRef node = weak.lock();
