@@ -35,7 +35,8 @@ double microseconds(const auto& run) {
     const auto start = std::chrono::steady_clock::now();
     run();
     hr::synchronize();
-    time = std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start).count();
+    time =
+        std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start).count();
   }
   std::ranges::sort(times);
   return times[times.size() / 2] / launches;

@@ -61,7 +61,8 @@ Step replay(const Job& job) {
 }
 
 const std::map<std::string, Step (*)(const Job&)> workloads{
-    {"sumexp", sumexp}, {"normal", normal}, {"gamma", gamma}, {"poisson", poisson}, {"walk", walk}, {"replay", replay},
+    {"sumexp", sumexp},   {"normal", normal}, {"gamma", gamma},
+    {"poisson", poisson}, {"walk", walk},     {"replay", replay},
 };
 
 void run(const Job& job) {

@@ -123,7 +123,8 @@ void replay(const Job& job) {
   check(cudaStreamCreate(&stream));
   check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
   for (int step = 0; step < 1000; ++step)
-    scale_kernel<<<(n + 255) / 256, 256, 0, stream>>>(step == 0 ? start.get() : z.get(), z.get(), n);
+    scale_kernel<<<(n + 255) / 256, 256, 0, stream>>>(step == 0 ? start.get() : z.get(), z.get(),
+                                                      n);
   check(cudaStreamEndCapture(stream, &graph));
   check(cudaGraphInstantiateWithFlags(&executable, graph, 0));
   measure(job, z, job.size, [&] { check(cudaGraphLaunch(executable, stream)); });

@@ -144,8 +144,10 @@ TEST_F(CudaApi, DriverFunctionsHaveTheToolkitsNamesAndTypes) {
     EXPECT_BOUND(driver.launch_graph, cuGraphLaunch);
     EXPECT_BOUND(driver.destroy_executable, cuGraphExecDestroy);
     // These two are bound in their first versions, which differ only in the node's struct.
-    static_assert(std::is_same_v<TheirsFor<decltype(driver.add_kernel_node)>, decltype(cuGraphAddKernelNode)>);
-    static_assert(std::is_same_v<TheirsFor<decltype(driver.set_kernel_node)>, decltype(cuGraphExecKernelNodeSetParams)>);
+    static_assert(std::is_same_v<TheirsFor<decltype(driver.add_kernel_node)>,
+                                 decltype(cuGraphAddKernelNode)>);
+    static_assert(std::is_same_v<TheirsFor<decltype(driver.set_kernel_node)>,
+                                 decltype(cuGraphExecKernelNodeSetParams)>);
   });
 }
 

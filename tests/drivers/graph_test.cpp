@@ -65,8 +65,9 @@ TEST_F(CudaGraphs, ACallThatFailsIsNamedAndTheNextRunWorks) {
   on_a_card([](const Array& x) {
     auto step = record(chain, x);
     step.set_encoders(4);
-    for (const char* function : {"cuGraphCreate", "cuGraphAddKernelNode", "cuGraphInstantiateWithFlags",
-                                 "cuGraphLaunch", "cuGraphExecKernelNodeSetParams"}) {
+    for (const char* function :
+         {"cuGraphCreate", "cuGraphAddKernelNode", "cuGraphInstantiateWithFlags", "cuGraphLaunch",
+          "cuGraphExecKernelNodeSetParams"}) {
       sim::fail_every(function, sim::unknown_error);
       EXPECT_THAT(message_of([&] { step(x); }), HasSubstr(function));
       sim::stop_failing();

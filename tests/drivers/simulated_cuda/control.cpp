@@ -42,7 +42,7 @@ Held held() {
   return locked([](State& s) {
     const auto count = [](const auto& objects) { return static_cast<int>(objects.size()); };
     Held all{count(s.contexts), count(s.streams), count(s.allocations), count(s.modules),
-             count(s.events),   count(s.sources), count(s.pins), count(s.graphs)};
+             count(s.events),   count(s.sources), count(s.pins),        count(s.graphs)};
     for (const auto& [address, allocation] : s.allocations) all.bytes += allocation.bytes;
     return all;
   });

@@ -112,7 +112,8 @@ Node to_node(State& s, const cuda::KernelNode& kernel) {
 
 void run(State& s, const Node& node, cuda::StreamHandle stream) {
   std::vector<Object*> used{&find(s.modules, node.module), &find(s.streams, to_number(stream))};
-  for (const std::uint64_t buffer : node.launch.buffers) used.push_back(&find(s.allocations, buffer));
+  for (const std::uint64_t buffer : node.launch.buffers)
+    used.push_back(&find(s.allocations, buffer));
   ++s.launched;
   for (Object* object : used) object->last_use = s.launched;
   if (!s.holding) s.finished = s.launched;
@@ -358,7 +359,8 @@ Result cuLaunchKernel(cuda::FunctionHandle function, unsigned grid_x, unsigned g
                       unsigned /*shared_bytes*/, cuda::StreamHandle stream, void** arguments,
                       void** /*extra*/) {
   return call(__func__, [&](State& s) {
-    const cuda::KernelNode kernel{function, {grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, 0, arguments};
+    const cuda::KernelNode kernel{
+        function, {grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, 0, arguments};
     run(s, to_node(s, kernel), stream);
   });
 }
@@ -368,11 +370,13 @@ Result cuGraphCreate(cuda::GraphHandle* graph, unsigned /*flags*/) {
 }
 
 /// A node's handle is its number, from 1.
-Result cuGraphAddKernelNode(cuda::NodeHandle* node, cuda::GraphHandle graph, const cuda::NodeHandle* after,
-                            std::size_t count, const cuda::KernelNode* kernel) {
+Result cuGraphAddKernelNode(cuda::NodeHandle* node, cuda::GraphHandle graph,
+                            const cuda::NodeHandle* after, std::size_t count,
+                            const cuda::KernelNode* kernel) {
   return call(__func__, [&](State& s) {
     std::vector<Node>& nodes = find(s.graphs, to_number(graph)).nodes;
-    if ((count == 0 ? 0 : to_number(*after)) != nodes.size()) throw Misuse{"the nodes are no chain"};
+    if ((count == 0 ? 0 : to_number(*after)) != nodes.size())
+      throw Misuse{"the nodes are no chain"};
     nodes.push_back(to_node(s, *kernel));
     *node = to_handle<cuda::NodeHandle>(nodes.size());
   });

@@ -33,7 +33,7 @@ struct Object {
   Ticket last_use = 0;
   std::size_t bytes = 0;                                ///< Of an allocation.
   std::optional<std::uint32_t> buffers = std::nullopt;  ///< Of a module's kernel.
-  std::vector<Node> nodes = {};  ///< Of a graph.
+  std::vector<Node> nodes = {};                         ///< Of a graph.
 };
 using Objects = std::map<std::uintptr_t, Object>;
 
