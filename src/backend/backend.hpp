@@ -32,6 +32,9 @@ struct Capacity {
   bool synchronous = false;
   /// The threads that a replay gains from encoding on.
   int useful_encoders = 1;
+  /// False for a driver that breaks if two threads call it at once. The library then calls it from
+  /// no thread of its own.
+  bool thread_safe = true;
 };
 
 struct Description {

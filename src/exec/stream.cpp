@@ -126,10 +126,11 @@ class Pipeline {
   }
 
   void choose_limits() {
-    const bool overlaps = std::ranges::count(limits_.supplies, Supply::copied) > 0 &&
+    const bool overlaps = device_.capacity().thread_safe &&
+                          std::ranges::count(limits_.supplies, Supply::copied) > 0 &&
                           std::ranges::count(limits_.supplies, Supply::computed) == 0;
     const backend::Capacity& capacity = device_.capacity();
-    // A processor that computes what it has just read finds it in its own cache.
+    // A processor that computes what it has just read finds it in its cache.
     if (overlaps && capacity.synchronous) limits_.soloists = std::max(capacity.compute_units, 2);
     most_lanes_ = !overlaps              ? 1
                   : capacity.synchronous ? limits_.soloists
@@ -137,7 +138,7 @@ class Pipeline {
     // A share for each lane and one for the scratch buffer, out of half the room.
     limits_.most_bytes =
         std::clamp(obtainable_bytes(device_) / 2 / (most_lanes_ + 1), kib, 64 * mib);
-    limits_.ideal_bytes = limits_.soloists > 0 ? 768 * kib : 48 * mib;
+    limits_.ideal_bytes = limits_.soloists > 0 ? 5 * mib : 48 * mib;
     limits_.in_order =
         std::ranges::any_of(sinks_, [](const Sink* sink) { return sink && sink->is_sequential(); });
   }

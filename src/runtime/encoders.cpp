@@ -19,7 +19,9 @@ Encoders::Encoders(Device& device, std::span<const backend::Dispatch> dispatches
                    std::span<const std::size_t> changing, int threads)
     : device_(device),
       launches_(dispatches.size()),
-      helpers_(std::min(threads - 1, static_cast<int>(launches_ / shortest_part))) {
+      helpers_(device.capacity().thread_safe
+                   ? std::min(threads - 1, static_cast<int>(launches_ / shortest_part))
+                   : 0) {
   const std::size_t rest = launches_ - std::min(launches_, shortest_part);
   const std::size_t length = std::max(shortest_part, ceil_div<std::size_t>(rest, threads));
   auto next = changing.begin();

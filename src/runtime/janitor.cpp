@@ -55,6 +55,7 @@ void tidy(Device& device) {
 bool make_round() {
   bool has_work = false;
   for (Device* device : known_devices()) {
+    if (!device->capacity().thread_safe) continue;
     try {
       if (!device->cache().empty()) tidy(*device);
       has_work = has_work || !device->cache().empty();

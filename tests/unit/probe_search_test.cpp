@@ -78,7 +78,7 @@ class ProbeSearch : public testing::Test, public Subject {
     return reading;
   }
 
-  Reading touch(Range range) {
+  [[nodiscard]] Reading touch(Range range) const {
     return {2e-5 + slowdown(range) * static_cast<double>(range.size()) / bandwidth};
   }
 

@@ -99,7 +99,8 @@ Capacity capacity_of(const Properties& device) {
   return {.buffers = buffers,
           .parameter_bytes = argument_bytes - buffers * pointer,
           .group_size = static_cast<int>(std::bit_floor(threads)),
-          .compute_units = static_cast<int>(device.get<cl_uint>(CL_DEVICE_MAX_COMPUTE_UNITS))};
+          .compute_units = static_cast<int>(device.get<cl_uint>(CL_DEVICE_MAX_COMPUTE_UNITS)),
+          .thread_safe = !device.text(CL_DEVICE_NAME).starts_with("Oclgrind")};
 }
 
 /// All but the name, which waits until the devices are in order.

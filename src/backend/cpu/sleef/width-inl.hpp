@@ -6,6 +6,7 @@
 
 #include "backend/cpu/sleef/blocks.hpp"
 
+// NOLINTBEGIN(misc-anonymous-namespace-in-header, misc-definitions-in-headers): one for each file
 namespace headroom::backend::cpu::sleef {
 namespace {
 
@@ -43,3 +44,4 @@ Function SLEEF_WIDTH(ir::Op op, Dtype type) {
 }
 
 }  // namespace headroom::backend::cpu::sleef
+// NOLINTEND(misc-anonymous-namespace-in-header, misc-definitions-in-headers)
