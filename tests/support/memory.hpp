@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include <gtest/gtest.h>
+
 #include <headroom/headroom.hpp>
 
 // Arrays by their size in bytes, and what they cost.
@@ -26,10 +28,14 @@ class RoomFor {
   Device device_;
 };
 
-/// The same on the default device, and a discrete GPU has nowhere to spill to.
+/// The same on the default device, and a discrete GPU has nowhere to spill to. It checks that
+/// the limit was kept.
 class OnlyRoomFor {
  public:
-  explicit OnlyRoomFor(std::uint64_t bytes) : room_(bytes) {}
+  explicit OnlyRoomFor(std::uint64_t bytes) : room_(bytes) { reset_peak_memory(); }
+  OnlyRoomFor(const OnlyRoomFor&) = delete;
+  OnlyRoomFor& operator=(const OnlyRoomFor&) = delete;
+  ~OnlyRoomFor() { EXPECT_LE(memory_stats().peak, memory_stats().limit); }
 
  private:
   RoomFor host_{1, device("cpu")};
