@@ -169,7 +169,7 @@ class Evaluation {
 
   static bool is_deferred(const runtime::Storage& array) {
     const runtime::BackingRef backing = array.peek().backing;
-    return backing && backing->kind() == runtime::Backing::Kind::recipe;
+    return backing && backing->is_recipe();
   }
 
   /// Runs a job in the buffer of an input that nothing else will read, if it has one.

@@ -98,11 +98,8 @@ class Player::Reel {
 Player::Player(runtime::Device& device, Plan plan)
     : device_(device),
       plan_(std::move(plan)),
-      encoder_count_(std::min(device.capacity().useful_encoders, os::usable_processors())) {
-  for (const runtime::StorageRef& array : plan_.kept) {
-    if (array->verdict()) kept_verdicts_.push_back(array->verdict());
-  }
-}
+      encoder_count_(std::min(device.capacity().useful_encoders, os::usable_processors())),
+      kept_verdicts_(verdicts_of(plan_.kept)) {}
 
 Player::~Player() = default;
 
@@ -127,10 +124,8 @@ void Player::play(std::vector<runtime::StorageRef> arrays, std::size_t first_out
     queue(held, cues, record);
   });
 
-  std::vector<runtime::VerdictRef> causes = kept_verdicts_;
-  for (const runtime::StorageRef& input : std::span(arrays).first(first_output)) {
-    if (input->verdict()) causes.push_back(input->verdict());
-  }
+  std::vector<runtime::VerdictRef> causes = verdicts_of(std::span(arrays).first(first_output));
+  causes.insert(causes.end(), kept_verdicts_.begin(), kept_verdicts_.end());
   const runtime::VerdictRef verdict =
       device_.failures().expect(std::move(causes), std::move(record), plan_.fallible);
   for (const runtime::StorageRef& output : std::span(arrays).subspan(first_output))

@@ -77,7 +77,7 @@ Held make_resident(runtime::Device& device, std::span<const runtime::StorageRef>
     }
     held.arrays[position] = array.place(std::move(segments));
     // A recipe would keep its inputs alive.
-    if (backing && backing->kind() == Backing::Kind::recipe) array.set_backing(nullptr);
+    if (backing && backing->is_recipe()) array.set_backing(nullptr);
   }
   if (scratch_bytes > 0) held.scratch = *next;
   for (std::size_t i = 0; i < arrays.size(); ++i) {

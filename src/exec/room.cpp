@@ -90,8 +90,7 @@ void drop_caches(const memory::Ledger* ledger, bool wait_for_work) {
 void make_room_early(memory::Ledger& ledger, std::uint64_t bytes, bool about_to_block) {
   if (is_nested) return;
   collect_early(ledger, bytes, about_to_block);
-  const MemoryStats stats = ledger.stats();
-  const std::uint64_t spare = stats.limit - std::min(stats.live, stats.limit);
+  const std::uint64_t spare = ledger.spare();
   if (bytes <= spare && bytes > spare - bytes) sweep(ledger);
 }
 
@@ -143,8 +142,8 @@ RoomMaker::Outcome RoomMaker::evict_enough(bool ledger_refused) {
 
 /// Goes on while the system's figure may be lagging, or other threads keep dropping arrays.
 RoomMaker::Outcome RoomMaker::look_again() {
-  // Arrays that other threads held a moment ago may be idle by now.
   memory::Ledger& ledger = device_.ledger();
+  // Arrays that other threads held a moment ago may be idle by now.
   if (evict_enough(/*ledger_refused=*/true) == Outcome::worth_repeating)
     return Outcome::worth_repeating;
   if (quiet_looks_ > 0) sweep(ledger);

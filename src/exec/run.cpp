@@ -71,15 +71,12 @@ void Submitter::queue(Step& step, const Held& held) const {
 }
 
 runtime::VerdictRef Submitter::verdict() && {
-  std::vector<runtime::VerdictRef> causes;
-  for (const runtime::StorageRef& input : job_.inputs()) {
-    if (input && input->verdict()) causes.push_back(input->verdict());
-  }
   runtime::Failures::Functions functions;
   if (record_)
     functions =
         std::make_shared<std::vector<ir::FunctionRef>>(fallible_functions(job_.fused.kernel));
-  return job_.device.failures().expect(std::move(causes), std::move(record_), std::move(functions));
+  return job_.device.failures().expect(verdicts_of(job_.inputs()), std::move(record_),
+                                       std::move(functions));
 }
 
 void run_whole(const Job& job, Step& step) {

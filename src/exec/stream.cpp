@@ -118,8 +118,7 @@ class Pipeline {
       auto found = job_.arrays[slot] ? job_.arrays[slot]->use() : runtime::Storage::Whereabouts{};
       resident_.arrays[slot] = std::move(found.residence);
       if (resident_.arrays[slot]) continue;
-      const bool computes =
-          found.backing && found.backing->kind() == runtime::Backing::Kind::recipe;
+      const bool computes = found.backing && found.backing->is_recipe();
       limits_.supplies[slot] = computes ? Supply::computed : Supply::copied;
       backings_[slot] = std::move(found.backing);
     }

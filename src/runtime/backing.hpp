@@ -25,6 +25,7 @@ class Backing {
   virtual ~Backing() = default;
 
   [[nodiscard]] virtual Kind kind() const = 0;
+  [[nodiscard]] bool is_recipe() const { return kind() == Kind::recipe; }
   [[nodiscard]] bool is_spill() const {
     return kind() == Kind::host_spill || kind() == Kind::disk_spill;
   }

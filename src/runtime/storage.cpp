@@ -67,4 +67,12 @@ bool Storage::evict(std::uint64_t last_use, BackingRef copy) {
   return true;
 }
 
+std::vector<VerdictRef> verdicts_of(std::span<const StorageRef> arrays) {
+  std::vector<VerdictRef> verdicts;
+  for (const StorageRef& array : arrays) {
+    if (array && array->verdict()) verdicts.push_back(array->verdict());
+  }
+  return verdicts;
+}
+
 }  // namespace headroom::runtime

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <mutex>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -88,5 +89,8 @@ class Storage {
 };
 
 using StorageRef = std::shared_ptr<Storage>;
+
+/// Of the arrays that have one. Null arrays are passed over.
+std::vector<VerdictRef> verdicts_of(std::span<const StorageRef> arrays);
 
 }  // namespace headroom::runtime
