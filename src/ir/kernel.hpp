@@ -118,8 +118,9 @@ struct Skeleton {
 /// The rows of a scan's last output, which it has if it is split or passes a carry. They are
 /// `split_stride` apart, and have an element for each kept coordinate. The carry's come first.
 ///
-/// A split scan takes three launches: one finds each split's total, a scan of those gives the
-/// bounds, and the last stores each split's running totals between its bounds.
+/// On a GPU a split scan takes three launches: one finds each split's total, a scan of those gives
+/// the bounds, and the last stores each split's running totals between its bounds. The CPU's splits
+/// take turns with the carry, and need no other rows.
 struct ScanLedger {
   /// The values in the reduction's state.
   std::int64_t states = 0;

@@ -74,6 +74,7 @@ void ThreadPool::take_part(Job& job, std::unique_lock<std::mutex>& lock) {
     job.work(job.tasks);
   } catch (...) {
     failure = std::current_exception();
+    job.tasks.turns().abandon();
   }
   lock.lock();
   if (!job.failure) job.failure = failure;

@@ -9,6 +9,8 @@
 #include <thread>
 #include <vector>
 
+#include "os/turns.hpp"
+
 namespace headroom::os {
 
 /// The processors that this process may run on.
@@ -55,7 +57,11 @@ class ThreadPool::Tasks {
     return task < count_ ? std::optional(task) : std::nullopt;
   }
 
+  /// If one task takes the turn of its number, each must. They are abandoned if one throws.
+  Turns& turns() { return turns_; }
+
  private:
+  Turns turns_;
   std::int64_t count_;
   std::atomic<std::int64_t> next_ = 0;
 };

@@ -46,7 +46,6 @@ void Encoders::run() {
   device_.queue().submit_replay(launches_, [&] {
     encode(parts_.front());
     parts_.front().commands->submit();
-    turns_.emplace();
     helpers_.run(std::ssize(parts_) - 1, job_);
   });
 }
@@ -60,15 +59,10 @@ void Encoders::encode(Part& part) {
 }
 
 void Encoders::encode_the_rest(os::ThreadPool::Tasks& tasks) {
-  try {
-    while (const std::optional<std::int64_t> number = tasks.next()) {
-      Part& part = parts_[*number + 1];
-      encode(part);
-      if (!turns_->take(*number, [&] { part.commands->submit(); })) return;
-    }
-  } catch (...) {
-    turns_->abandon();
-    throw;
+  while (const std::optional<std::int64_t> number = tasks.next()) {
+    Part& part = parts_[*number + 1];
+    encode(part);
+    if (!tasks.turns().take(*number, [&] { part.commands->submit(); })) return;
   }
 }
 

@@ -2,13 +2,11 @@
 
 #include <cstddef>
 #include <memory>
-#include <optional>
 #include <span>
 #include <vector>
 
 #include "backend/backend.hpp"
 #include "os/thread_pool.hpp"
-#include "os/turns.hpp"
 #include "runtime/device.hpp"
 
 namespace headroom::runtime {
@@ -43,7 +41,6 @@ class Encoders {
   Device& device_;
   std::size_t launches_;
   std::vector<Part> parts_;
-  std::optional<os::Turns> turns_;
   const os::ThreadPool::Work job_ = [this](os::ThreadPool::Tasks& tasks) {
     encode_the_rest(tasks);
   };

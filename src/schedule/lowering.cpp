@@ -199,7 +199,8 @@ class Lowering {
       ir::Skeleton& skeleton = geometry.skeleton;
       const Bound ledger{
           {Source::memory, state.front()}, window.accesses.back().view, {Binding::scratch}};
-      if (skeleton.is_split) {
+      const bool has_bounds = skeleton.is_split && !geometry.splits_take_turns;
+      if (has_bounds) {
         skeleton.form = ir::Form::scan_totals;
         add_command(fused_.kernel, window, geometry, inputs(window), {ledger}, row_length);
         skeleton.form = ir::Form::scan;
@@ -211,7 +212,7 @@ class Lowering {
       std::vector<Bound> out = outputs(window);
       if (skeleton.is_split || !window.begins || !window.ends) {
         out.push_back(ledger);
-        const std::int64_t used = skeleton.is_split ? rows.total(geometry.splits) : rows.states;
+        const std::int64_t used = has_bounds ? rows.total(geometry.splits) : rows.states;
         step_.scratch_bytes = std::max(step_.scratch_bytes, used * row_length * item);
       }
       add_command(fused_.kernel, window, geometry, inputs(window), out, row_length);

@@ -2,20 +2,22 @@
 
 #include <algorithm>
 
+#include "backend/cpu/shares.hpp"
+
 namespace headroom::schedule {
 namespace {
 
 using Count = std::int64_t;
 
-constexpr Count tile = 1024;
+namespace cpu = backend::cpu;
 
-bool is_short(Count reduced, Count kept) { return reduced < std::min<Count>(256, 4 * kept); }
+constexpr Count tile = cpu::tile_lanes;
 
 /// Whether neighbouring lanes are best given to different rows.
 bool runs_along_kept(const ir::Skeleton& skeleton, const Window& window, const Workload& work) {
   const Count kept = window.kept_count();
   const Count reduced = window.reduced_count();
-  if (work.form == ir::Form::row_map) return reduced <= tile / 2;
+  if (work.form == ir::Form::row_map) return reduced <= cpu::longest_short_row;
   if (skeleton.reduced_rank == 0) return true;
   // A few columns are stacked to fill the lanes.
   const bool can_stack = skeleton.reduced_rank == 1 && !work.shares_work;
@@ -26,7 +28,37 @@ bool gains_from_packs(const ir::Skeleton& skeleton, const Window& window, const 
   if (!work.shares_work || window.shape[skeleton.running_axis()] % 4 != 0) return false;
   return skeleton.reduced_rank == 0 ||
          (work.form == ir::Form::reduce && !skeleton.runs_along_kept &&
-          !is_short(window.reduced_count(), window.kept_count()));
+          !cpu::gives_each_row_a_lane(window.kept_count(), window.reduced_count()));
+}
+
+Count tasks_for(Count elements, const Workload& work) {
+  const bool scans = work.form == ir::Form::scan;
+  const bool folds = scans || work.form == ir::Form::reduce;
+  // A reduction's task ends by folding its lanes together, which a short one would feel.
+  const Count task_weight = Count{1} << (folds ? 21 : 18);
+  const Count task_elements = std::max(tile, task_weight / (work.weight + 4));
+  const Count most_tasks = work.is_solo ? 1 : folds ? 128 : 512;
+  return std::clamp<Count>(elements / task_elements, 1, most_tasks);
+}
+
+/// Where strips are too few to share out, each tree of them is a split.
+void spread_scan(Geometry& geometry, const Window& window, const Workload& work) {
+  const ir::Skeleton& skeleton = geometry.skeleton;
+  const auto strips = [&](bool is_split) {
+    return cpu::Strips(window.kept_count(), window.shape[window.kept_rank - 1],
+                       skeleton.runs_along_kept, is_split);
+  };
+  const Count reduced = window.reduced_count();
+  const Count tasks = tasks_for(element_count(window.shape), work);
+  const Count tree = Count{cpu::tiles_in_tree} * cpu::scan_depth(strips(true).widest(), tile);
+  const bool can_split =
+      reduced > tree && (skeleton.reduced_rank == 1 || !skeleton.runs_along_kept);
+  const bool is_split = can_split && strips(false).count() < std::min<Count>(tasks, 8);
+  geometry.split_length = is_split ? tree : reduced;
+  geometry.splits = ceil_div(reduced, geometry.split_length);
+  geometry.groups =
+      is_split ? strips(true).count() * geometry.splits : std::min(tasks, strips(false).count());
+  geometry.splits_take_turns = true;
 }
 
 }  // namespace
@@ -36,22 +68,15 @@ void spread_over_tiles(Geometry& geometry, const Window& window, const Workload&
   Count kept = window.kept_count();
   Count reduced = window.reduced_count();
   const bool along_kept = skeleton.runs_along_kept = runs_along_kept(skeleton, window, work);
-  const bool scans = work.form == ir::Form::scan;
+  if (work.form == ir::Form::scan) return spread_scan(geometry, window, work);
   if (gains_from_packs(skeleton, window, work)) {
     skeleton.pack = 4;
     (along_kept ? kept : reduced) /= 4;
   }
-  const bool folds = scans || work.form == ir::Form::reduce;
-  // A reduction's task ends by folding its lanes together, which a short one would feel.
-  const Count task_weight = Count{1} << (folds ? 21 : 18);
-  const Count task_elements = std::max(tile, task_weight / (work.weight + 4));
-  const Count most_tasks = work.is_solo ? 1 : scans ? 32 : folds ? 128 : 512;
-  const Count tasks = std::clamp<Count>(kept * reduced / task_elements, 1, most_tasks);
+  const Count tasks = tasks_for(kept * reduced, work);
   const Count runs =
       std::min(tasks, ceil_div(kept, along_kept && work.form != ir::Form::row_map ? tile : 1));
-  // A split scan reads its input twice.
-  const Count splits =
-      scans && runs >= 8 ? 1 : std::clamp<Count>(tasks / runs, 1, work.most_splits);
+  const Count splits = std::clamp<Count>(tasks / runs, 1, work.most_splits);
   const Count granule = along_kept ? 64 : tile;
   geometry.split_length = ceil_div(ceil_div(reduced, splits), granule) * granule;
   geometry.splits = ceil_div(reduced, geometry.split_length);

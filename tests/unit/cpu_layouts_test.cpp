@@ -195,6 +195,23 @@ TEST_F(CpuLayouts, ScanRowsAndColumnsOfAnyLength) {
   }
 }
 
+TEST_F(CpuLayouts, ScanAFewLongStripsInOneLaunch) {
+  for (const Lengths& shape :
+       {Lengths{1, 1'200'001, 1}, {5, 70'003, 3}, {2, 4001, 257}, {3, 24, 1025}}) {
+    std::vector<std::int64_t> values(oracle::size_of(shape));
+    for (std::int64_t& value : values) value = dice_.between(-1, 1);
+    const Array x = array(values, shape).astype(dice_.pick({int8, float32, float64}));
+    eval(x);
+    for (std::int64_t i = 0; i < std::ssize(values); ++i)
+      values[i] += i / shape[2] % shape[1] > 0 ? values[i - shape[2]] : 0;
+    const Meter meter;
+    const Array totals = cumsum(x, 1);
+    eval(totals);
+    EXPECT_EQ(meter.launches(), 1);
+    EXPECT_TRUE(totals.to_vector<std::int64_t>() == values) << fmt::format("{}", shape);
+  }
+}
+
 TEST_F(CpuLayouts, NeverStepBackInAScanOfWeights) {
   std::vector<float> weights = uniform(1'200'000, -40, 3);
   for (float& weight : weights) weight = weight < -30 ? 0 : std::exp(weight);

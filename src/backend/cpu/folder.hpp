@@ -11,8 +11,8 @@ namespace headroom::backend::cpu {
 /// Folds rows that lie along the lanes, each into one lane of an accumulator's next tile.
 class Folder {
  public:
-  /// The tiles that may be paired up before the accumulator's careful step.
-  static constexpr int chunk_tiles = 8;
+  /// As many as may be paired up before the accumulator's careful step.
+  static constexpr std::int64_t chunk_lanes = std::int64_t{8} * tile_lanes;
 
   /// The reduction must have folds.
   Folder(const ReductionCode& code, Accumulator& accumulator, Workspace& workspace);

@@ -2,6 +2,7 @@
 #include <array>
 #include <cstdlib>
 
+#include "backend/cpu/panel.hpp"
 #include "backend/cpu/worker.hpp"
 #include "base/shape.hpp"
 
@@ -13,10 +14,6 @@ namespace {
 constexpr std::int64_t panel_rows = 128;
 constexpr std::int64_t panel_lanes = 512;
 constexpr std::size_t most_panels = 2;
-
-struct alignas(line_bytes) Line {
-  std::array<std::byte, line_bytes> bytes;
-};
 
 /// Cuts a length into like parts of whole blocks, about `most` long.
 std::int64_t even_part(std::int64_t length, std::int64_t most) {
@@ -60,7 +57,7 @@ class MapWorker final : public Worker {
     // An extra block keeps rows out of each other's cache sets.
     pitch_ = is_flat_ ? width : (lanes_ / block_lanes + 1) * block_lanes;
     for (std::size_t i = 0; i < crosswise_count_; ++i)
-      panels_[i].resize((rows_ * pitch_ + block_lanes) * lane_size(i) / line_bytes + 1);
+      panels_[i].make_room(rows_ * pitch_, lane_size(i));
   }
 
   void fetch_along_panels() {
@@ -153,9 +150,7 @@ class MapWorker final : public Worker {
     return lane_bytes(code_.inputs[crosswise_[panel]->index].type);
   }
 
-  std::byte* panel_at(std::size_t panel, std::int64_t lane) {
-    return reinterpret_cast<std::byte*>(panels_[panel].data()) + lane * lane_size(panel);
-  }
+  std::byte* panel_at(std::size_t panel, std::int64_t lane) { return panels_[panel].at(lane); }
 
   [[nodiscard]] std::int64_t extent(std::size_t axis) const {
     return static_cast<std::int64_t>(kept_.extents[axis]);
@@ -169,7 +164,7 @@ class MapWorker final : public Worker {
   std::int64_t rows_ = 0;
   std::int64_t lanes_ = 0;
   std::int64_t pitch_ = 0;
-  std::array<std::vector<Line>, most_panels> panels_;
+  std::array<Panel, most_panels> panels_;
 };
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include <bit>
 
 #include "backend/cpu/folder.hpp"
+#include "backend/cpu/shares.hpp"
 #include "backend/cpu/worker.hpp"
 
 namespace headroom::backend::cpu {
@@ -21,16 +22,14 @@ class ReduceWorker final : public Worker {
   }
 
  private:
-  static constexpr std::int64_t chunk_lanes = Folder::chunk_tiles * tile_lanes;
-
   void run(std::int64_t group) override {
     const Share share = share_of(group);
     for (OperandIo& output : outputs_)
       output.shift(share.split * parameter(ParameterLayout::split_stride));
     const bool has_lane_each =
-        code_.skeleton.pack == 1 &&
-        share.reduced.size() < std::min<std::int64_t>(256, 4 * share.kept.size());
-    const bool has_one_output = folder_ ? share.reduced.size() > chunk_lanes : !has_lane_each;
+        code_.skeleton.pack == 1 && gives_each_row_a_lane(share.kept.size(), share.reduced.size());
+    const bool has_one_output =
+        folder_ ? share.reduced.size() > Folder::chunk_lanes : !has_lane_each;
     each_tile(kept_, share.kept, has_one_output ? 1 : tile_lanes,
               [&](const Rows& kept, std::int64_t first) {
                 if (folder_) {
@@ -77,15 +76,15 @@ class ReduceWorker final : public Worker {
   /// Each row is folded into one of the accumulator's lanes, a chunk at a time.
   void fold_rows(Range kept, Range reduced) {
     accumulator_.reset(static_cast<int>(kept.size()));
-    if (reduced.size() <= tile_lanes / 2 && code_.skeleton.pack == 1 &&
+    if (reduced.size() <= longest_short_row && code_.skeleton.pack == 1 &&
         parameter(ParameterLayout::splits) == 1) {
       fold_short_rows(kept, static_cast<int>(reduced.size()));
       return accumulator_.add_paired();
     }
-    for (std::int64_t at = reduced.begin; at < reduced.end; at += chunk_lanes) {
+    for (std::int64_t at = reduced.begin; at < reduced.end; at += Folder::chunk_lanes) {
       each_tile(kept_, kept, 1, [&](const Rows& row, std::int64_t index) {
         move_inputs(row);
-        add_chunk({at, std::min(at + chunk_lanes, reduced.end)});
+        add_chunk({at, std::min(at + Folder::chunk_lanes, reduced.end)});
         folder_->end_chunk(index - kept.begin);
       });
       accumulator_.add_paired();

@@ -131,10 +131,9 @@ class RowWorker final : public Worker {
   }
 
   void fold_long_row(Pass& pass, Range row) {
-    constexpr std::int64_t chunk = Folder::chunk_tiles * tile_lanes;
     pass.accumulator->reset(1);
-    for (std::int64_t at = row.begin; at < row.end; at += chunk) {
-      each_tile(all_, {at, std::min(at + chunk, row.end)}, tile_lanes,
+    for (std::int64_t at = row.begin; at < row.end; at += Folder::chunk_lanes) {
+      each_tile(all_, {at, std::min(at + Folder::chunk_lanes, row.end)}, tile_lanes,
                 [&](const Rows& tile, std::int64_t) {
                   pass.folder->add(compute_tile(pass, tile), positions(pass), tile.count());
                 });

@@ -1,5 +1,5 @@
-#include <array>
-
+#include "backend/cpu/panel.hpp"
+#include "backend/cpu/shares.hpp"
 #include "backend/cpu/worker.hpp"
 
 namespace headroom::backend::cpu {
@@ -7,33 +7,58 @@ namespace {
 
 using ir::ParameterLayout;
 
+/// Reads its input once. A split finds its own running totals, waits for the carry from the split
+/// before, passes that on, and adds it to the totals while they are still in the cache.
 class ScanWorker final : public Worker {
  public:
   ScanWorker(const KernelCode& code, const ScanCode& scan)
       : Worker(code),
+        scan_(scan),
         scanner_(scan, workspace_),
         elements_(workspace_.tile()),
-        ledger_{std::ssize(scan.identity)},
-        stores_(code.skeleton.form == ir::Form::scan) {}
+        within_run_(workspace_.tile()) {}
 
  private:
+  /// Some columns, or one row, and the rows of those that are stacked in a tile.
+  struct Strip {
+    const Rows& kept;
+    int depth;
+    Share share;
+  };
+
+  [[nodiscard]] Strips strips() const {
+    return {parameter(ParameterLayout::kept_count), kept_.last_extent(),
+            code_.skeleton.runs_along_kept, code_.skeleton.is_split};
+  }
+
+  void prepare() override {
+    if (code_.skeleton.is_split)
+      held_.make_room(parameter(ParameterLayout::split_length) * strips().widest(),
+                      lane_bytes(scan_.type));
+  }
+
   void run(std::int64_t group) override {
-    const Share share = share_of(group);
-    const Range range = share.reduced;
+    Share share = share_of(group);
+    const std::int64_t runs = dispatch_.groups / parameter(ParameterLayout::splits);
+    const std::int64_t each = ceil_div(strips().count(), runs);
+    share.kept = {strips().start(group % runs * each), strips().start((group % runs + 1) * each)};
     if (code_.skeleton.runs_along_kept) {
       const auto depth_for = [&](std::int64_t columns) {
-        return reduced_.extents.size() == 1 ? Scanner::depth_for(columns, range.size()) : 1;
+        return reduced_.extents.size() == 1
+                   ? scan_depth(columns, parameter(ParameterLayout::split_length))
+                   : 1;
       };
       each_column_tile(share.kept, depth_for(kept_.last_extent()),
                        [&](const Rows& kept, bool is_one_row) {
-                         scan_columns(kept, is_one_row ? depth_for(kept.count()) : 1, share);
+                         const int depth = is_one_row ? depth_for(kept.count()) : 1;
+                         fetch_rows_ahead(kept.count(), depth, share.reduced);
+                         scan({kept, depth, share}, group);
                        });
-    } else if (const bool has_ledger = !stores_ || outputs_.size() > 1;
-               has_ledger || range.size() > tile_lanes) {
+    } else if (has_ledger() || share.reduced.size() > tile_lanes) {
       each_tile(kept_, share.kept, 1,
-                [&](const Rows& kept, std::int64_t) { scan_row(kept, share); });
+                [&](const Rows& kept, std::int64_t) { scan({kept, tile_lanes, share}, group); });
     } else {
-      scan_whole_rows(share.kept, static_cast<int>(range.size()));
+      scan_whole_rows(share.kept, static_cast<int>(share.reduced.size()));
     }
   }
 
@@ -44,80 +69,92 @@ class ScanWorker final : public Worker {
     each_tile(all_, {kept.begin * length, kept.end * length}, tile_lanes / length * length,
               [&](const Rows& rows, std::int64_t) {
                 load(rows);
-                code_.scan->scans.along(elements(rows.count()), length, rows.count() / length,
-                                        output.target(rows).data);
+                scan_.scans.along(elements(rows.count()), length, rows.count() / length,
+                                  output.target(rows).data);
                 output.store(rows);
               });
   }
 
-  void scan_row(const Rows& kept, const Share& share) {
-    scanner_.reset(1, tile_lanes);
-    take_carry(kept, share.split);
-    OperandIo& output = outputs_.front();
-    move_inputs(kept);
-    output.shift(kept);
-    each_tile(reduced_, share.reduced, tile_lanes, [&](const Rows& rows, std::int64_t) {
-      load(rows);
-      if (!stores_) return scanner_.add(elements(rows.count()), rows.count(), nullptr);
-      const Register results = output.target(rows);
-      scanner_.add(elements(rows.count()), rows.count(), &results);
-      output.store(rows);
+  void scan(const Strip& strip, std::int64_t group) {
+    scanner_.reset(strip.kept.count(), strip.depth);
+    if (code_.skeleton.is_split) return scan_split(strip, group);
+    take_carry(strip);
+    each_stack(strip, [&](const Stack& stack, int rows, std::int64_t) {
+      if (scanner_.is_run_full()) scanner_.start_next_run();
+      add(stack, rows, within_run_);
+      store_totals(stack, rows, within_run_);
     });
-    leave_carry(kept, share.split);
+    leave_carry(strip);
   }
 
-  void scan_columns(const Rows& kept, int depth, const Share& share) {
-    scanner_.reset(kept.count(), depth);
-    take_carry(kept, share.split);
-    OperandIo& output = outputs_.front();
-    fetch_rows_ahead(kept.count(), depth, share.reduced);
-    each_tile(reduced_, share.reduced, depth, [&](const Rows& outer, std::int64_t) {
-      const Stack stack{kept, reduced_.last(), outer.count()};
-      move_inputs(outer);
-      load(stack);
-      const Register terms = elements(stack.count());
-      if (!stores_) return scanner_.add(terms, stack.depth, nullptr);
-      output.shift(outer);
-      const Register results = output.target(stack);
-      scanner_.add(terms, stack.depth, &results);
-      output.store(stack);
+  void scan_split(const Strip& strip, std::int64_t group) {
+    each_stack(strip, [&](const Stack& stack, int rows, std::int64_t lane) {
+      add(stack, rows, {held_.at(lane)});
     });
-    leave_carry(kept, share.split);
+    turns_->take(group, [&] {
+      take_carry(strip);
+      leave_carry(strip);
+    });
+    each_stack(strip, [&](const Stack& stack, int rows, std::int64_t lane) {
+      store_totals(stack, rows, {held_.at(lane)});
+    });
+  }
+
+  void store_totals(const Stack& stack, int rows, Register within_run) {
+    scanner_.add_carry(within_run, rows, outputs_.front().target(stack));
+    outputs_.front().store(stack);
+  }
+
+  /// Moves the operands to each tile, and calls `visit(stack, steps of the scan, lanes before)`.
+  template <class Visitor>
+  void each_stack(const Strip& strip, Visitor visit) {
+    const bool runs_along_kept = code_.skeleton.runs_along_kept;
+    const auto move_to = [&](const Rows& outer) {
+      move_inputs(outer);
+      outputs_.front().shift(outer);
+    };
+    if (!runs_along_kept) move_to(strip.kept);
+    const Range range = strip.share.reduced;
+    each_tile(reduced_, range, strip.depth, [&](const Rows& steps, std::int64_t at) {
+      if (runs_along_kept) move_to(steps);
+      visit(
+          runs_along_kept ? Stack{strip.kept, reduced_.last(), steps.count()} : Stack{steps, 0, 1},
+          steps.count(), (at - range.begin) * strip.kept.count());
+    });
+  }
+
+  void add(const Stack& stack, int rows, Register results) {
+    load(stack);
+    scanner_.add(elements(stack.count()), rows, results);
   }
 
   Register elements(int count) { return evaluate(count, {&elements_, 1}); }
 
-  void take_carry(const Rows& kept, std::int64_t split) {
-    const ir::Skeleton& skeleton = code_.skeleton;
-    for (std::int64_t i = 0; skeleton.reads_states && i < ledger_.states; ++i)
-      scanner_.set_carry(i, ledger_row(i).load(kept));
-    if (!stores_ || !skeleton.is_split) return;
-    const std::array rows{ledger_.bound(split - 1), ledger_.total(split), ledger_.bound(split)};
-    for (std::size_t i = 0; i < rows.size(); ++i)
-      scanner_.set_bound(i, ledger_row(rows[i]).load(kept));
+  void take_carry(const Strip& strip) {
+    if (!code_.skeleton.reads_states && strip.share.split == 0) return;
+    for (std::int64_t i = 0; i < std::ssize(scan_.identity); ++i)
+      scanner_.set_carry(i, ledger_row(i).load(strip.kept));
   }
 
-  void leave_carry(const Rows& kept, std::int64_t split) {
-    if (!stores_) {
-      ledger_row(ledger_.total(split)).copy_out(kept, scanner_.total());
-      if (split == 0) ledger_row(ledger_.total(-1)).copy_out(kept, scanner_.empty_total());
-    } else if (code_.skeleton.writes_states) {
-      scanner_.carry_on();
-      for (std::int64_t i = 0; i < ledger_.states; ++i)
-        ledger_row(i).copy_out(kept, scanner_.carry(i));
-    }
+  void leave_carry(const Strip& strip) {
+    if (!code_.skeleton.writes_states && !code_.skeleton.is_split) return;
+    for (std::int64_t i = 0; const Register value : scanner_.state_after_run())
+      ledger_row(i++).copy_out(strip.kept, value);
   }
+
+  [[nodiscard]] bool has_ledger() const { return outputs_.size() > 1; }
 
   OperandIo& ledger_row(std::int64_t row) {
     outputs_.back().shift(row * parameter(ParameterLayout::split_stride));
     return outputs_.back();
   }
 
+  const ScanCode& scan_;
   Scanner scanner_;
   Register elements_;
-  ir::ScanLedger ledger_;
-  /// Or else it only finds the splits' totals.
-  bool stores_;
+  Register within_run_;
+  /// The same for a whole split.
+  Panel held_;
 };
 
 }  // namespace

@@ -70,6 +70,7 @@ Worker::Worker(const KernelCode& code)
 void Worker::take_part(const Dispatch& dispatch, os::ThreadPool::Tasks& groups,
                        LocalMemory& locals) {
   dispatch_ = dispatch;
+  turns_ = &groups.turns();
   locals_ = &locals;
   const ir::Skeleton& skeleton = code_.skeleton;
   const auto extents = dispatch.parameters.subspan(ParameterLayout::extents, skeleton.rank());

@@ -110,6 +110,7 @@ class Worker {
 
   const KernelCode& code_;
   Dispatch dispatch_;
+  os::Turns* turns_ = nullptr;
   Workspace workspace_;
   Machine body_;
   AxisRange kept_;

@@ -6,6 +6,7 @@
 
 #include "backend/cpu/routines.hpp"
 #include "backend/cpu/scans.hpp"
+#include "backend/cpu/shares.hpp"
 #include "backend/cpu/simd/targets.hpp"
 #include "base/word.hpp"
 #include "ir/arithmetic.hpp"
@@ -15,6 +16,7 @@
 #include <hwy/foreach_target.h>  // Must precede highway.h.
 
 #include <hwy/highway.h>
+#include <algorithm>
 
 #include "backend/cpu/simd/vectors-inl.hpp"
 
@@ -31,9 +33,6 @@ namespace {
 
 using ir::Op;
 
-/// The lanes that go through the tree's first levels in registers.
-constexpr int stretch = 2 * block_lanes;
-
 template <class T>
 HEADROOM_INLINE_IF_RELEASED Vector<T> last_lane(Vector<T> x) {
   const Tag<hwy::MakeSigned<T>> index_tag;
@@ -44,7 +43,7 @@ template <class T>
 using Places = Vector<hwy::MakeSigned<T>>;
 
 /// Each lane has its place in a row, and the rows follow on from each other.
-template <class Pair, class T = Pair::Lane>
+template <class Pair, int FirstLevel = 0, class T = Pair::Lane>
 HEADROOM_INLINE_IF_RELEASED Vector<T> scan_vector(Vector<T> x, Places<T> place) {
   const Tag<T> tag;
   using Index = hwy::MakeSigned<T>;
@@ -52,7 +51,7 @@ HEADROOM_INLINE_IF_RELEASED Vector<T> scan_vector(Vector<T> x, Places<T> place) 
   const auto start = hn::Sub(hn::Iota(index_tag, 0), place);
   constexpr int levels = std::countr_zero(unsigned{lanes_of<T>});
   HWY_UNROLL(4)
-  for (int level = 0; level < levels; ++level) {
+  for (int level = FirstLevel; level < levels; ++level) {
     const Index half = Index{1} << level;
     const auto is_upper = hn::TestBit(place, hn::Set(index_tag, half));
     const auto end_of_lower =
@@ -64,10 +63,23 @@ HEADROOM_INLINE_IF_RELEASED Vector<T> scan_vector(Vector<T> x, Places<T> place) 
   return x;
 }
 
+/// The same for one row, where the first levels need only the quick shuffles within 128 bits.
+template <class Pair, class T = Pair::Lane>
+HWY_INLINE Vector<T> scan_whole_vector(Vector<T> x) {
+  const Tag<hwy::MakeSigned<T>> index_tag;
+  const Places<T> place = hn::Iota(index_tag, 0);
+  x = hn::OddEven(Pair::pair(hn::DupEven(x), x), x);
+  if constexpr (sizeof(T) == 4) {
+    const auto is_upper = hn::RebindMask(Tag<T>{}, hn::TestBit(place, hn::Set(index_tag, 2)));
+    x = hn::IfThenElse(is_upper, Pair::pair(hn::Broadcast<1>(x), x), x);
+  }
+  return scan_vector < Pair, sizeof(T) == 4 ? 2 : 1 > (x, place);
+}
+
 template <class Pair, int Count, class T>
 HWY_INLINE void scan_vectors(const T* from, Vector<T>* vectors) {
   if constexpr (Count == 1) {
-    *vectors = scan_vector<Pair>(hn::LoadU(Tag<T>{}, from), hn::Iota(Tag<hwy::MakeSigned<T>>{}, 0));
+    *vectors = scan_whole_vector<Pair>(hn::LoadU(Tag<T>{}, from));
   } else {
     scan_vectors<Pair, Count / 2>(from, vectors);
     scan_vectors<Pair, Count / 2>(from + Count / 2 * lanes_of<T>, vectors + Count / 2);
@@ -110,29 +122,36 @@ HWY_INLINE void scan_short_rows(Register lanes, int count, int rows, T* results)
   }
 }
 
-template <class Pair, class T>
-HWY_INLINE void scan_row(const T* from, std::uint32_t ahead, int count, T* to) {
-  constexpr int many = stretch / lanes_of<T>;
-  // For each level above the stretches, the total of the lower half of the present span.
-  std::array<T, std::countr_zero(unsigned{tile_lanes / stretch}) + 1> lower;
-  for (unsigned number = 0; count > 0; ++number, count -= stretch, from += stretch, to += stretch) {
-    Vector<T> vectors[many];  // NOLINT(*-c-arrays)
-    prefetch_block(from, ahead);
-    prefetch_block(from + block_lanes, ahead);
-    scan_vectors<Pair, many>(from, vectors);
-    const auto add_level = [&](int level) HWY_ATTR {
-      HWY_UNROLL(16)
-      for (int i = 0; i < many; ++i)
-        vectors[i] = Pair::pair(hn::Set(Tag<T>{}, lower[level]), vectors[i]);
-    };
-    // The stretch ends a lower half at the first level in which it is not in the upper.
-    const int ended = std::countr_one(number);
-    for (int level = 0; level < ended; ++level) add_level(level);
-    lower[ended] = hn::GetLane(last_lane<T>(vectors[many - 1]));
-    for (unsigned above = number & (number + 1); above != 0; above &= above - 1)
-      add_level(std::countr_zero(above));
+/// Takes part `number` of a tree through the levels above it. `totals` has a vector, every `pitch`
+/// lanes, for the lower half of each level's present span. `total_of` a last vector gives those.
+template <class Pair, int Count, class D, class T, class Total>
+HWY_INLINE void join(D tag, hn::Vec<D>* part, unsigned number, T* totals, std::ptrdiff_t pitch,
+                     Total total_of) {
+  const auto add = [&](int level) HWY_ATTR {
+    const hn::Vec<D> lower = hn::LoadU(tag, totals + level * pitch);
     HWY_UNROLL(16)
-    for (int i = 0; i < many; ++i) hn::StoreU(vectors[i], Tag<T>{}, to + i * lanes_of<T>);
+    for (int i = 0; i < Count; ++i) part[i] = Pair::pair(lower, part[i]);
+  };
+  // The part ends a lower half at the first level in which it is not in the upper.
+  const int ended = std::countr_one(number);
+  for (int level = 0; level < ended; ++level) add(level);
+  hn::StoreU(total_of(part[Count - 1]), tag, totals + ended * pitch);
+  for (unsigned above = number & (number + 1); above != 0; above &= above - 1)
+    add(std::countr_zero(above));
+}
+
+template <class Pair, class T>
+HWY_INLINE void scan_row(const T* from, std::uint32_t ahead, int count, Tree tree, T* to) {
+  constexpr int many = stretch / lanes_of<T>;
+  for (int first = 0; first < count; first += stretch) {
+    Vector<T> vectors[many];  // NOLINT(*-c-arrays)
+    prefetch_stretch(from + first, ahead);
+    scan_vectors<Pair, many>(from + first, vectors);
+    join<Pair, many>(Tag<T>{}, vectors, static_cast<unsigned>(tree.rows_before + first) / stretch,
+                     reinterpret_cast<T*>(tree.totals), lanes_of<T>,
+                     [](Vector<T> last) HWY_ATTR { return last_lane<T>(last); });
+    HWY_UNROLL(16)
+    for (int i = 0; i < many; ++i) hn::StoreU(vectors[i], Tag<T>{}, to + first + i * lanes_of<T>);
   }
 }
 
@@ -143,38 +162,77 @@ void along(Register lanes, int count, int rows, std::byte* bytes) {
   if (count <= block_lanes / 2)
     return scan_short_rows<Pair, block_lanes / 2>(lanes, count, rows, results);
   if (count <= block_lanes) return scan_short_rows<Pair, block_lanes>(lanes, count, rows, results);
+  alignas(64) std::array<T, std::bit_width(unsigned{tile_lanes / stretch}) * lanes_of<T>> totals;
+  const Tree tree{0, reinterpret_cast<std::byte*>(totals.data())};
   for (int first = 0; first < rows * count; first += count)
-    scan_row<Pair>(lanes.block<T>(0) + first, lanes.ahead, count, results + first);
+    scan_row<Pair>(lanes.block<T>(0) + first, lanes.ahead, count, tree, results + first);
 }
 
-/// The tree's last lanes are those of pairing neighbours over and over.
-template <class Pair, class T = Pair::Lane>
-void totals(Register lanes, int count, int rows, std::byte* bytes) {
-  const Tag<T> tag;
-  T* results = reinterpret_cast<T*>(bytes);
-  for (; count > 1; count /= 2, lanes = {bytes}) {
-    for (int first = 0; first < rows * count; first += stretch) {
-      const T* from = lanes.block<T>(0) + first;
-      if (lanes.ahead != 0) {
-        prefetch_block(from, lanes.ahead);
-        prefetch_block(from + block_lanes, lanes.ahead);
-      }
-      HWY_UNROLL(8)
-      for (int i = 0; i < block_lanes; i += lanes_of<T>) {
-        const Vector<T> lower = hn::LoadU(tag, from + 2 * i);
-        const Vector<T> upper = hn::LoadU(tag, from + 2 * i + lanes_of<T>);
-        hn::StoreU(Pair::pair(hn::ConcatEven(tag, upper, lower), hn::ConcatOdd(tag, upper, lower)),
-                   tag, results + first / 2 + i);
-      }
+/// A vector of columns, in as many rows as are scanned together.
+template <class Pair, class T>
+HWY_INLINE void scan_square(const T* from, std::ptrdiff_t pitch, unsigned number, T* totals,
+                            T* to) {
+  const SquareTag<T> tag;
+  Side<T> rows[scanned_together];  // NOLINT(*-c-arrays)
+  HWY_UNROLL(8)
+  for (int i = 0; i < scanned_together; ++i) rows[i] = hn::LoadU(tag, from + i * pitch);
+  HWY_UNROLL(3)
+  for (int half = 1; half < scanned_together; half *= 2) {
+    HWY_UNROLL(8)
+    for (int i = 0; i < scanned_together; ++i) {
+      if ((i & half) != 0) rows[i] = Pair::pair(rows[(i & -half) - 1], rows[i]);
     }
   }
+  join<Pair, scanned_together>(tag, rows, number, totals,
+                               std::max<std::ptrdiff_t>(pitch, side_of<T>),
+                               [](Side<T> row) HWY_ATTR { return row; });
+  HWY_UNROLL(8)
+  for (int i = 0; i < scanned_together; ++i) hn::StoreU(rows[i], tag, to + i * pitch);
+}
+
+/// For whole parts. A row's last vector overlaps the one before, and what a lone one spills, the
+/// next row overwrites.
+template <class Pair, class T>
+HWY_NOINLINE void scan_columns(const T* from, std::uint32_t ahead, int count, int rows, Tree tree,
+                               T* to) {
+  T* totals = reinterpret_cast<T*>(tree.totals);
+  const int part = scanned_together * count;
+  unsigned number = tree.rows_before / scanned_together;
+  for (const T* end = from + rows * count; from != end; from += part, to += part, ++number) {
+    if (count <= side_of<T>) {
+      for (int at = 0; at < part; at += stretch) prefetch_stretch(from + at, ahead);
+      scan_square<Pair>(from, count, number, totals, to);
+      continue;
+    }
+    for (int column = 0; column < count; column += side_of<T>) {
+      const int left = std::min(column, count - side_of<T>);
+      for (int at = 0; at < scanned_together * side_of<T>; at += stretch)
+        prefetch_stretch(from + left * scanned_together + at, ahead);
+      scan_square<Pair>(from + left, count, number, totals + left, to + left);
+    }
+  }
+}
+
+template <class Pair, class T = Pair::Lane>
+void down(Register lanes, int count, int rows, Tree tree, std::byte* bytes) {
+  const T* from = lanes.block<T>(0);
+  T* to = reinterpret_cast<T*>(bytes);
+  if (count == 1) return scan_row<Pair>(from, lanes.ahead, rows, tree, to);
+  const int whole = rows / scanned_together * scanned_together;
+  scan_columns<Pair>(from, lanes.ahead, count, whole, tree, to);
+  if (whole == rows) return;
+  std::array<T, tile_lanes> rest;
+  std::fill(std::copy(from + whole * count, from + rows * count, rest.begin()),
+            rest.begin() + std::max(scanned_together * count, scanned_together * side_of<T>), T{});
+  tree.rows_before += whole;
+  scan_columns<Pair>(rest.data(), 0, count, scanned_together, tree, to + whole * count);
 }
 
 Scans scans(ir::Op op, Dtype type) {
   return with_computed_type(type, [&]<class T>(T) {
     using Bits = decltype(ir::wrapping(T{}));
-    return op == ir::Op::add ? Scans{along<Sum<Bits>>, totals<Sum<Bits>>}
-                             : Scans{along<Product<Bits>>, totals<Product<Bits>>};
+    return op == ir::Op::add ? Scans{along<Sum<Bits>>, down<Sum<Bits>>}
+                             : Scans{along<Product<Bits>>, down<Product<Bits>>};
   });
 }
 

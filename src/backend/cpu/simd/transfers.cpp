@@ -36,8 +36,6 @@ constexpr int vector_lanes = hn::MaxLanes(FloatTag{});
 
 /// Shorter rows are not worth a vector loop each.
 constexpr int short_row = 8;
-/// The elements that are moved between prefetches.
-constexpr int stretch = 2 * block_lanes;
 
 /// A vector of neighbours.
 template <class LaneTag, class Stored>
@@ -70,13 +68,6 @@ HWY_INLINE int gather_every(const T* from, int count, T* to) {
     hn::StoreU(first, tag, to + done);
   }
   return done;
-}
-
-template <class Stored>
-HWY_INLINE void prefetch_stretch(const Stored* from, std::uint32_t ahead) {
-  HWY_UNROLL(4)
-  for (std::size_t at = 0; at < stretch; at += line_bytes / sizeof(Stored))
-    prefetch(from + at, ahead);
 }
 
 template <class Stored>

@@ -35,6 +35,16 @@ using Side = hn::Vec<SquareTag<T>>;
 template <class T>
 inline constexpr int side_of = hn::MaxLanes(SquareTag<T>{});
 
+/// The elements that a loop takes between prefetches.
+inline constexpr int stretch = 2 * block_lanes;
+
+template <class Stored>
+HWY_INLINE void prefetch_stretch(const Stored* from, std::uint32_t ahead) {
+  HWY_UNROLL(4)
+  for (std::size_t at = 0; at < stretch; at += line_bytes / sizeof(Stored))
+    prefetch(from + at, ahead);
+}
+
 /// Deals out the elements of some very short rows, to a vector for each place in a row.
 template <int Count, class T>
 HWY_INLINE void deal(const T* from, Side<T>* places) {

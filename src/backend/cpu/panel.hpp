@@ -1,0 +1,33 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "backend/cpu/tile.hpp"
+
+namespace headroom::backend::cpu {
+
+/// Room for more elements than a tile has, and for routines to overrun them.
+class Panel {
+ public:
+  void make_room(std::int64_t elements, std::size_t item_bytes) {
+    item_bytes_ = item_bytes;
+    lines_.resize((elements + 2 * block_lanes) * item_bytes / line_bytes + 1);
+  }
+
+  std::byte* at(std::int64_t element) {
+    return reinterpret_cast<std::byte*>(lines_.data()) + element * item_bytes_;
+  }
+
+ private:
+  struct alignas(line_bytes) Line {
+    std::array<std::byte, line_bytes> bytes;
+  };
+
+  std::vector<Line> lines_;
+  std::size_t item_bytes_ = 0;
+};
+
+}  // namespace headroom::backend::cpu

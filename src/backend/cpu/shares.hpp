@@ -1,0 +1,57 @@
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cstdint>
+
+#include "backend/cpu/tile.hpp"
+#include "base/shape.hpp"
+
+// What the scheduler, which cuts a launch into groups, and the workers must agree on.
+namespace headroom::backend::cpu {
+
+/// Rows up to this length share a tile.
+inline constexpr int longest_short_row = tile_lanes / 2;
+
+/// Whether rows are so many and so short that each is best reduced in a lane of its own.
+inline bool gives_each_row_a_lane(std::int64_t rows, std::int64_t length) {
+  return length < std::min<std::int64_t>(256, 4 * rows);
+}
+
+/// A scan goes down this many rows at a time, where a tile has room for them.
+inline constexpr int scanned_together = 8;
+/// The tiles of such stacks, or of one row, that are scanned as one tree. They stay in the cache.
+inline constexpr int tiles_in_tree = 32;
+
+/// The rows to stack in a tile of a scan.
+inline int scan_depth(std::int64_t columns, std::int64_t rows) {
+  if (std::min(tile_lanes / columns, rows) < scanned_together) return 1;
+  return static_cast<int>(std::min(std::bit_floor<std::uint64_t>(tile_lanes / columns),
+                                   std::bit_ceil<std::uint64_t>(rows)));
+}
+
+/// A scan's kept elements, in the parts that are scanned side by side: each is one element, or some
+/// columns from one row of them. Those of a split scan are narrow enough to be stacked.
+class Strips {
+ public:
+  Strips(std::int64_t kept, std::int64_t last_extent, bool runs_along_kept, bool is_split)
+      : kept_(kept),
+        row_(runs_along_kept ? last_extent : 1),
+        widest_(std::min<std::int64_t>(row_, tile_lanes / (is_split ? scanned_together : 1))),
+        in_row_(ceil_div(row_, widest_)) {}
+
+  [[nodiscard]] std::int64_t count() const { return kept_ / row_ * in_row_; }
+  [[nodiscard]] std::int64_t widest() const { return widest_; }
+  /// The first element of a strip, or the end of them all.
+  [[nodiscard]] std::int64_t start(std::int64_t strip) const {
+    return std::min(kept_, strip / in_row_ * row_ + strip % in_row_ * widest_);
+  }
+
+ private:
+  std::int64_t kept_;
+  std::int64_t row_;
+  std::int64_t widest_;
+  std::int64_t in_row_;
+};
+
+}  // namespace headroom::backend::cpu
