@@ -7,6 +7,7 @@
 #include "codegen/spelling.hpp"
 #include "ir/ordering.hpp"
 #include "ir/packing.hpp"
+#include "ir/simplify.hpp"
 
 namespace headroom::codegen {
 namespace {
@@ -24,14 +25,6 @@ bool is_pure(const ir::Kernel& kernel) {
   return std::ranges::all_of(kernel.calls, [](const ir::Call& call) {
     return std::ranges::all_of(call.function->code, ir::is_pure, &ir::Instruction::op);
   });
-}
-
-/// Storing a float16 rounds it anyway.
-void leave_rounding_to_stores(ir::Function& body) {
-  for (ir::ValueId& output : body.outputs) {
-    const ir::Instruction& last = body.code[output];
-    if (last.op == ir::Op::cast && last.type == float16) output = last.operand[0];
-  }
 }
 
 /// A warp exchanges 32 bits at a time.
@@ -71,7 +64,7 @@ Frame::Frame(const ir::Kernel& from)
       stages(flatten(from)),
       operands(out, from) {
   if (has_packed_body) stages.body = packed(from);
-  if (is_map(from.form())) leave_rounding_to_stores(stages.body);
+  if (is_map(from.form())) stages.body = for_storing(stages.body);
   std::vector<bool> invariant;
   for (const ir::Operand& input : from.inputs) {
     // What is repeated is the same at least throughout a pack.

@@ -232,4 +232,13 @@ Function simplify(const Function& function) {
   return result;
 }
 
+Function for_storing(Function function) {
+  const std::vector<ValueId> rounded = function.outputs;
+  for (ValueId& output : function.outputs) {
+    const Instruction& last = function.code[output];
+    if (last.op == Op::cast && last.type != widened(last.type)) output = last.operand[0];
+  }
+  return function.outputs == rounded ? function : simplify(function);
+}
+
 }  // namespace headroom::ir

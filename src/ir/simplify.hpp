@@ -9,4 +9,7 @@ namespace headroom::ir {
 /// Never changes a result, not even by a rounding.
 Function simplify(const Function& function);
 
+/// Leaves out the last cast of results to a narrow type, which storing them does anyway.
+Function for_storing(Function function);
+
 }  // namespace headroom::ir

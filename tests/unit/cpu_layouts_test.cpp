@@ -83,6 +83,25 @@ TEST_F(CpuLayouts, ReduceAnyAxesOfEveryType) {
   }
 }
 
+TEST_F(CpuLayouts, ReduceEveryTypeWhereItLies) {
+  for (const Dtype dtype : dtypes()) {
+    expect_reductions(dice_, dtype, {2, dice_.between(9000, 11'000)}, {1});
+    expect_reductions(dice_, dtype, {dice_.between(17, 30), dice_.between(1030, 1100)}, {0});
+    expect_reductions(dice_, dtype, {90, dice_.between(2, 15), dice_.between(2, 20)}, {1});
+    expect_reductions(dice_, dtype, {9, 2, dice_.between(256, 1100)}, {0, 2});
+  }
+}
+
+TEST_F(CpuLayouts, SumNarrowIntegersPastThirtyTwoBits) {
+  constexpr std::int64_t count = 70'000;
+  for (const auto& [dtype, value] : {std::pair{int16, -32'768}, {uint16, 65'535}}) {
+    const Array x = array(std::vector(16 * count, value), {count, 16}).astype(dtype);
+    eval(x);
+    EXPECT_EQ(sum(x).item<std::int64_t>(), 16 * count * value);
+    EXPECT_EQ(sum(x, {0}).to_vector<std::int64_t>(), std::vector(16, count * value));
+  }
+}
+
 TEST_F(CpuLayouts, FindTheFirstOfTiesThatLieInAnotherOrder) {
   for (const Lengths& shape : {Lengths{5, 4, 30}, {70, 90, 3}}) {
     const Tensor x = dice_.tensor(float32, shape);

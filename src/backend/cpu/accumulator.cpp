@@ -19,18 +19,16 @@ void run(Machine& machine, std::span<const Register> left, std::span<const Regis
   machine.run(count);
 }
 
-std::optional<Folds> folds_for(const ir::Function& pair) {
-  const Dtype type = pair.inputs.front();
-  return with_computed_type(type, [&]<class T>(T) -> std::optional<Folds> {
+std::optional<Pairing> pairing_of(const ir::Reduction& reduction) {
+  if (reduction.name == "argmin") return Pairing::minimum;
+  if (reduction.name == "argmax") return Pairing::maximum;
+  const ir::Function& pair = reduction.pair.value();
+  return with_computed_type(pair.inputs.front(), [&]<class T>(T) -> std::optional<Pairing> {
     using namespace expression;  // NOLINT(google-build-using-namespace)
-    if (computes(pair, terms_of<Do<ir::Op::add, A, B>, T, T>()))
-      return routines().folds(Pairing::add, type);
-    if (computes(pair, terms_of<Do<ir::Op::multiply, A, B>, T, T>()))
-      return routines().folds(Pairing::multiply, type);
-    if (computes(pair, terms_of<Minimum<T>, T, T>()))
-      return routines().folds(Pairing::minimum, type);
-    if (computes(pair, terms_of<Maximum<T>, T, T>()))
-      return routines().folds(Pairing::maximum, type);
+    if (computes(pair, terms_of<Do<ir::Op::add, A, B>, T, T>())) return Pairing::add;
+    if (computes(pair, terms_of<Do<ir::Op::multiply, A, B>, T, T>())) return Pairing::multiply;
+    if (computes(pair, terms_of<Minimum<T>, T, T>())) return Pairing::minimum;
+    if (computes(pair, terms_of<Maximum<T>, T, T>())) return Pairing::maximum;
     return std::nullopt;
   });
 }
@@ -44,13 +42,11 @@ ReductionCode::ReductionCode(const ir::Reduction& reduction)
       finish(assemble(reduction.finish)) {
   if (!reduction.pair) return;
   pair = assemble(*reduction.pair);
-  if (reduction.name != "argmin" && reduction.name != "argmax") {
-    folds = folds_for(*reduction.pair);
-    return;
-  }
-  const Pairing extreme = reduction.name == "argmin" ? Pairing::minimum : Pairing::maximum;
-  folds = routines().folds(extreme, reduction.pair->inputs.front());
-  searches = routines().searches(extreme, reduction.pair->inputs.front());
+  pairing = pairing_of(reduction);
+  if (!pairing) return;
+  folds = routines().folds(*pairing, pair->inputs.front());
+  if (reduction.element_count() == 2)
+    searches = routines().searches(*pairing, pair->inputs.front());
 }
 
 Accumulator::Accumulator(const ReductionCode& code, Workspace& workspace)
@@ -106,20 +102,21 @@ void Accumulator::carry(std::span<const Register> elements) {
 
 void Accumulator::flush() {
   if (waiting_ == 0) return;
-  if (waiting_ == 1) update(accumulate_, single_, width_);
   Tile* paired = (waiting_ & 1U) != 0 ? &single_ : nullptr;
   for (std::size_t level = 1; level < levels_.size(); ++level) {
     if ((waiting_ >> level & 1U) == 0) continue;
     if (paired != nullptr) run(*pair_, *paired, levels_[level], levels_[level], width_);
     paired = &levels_[level];
   }
-  if (waiting_ > 1) take(*paired);
+  // A search would keep the registers, which a single tile only borrows.
+  waiting_ == 1 && code_.searches ? update(accumulate_, single_, width_) : take(*paired);
   waiting_ = 0;
 }
 
 // A state of one element has lost nothing, so it needs no careful step.
 void Accumulator::take(Tile& elements) {
-  if (!is_empty_ || !code_.folds) return update(accumulate_, elements, width_);
+  if (!is_empty_ || !code_.folds || code_.accumulate.inputs.front() != code_.pair->inputs.front())
+    return update(accumulate_, elements, width_);
   is_empty_ = false;
   if (code_.searches) return state_.swap(elements);
   // Pairing with the identity makes a sum of negative zeros positive, as that step does.

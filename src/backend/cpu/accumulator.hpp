@@ -19,6 +19,7 @@ struct ReductionCode {
   std::vector<Word> identity;
   std::optional<Bytecode> pair;
   /// If there are routines for that pairing.
+  std::optional<Pairing> pairing;
   std::optional<Folds> folds;
   /// If an element is also a position, which goes with the first value to win.
   std::optional<Searches> searches;

@@ -7,7 +7,6 @@
 #include "backend/cpu/memory_routines.hpp"
 #include "backend/cpu/routines.hpp"
 #include "backend/cpu/selection.hpp"
-#include "ir/simplify.hpp"
 #include "ir/uniformity.hpp"
 
 namespace headroom::backend::cpu {
@@ -361,15 +360,6 @@ class Assembler {
 
 Bytecode assemble(const ir::Function& function, const std::vector<bool>& uniform_inputs) {
   return Assembler(hoisted(function, uniform_inputs), uniform_inputs).run();
-}
-
-ir::Function for_storing(ir::Function function) {
-  const std::vector<ValueId> rounded = function.outputs;
-  for (ValueId& output : function.outputs) {
-    const Instruction& last = function.code[output];
-    if (last.op == Op::cast && last.type != widened(last.type)) output = last.operand[0];
-  }
-  return function.outputs == rounded ? function : simplify(function);
 }
 
 std::vector<bool> inputs_read(const ir::Function& function) {

@@ -97,9 +97,6 @@ struct Bytecode {
 /// `uniform_inputs` marks those that are the same in every lane. It may be short.
 Bytecode assemble(const ir::Function& function, const std::vector<bool>& uniform_inputs = {});
 
-/// Leaves out the last rounding of results to a narrow type, which storing them does anyway.
-ir::Function for_storing(ir::Function function);
-
 /// Whether a simplified function needs each of its inputs.
 std::vector<bool> inputs_read(const ir::Function& function);
 

@@ -69,17 +69,52 @@ class ColumnWorker final : public Worker {
   }
 
   void accumulate(const Run& run, int depth) {
-    for (std::int64_t row = 0; row < run.rows; row += depth) {
+    const OperandIo* input =
+        code_.stored_folds && !reduction_.searches ? forwarded_input() : nullptr;
+    if (input != nullptr && !run.kept.is_single() && input->is_in_memory() &&
+        input->stride(kept_.last()) == 1)
+      return fold_patches(*input, run);
+    for (std::int64_t row = input == nullptr ? 0 : fold_stacks(*input, run, depth); row < run.rows;
+         row += depth) {
       add_stack(run, row, static_cast<int>(std::min<std::int64_t>(depth, run.rows - row)));
     }
+  }
+
+  /// For columns from many short rows of the kept axes, which gathering would pass over often.
+  void fold_patches(const OperandIo& input, const Run& run) {
+    const std::size_t lane_size = lane_bytes(reduction_.accumulate.inputs.back());
+    for (std::int64_t row = 0; row < run.rows; row += StoredFolds::ways) {
+      const auto height =
+          static_cast<int>(std::min<std::int64_t>(StoredFolds::ways, run.rows - row));
+      move_inputs(run.start, row);
+      input.each_stored_patch(run.kept, [&](const std::byte* memory, int lane, const Patch& patch) {
+        code_.stored_folds->down_patch(memory, patch, input.stride(reduced_.last()), height,
+                                       accumulator_.next().front().data + lane * lane_size);
+      });
+      accumulator_.add(run.kept.count());
+    }
+  }
+
+  /// Several at once, which as so many streams also come sooner. Returns the rows done.
+  std::int64_t fold_stacks(const OperandIo& input, const Run& run, int depth) {
+    const int count = run.kept.count() * depth;
+    if (count < block_lanes) return 0;
+    const std::int64_t step = std::int64_t{StoredFolds::ways} * depth;
+    const std::int64_t pitch = depth * input.stride(reduced_.last());
+    std::int64_t row = 0;
+    for (; row + step <= run.rows; row += step) {
+      const Register memory = input.stored(stack_at(run, row, depth));
+      if (memory.data == nullptr) break;
+      code_.stored_folds->down(memory, pitch, count, accumulator_.next().front().data);
+      accumulator_.add(count);
+    }
+    return row;
   }
 
   /// An input that the body only passes on is paired where it lies, or else staged in its place.
   void add_stack(const Run& run, std::int64_t row, int depth) {
     const int count = run.kept.count() * depth;
-    const auto forwarded = std::ranges::find_if(
-        inputs_, [&](const Input& input) { return input.index == code_.body.forwarded; });
-    if (forwarded != inputs_.end()) forwarded->io.stage_in(accumulator_.next());
+    if (OperandIo* input = forwarded_input()) input->stage_in(accumulator_.next());
     load(stack_at(run, row, depth));
     const Register elements = evaluate(count, accumulator_.next());
     if (elements.data == accumulator_.next().front().data) return accumulator_.add(count);

@@ -1,5 +1,6 @@
 #include "backend/cpu/folder.hpp"
 
+#include <array>
 #include <utility>
 
 namespace headroom::backend::cpu {
@@ -8,7 +9,7 @@ Folder::Folder(const ReductionCode& code, Accumulator& accumulator, Workspace& w
     : folds_(code.folds.value()),
       searches_(code.searches),
       accumulator_(accumulator),
-      lane_bytes_(static_cast<std::int64_t>(lane_bytes(code.finish.inputs.front()))),
+      lane_bytes_(static_cast<std::int64_t>(lane_bytes(code.pair.value().inputs.front()))),
       partials_(workspace.tile()),
       places_(workspace.tile()) {}
 
@@ -29,6 +30,14 @@ void Folder::add(Register values, const Positions& positions, int count) {
     folds_.to_block(values, count, partial);
     partial_count_ += block_lanes;
   }
+}
+
+int Folder::first_winner(Register values, int count) const {
+  alignas(Word) std::array<std::byte, sizeof(Word)> winner{};
+  std::int64_t lane = 0;
+  folds_.to_lane(values, count, winner.data());
+  searches_.value().locate(values, {.step = 1}, count, 1, winner.data(), &lane);
+  return static_cast<int>(lane);
 }
 
 void Folder::end_chunk(std::int64_t row) {

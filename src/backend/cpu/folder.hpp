@@ -23,6 +23,8 @@ class Folder {
 
   /// Takes a tile of a longer row.
   void add(Register values, const Positions& positions, int count);
+  /// For an argmax of at least a block.
+  [[nodiscard]] int first_winner(Register values, int count) const;
   /// Sends the tiles since the last call to this lane.
   void end_chunk(std::int64_t row);
 

@@ -1,8 +1,9 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 
-#include "backend/cpu/tile.hpp"
+#include "backend/cpu/transfers.hpp"
 
 namespace headroom::backend::cpu {
 
@@ -14,6 +15,20 @@ struct Folds {
   void (*to_lane)(Register lanes, int count, std::byte* result);
   /// Leaves one lane for each of `rows` runs of `count`. May overrun either by two blocks.
   void (*to_lanes)(Register lanes, int count, int rows, std::byte* results);
+};
+
+/// Pairs elements where they lie in memory, eight into each of `count` lanes: a block or more.
+struct StoredFolds {
+  static constexpr int ways = 8;
+
+  /// Each whole block of lanes takes the next eight blocks of memory.
+  void (*along)(Register memory, int count, std::byte* lanes);
+  /// Each lane takes a column, whose rows are `pitch` elements apart.
+  void (*down)(Register memory, std::int64_t pitch, int count, std::byte* lanes);
+  /// The same for the short rows of a patch, whose stride is 1, and for up to eight: `height`.
+  /// May overwrite a block after the lanes.
+  void (*down_patch)(const std::byte* memory, const Patch& patch, std::int64_t pitch, int height,
+                     std::byte* lanes);
 };
 
 }  // namespace headroom::backend::cpu

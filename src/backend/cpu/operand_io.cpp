@@ -152,6 +152,12 @@ void OperandIo::copy_out(const Rows& rows, Register values, std::int64_t element
   });
 }
 
+Register OperandIo::stored(const Stack& stack) const {
+  const Patch patch = joined(patch_of(stack));
+  if (!is_in_memory() || patch.rows > 1 || patch.stride != 1 || !is_even(stack.row)) return {};
+  return {.data = address(stack.row.offset(strides_.data())), .ahead = ahead_};
+}
+
 std::span<const std::byte> OperandIo::bytes_of(const Rows& rows) const {
   const std::int64_t pack = std::ssize(staging_);
   if (!is_in_memory() || stride(rows.axes().last()) != pack || !is_even(rows)) return {};

@@ -97,6 +97,17 @@ class OperandIo {
   /// Stores lanes that were computed anywhere else.
   void copy_out(const Rows& rows, Register values, std::int64_t element = 0) const;
 
+  /// The stack's elements as they are stored, or null unless they all lie side by side.
+  [[nodiscard]] Register stored(const Stack& stack) const;
+  /// Calls `visit(memory, first lane, patch)` until all the lanes are covered.
+  template <class Visitor>
+  void each_stored_patch(const Rows& rows, Visitor visit) const {
+    rows.each(strides_.data(), [&](std::int64_t offset, int lane, Patch patch) {
+      patch.ahead = ahead_;
+      visit(address(offset), lane, patch);
+    });
+  }
+
   [[nodiscard]] bool is_in_memory() const { return buffer_ != nullptr; }
   [[nodiscard]] std::int64_t stride(std::size_t axis) const { return strides_[axis]; }
   /// Of the first lane.

@@ -76,6 +76,7 @@ class ReduceWorker final : public Worker {
   /// Each row is folded into one of the accumulator's lanes, a chunk at a time.
   void fold_rows(Range kept, Range reduced) {
     accumulator_.reset(static_cast<int>(kept.size()));
+
     if (reduced.size() <= longest_short_row && code_.skeleton.pack == 1 &&
         parameter(ParameterLayout::splits) == 1) {
       fold_short_rows(kept, static_cast<int>(reduced.size()));
@@ -102,12 +103,41 @@ class ReduceWorker final : public Worker {
   }
 
   void add_chunk(Range chunk) {
-    each_tile(reduced_, chunk, tile_lanes, [&](const Rows& rows, std::int64_t) {
-      load(rows);
-      folder_->add(evaluate(rows.count(), elements_), positions(rows), rows.count());
-      for (std::size_t i = 1; !locates_ && i < elements_.size(); ++i)
-        folder_->add(elements_[i], {}, rows.count());
-    });
+    chunk.begin += fold_in_place(chunk);
+    add_tiles(chunk);
+  }
+
+  /// Takes most of a chunk in one step, if it can. Returns how many elements.
+  std::int64_t fold_in_place(Range chunk) {
+    constexpr std::int64_t span = std::int64_t{StoredFolds::ways} * block_lanes;
+    const OperandIo* input = forwarded_input();
+    if (!code_.stored_folds || input == nullptr || chunk.size() < 2 * tile_lanes ||
+        (locates_ && !(position_ && position_->counts_along(reduced_))))
+      return 0;
+    const auto count = static_cast<int>(chunk.size() / span * span);
+    const Register memory = input->stored({{reduced_, chunk.begin, count}, 0, 1});
+    if (memory.data == nullptr) return 0;
+    const int lanes = count / StoredFolds::ways;
+    code_.stored_folds->along(memory, lanes, elements_.front().data);
+    if (locates_) {
+      const std::int64_t first =
+          chunk.begin + folder_->first_winner(elements_.front(), lanes) / block_lanes * span;
+      add_tiles({first, first + span});
+    } else {
+      folder_->add(elements_.front(), {}, lanes);
+    }
+    return count;
+  }
+
+  void add_tiles(Range chunk) {
+    each_tile_of_rows(
+        reduced_, chunk, reduced_.last_extent() >= tile_lanes / 4 && reduced_.extents.size() > 1,
+        [&](const Rows& rows) {
+          load(rows);
+          folder_->add(evaluate(rows.count(), elements_), positions(rows), rows.count());
+          for (std::size_t i = 1; !locates_ && i < elements_.size(); ++i)
+            folder_->add(elements_[i], {}, rows.count());
+        });
   }
 
   /// Of a tile that has been evaluated.

@@ -34,6 +34,7 @@ struct Folds;
 struct Patch;
 struct Scans;
 struct Searches;
+struct StoredFolds;
 struct Transfers;
 
 /// The ways of pairing elements.
@@ -75,6 +76,7 @@ struct Routines {
   Routine round_to_half;
 
   Folds (*folds)(Pairing pairing, Dtype type);
+  StoredFolds (*stored_folds)(Pairing pairing, Dtype stored);
   Searches (*searches)(Pairing extreme, Dtype type);
   /// For an addition or a multiplication.
   Scans (*scans)(ir::Op op, Dtype type);
@@ -92,6 +94,7 @@ void provide_masks(Routines& all);
 void provide_philox(Routines& all);
 void provide_scans(Routines& all);
 void provide_searches(Routines& all);
+void provide_stored_folds(Routines& all);
 void provide_transfers(Routines& all);
 
 }  // namespace headroom::backend::cpu

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "ir/dependence.hpp"
+#include "ir/simplify.hpp"
 
 namespace headroom::backend::cpu {
 namespace {

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 
 #include "backend/cpu/tile.hpp"
+#include "base/shape.hpp"
 
 namespace headroom::backend::cpu {
 
@@ -15,6 +17,12 @@ struct Patch {
   std::int64_t row_stride = 0;
   /// As for a `Register`.
   std::uint32_t ahead = 0;
+
+  /// The rows from whose start `length` neighbours lie within the patch, if its strides are
+  /// positive.
+  [[nodiscard]] int rows_with_room(int length) const {
+    return std::max(0, rows - static_cast<int>(ceil_div<std::int64_t>(length - count, row_stride)));
+  }
 };
 
 /// Moves elements of one type between memory and lanes. They stay within the span of the patch in

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "backend/cpu/lightening.hpp"
 #include "base/shape.hpp"
 #include "ir/packing.hpp"
 #include "ir/simplify.hpp"
@@ -11,19 +12,6 @@ namespace {
 
 using ir::ParameterLayout;
 using ir::Source;
-
-/// Drops a body's last result, if that is a position input which nothing else needs.
-std::optional<std::size_t> drop_position(ir::Function& body, std::span<const ir::Operand> inputs) {
-  const ir::Instruction result = body.code[body.outputs.back()];
-  if (result.op != ir::Op::input || inputs[result.immediate].source != Source::position)
-    return std::nullopt;
-  ir::Function rest = body;
-  rest.outputs.pop_back();
-  rest = simplify(rest);
-  if (inputs_read(rest)[result.immediate]) return std::nullopt;
-  body = std::move(rest);
-  return result.immediate;
-}
 
 }  // namespace
 
@@ -36,6 +24,7 @@ KernelCode::KernelCode(const ir::Kernel& kernel)
   }
   ir::Stages stages = flatten(kernel);
   if (kernel.form() == ir::Form::reduce) {
+    if (skeleton.pack == 1) pair_narrow_terms(stages.body, *stages.reduction);
     reduction.emplace(*stages.reduction);
     if (reduction->searches && skeleton.pack == 1) position = drop_position(stages.body, inputs);
   } else if (stages.reduction) {
@@ -48,6 +37,11 @@ KernelCode::KernelCode(const ir::Kernel& kernel)
   }
   if (skeleton.pack > 1) stages.body = packed(kernel);
   body = assemble(kernel.form() == ir::Form::map ? for_storing(stages.body) : stages.body, uniform);
+  if (reduction && reduction->pairing && body.forwarded && skeleton.pack == 1) {
+    const Dtype stored = inputs[*body.forwarded].type;
+    if ((stored == bool_ ? int32 : widened(stored)) == reduction->pair->inputs.front())
+      stored_folds = routines().stored_folds(*reduction->pairing, stored);
+  }
 }
 
 Worker::Worker(const KernelCode& code)
@@ -191,6 +185,12 @@ Register Worker::evaluate(int count, std::span<const Register> results) {
     return body_.inputs()[*input];
   compute(count, results);
   return results.front();
+}
+
+OperandIo* Worker::forwarded_input() {
+  const auto found = std::ranges::find_if(
+      inputs_, [&](const Input& input) { return input.index == code_.body.forwarded; });
+  return found == inputs_.end() ? nullptr : &found->io;
 }
 
 std::span<const Register> Worker::targets(const Rows& rows) {

@@ -33,6 +33,8 @@ struct KernelCode {
   std::optional<std::size_t> position;
   std::vector<RowStage> row_stages;
   std::optional<ReductionCode> reduction;
+  /// For the input that the body forwards to that reduction.
+  std::optional<StoredFolds> stored_folds;
   std::optional<ScanCode> scan;
 };
 
@@ -79,18 +81,25 @@ class Worker {
       visit(Rows(axes, at, static_cast<int>(std::min(step, range.end - at))), at);
   }
 
-  /// Calls `visit(columns, is_one_row)` for each tile of a range of the kept axes. Keeping to one
-  /// row of those lets a tile be used in place, and be stacked: `depth` is how far a whole one
-  /// would be.
+  /// Calls `visit(rows)` for each tile of a range. One that keeps to a row can be used in place.
   template <class Visitor>
-  void each_column_tile(Range range, int depth, Visitor visit) const {
-    const std::int64_t width = kept_.last_extent();
-    const bool keeps_to_rows = width * depth >= tile_lanes / 8 || kept_.extents.size() == 1;
+  static void each_tile_of_rows(AxisRange axes, Range range, bool keeps_to_rows, Visitor visit) {
+    const std::int64_t width = axes.last_extent();
     for (std::int64_t at = range.begin, count = 0; at < range.end; at += count) {
       count = std::min<std::int64_t>(tile_lanes, range.end - at);
       if (keeps_to_rows) count = std::min(count, width - at % width);
-      visit(Rows(kept_, at, static_cast<int>(count)), keeps_to_rows);
+      visit(Rows(axes, at, static_cast<int>(count)));
     }
+  }
+
+  /// Calls `visit(columns, is_one_row)` for each tile of a range of the kept axes. One row can be
+  /// stacked: `depth` is how far a whole one would be.
+  template <class Visitor>
+  void each_column_tile(Range range, int depth, Visitor visit) const {
+    const bool keeps_to_rows =
+        kept_.last_extent() * depth >= tile_lanes / 8 || kept_.extents.size() == 1;
+    each_tile_of_rows(kept_, range, keeps_to_rows,
+                      [&](const Rows& columns) { visit(columns, keeps_to_rows); });
   }
   /// Aims the prefetches down such columns.
   void fetch_rows_ahead(int columns, int depth, Range reduced);
@@ -104,6 +113,8 @@ class Worker {
   void compute(int count, std::span<const Register> results, Lookahead* lookahead = nullptr);
   /// The same for a body with one result. Returns where that is, which may not be in `results`.
   Register evaluate(int count, std::span<const Register> results);
+  /// The input that the body only passes on, or null.
+  OperandIo* forwarded_input();
   /// Where to compute the outputs, element by element of a pack. `store` then finishes the job.
   std::span<const Register> targets(const Rows& rows);
   void store(const Rows& rows) const;

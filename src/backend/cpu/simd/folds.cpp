@@ -9,7 +9,6 @@
 #include "backend/cpu/routines.hpp"
 #include "backend/cpu/simd/targets.hpp"
 #include "base/word.hpp"
-#include "ir/arithmetic.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backend/cpu/simd/folds.cpp"
@@ -24,16 +23,6 @@ namespace headroom::backend::cpu::HWY_NAMESPACE {
 namespace {
 
 template <class Pair, int Count, class T>
-HWY_INLINE Vector<T> pair_column(const T* lanes) {
-  if constexpr (Count == 1) {
-    return hn::LoadU(Tag<T>{}, lanes);
-  } else {
-    return Pair::pair(pair_column<Pair, Count / 2>(lanes),
-                      pair_column<Pair, Count - Count / 2>(lanes + Count / 2 * block_lanes));
-  }
-}
-
-template <class Pair, int Count, class T>
 HWY_INLINE void fold_exactly(const T* blocks, std::uint32_t ahead, T* result) {
   if (ahead != 0) {
     HWY_UNROLL(8)
@@ -41,7 +30,7 @@ HWY_INLINE void fold_exactly(const T* blocks, std::uint32_t ahead, T* result) {
   }
   HWY_UNROLL(4)
   for (std::size_t lane = 0; lane < block_lanes; lane += hn::Lanes(Tag<T>{}))
-    hn::StoreU(pair_column<Pair, Count>(blocks + lane), Tag<T>{}, result + lane);
+    hn::StoreU(pair_column<Pair, Count>(blocks + lane, block_lanes), Tag<T>{}, result + lane);
 }
 
 /// Leaves up to eight blocks as one. Inlined, it would take minutes to compile.
@@ -141,8 +130,7 @@ template <class Pair, int Count, class T>
 HWY_INLINE void fold_dealt(Register lanes, int rows, T* results) {
   for (int row = 0; row < rows; row += side_of<T>) {
     const T* from = lanes.block<T>(0) + row * Count;
-    prefetch_block(from, lanes.ahead);
-    prefetch_block(from + block_lanes, lanes.ahead);
+    prefetch_stretch(from, lanes.ahead);
     Side<T> places[4];  // NOLINT(*-c-arrays): std::array's members are compiled for no target
     deal<Count>(from, places);
     Side<T> all = Pair::pair(places[0], places[1]);
@@ -208,18 +196,11 @@ void to_lanes(Register lanes, int count, int rows, std::byte* bytes) {
     hn::StoreU(fold_each<Pair, side_of<T>>(&vectors[row * side_of<T>]), tag, results + row);
 }
 
-template <class Pair>
-constexpr Folds folds_of{to_block<Pair>, to_lane<Pair>, to_lanes<Pair>};
-
 Folds folds(Pairing pairing, Dtype type) {
   return with_computed_type(type, [&]<class T>(T) {
-    using Bits = decltype(ir::wrapping(T{}));
-    switch (pairing) {
-      case Pairing::add: return folds_of<Sum<Bits>>;
-      case Pairing::multiply: return folds_of<Product<Bits>>;
-      case Pairing::minimum: return folds_of<Extreme<T, false>>;
-      default: return folds_of<Extreme<T, true>>;
-    }
+    return with_pair<T>(pairing, []<class Pair>(Pair) {
+      return Folds{to_block<Pair>, to_lane<Pair>, to_lanes<Pair>};
+    });
   });
 }
 

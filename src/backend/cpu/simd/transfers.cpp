@@ -25,34 +25,10 @@ HWY_BEFORE_NAMESPACE();
 namespace headroom::backend::cpu::HWY_NAMESPACE {
 namespace {
 
-/// Whether the processor converts these itself, as `Half` does.
-template <class Stored>
-constexpr bool is_native_half =
-    std::same_as<Stored, Half> && HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2;
-
-using FloatTag = hn::CappedTag<float, block_lanes>;
-using HalfTag = hn::Rebind<hwy::float16_t, FloatTag>;
-constexpr int vector_lanes = hn::MaxLanes(FloatTag{});
+using HalfTag = hn::Rebind<hwy::float16_t, Tag<float>>;
 
 /// Shorter rows are not worth a vector loop each.
 constexpr int short_row = 8;
-
-/// A vector of neighbours.
-template <class LaneTag, class Stored>
-HWY_INLINE hn::Vec<LaneTag> load_lanes(LaneTag tag, const Stored* from) {
-  if constexpr (sizeof(Stored) >= 4) {
-    return hn::LoadU(tag, from);
-  } else if constexpr (std::integral<Stored>) {
-    return hn::PromoteTo(tag, hn::LoadU(hn::Rebind<Stored, LaneTag>{}, from));
-  } else if constexpr (is_native_half<Stored>) {
-    return hn::PromoteTo(tag, hn::LoadU(hn::Rebind<hwy::float16_t, LaneTag>{},
-                                        reinterpret_cast<const hwy::float16_t*>(from)));
-  } else {
-    std::array<float, hn::MaxLanes(LaneTag{})> lanes;
-    for (std::size_t i = 0; i < lanes.size(); ++i) lanes[i] = to_lane(from[i]);
-    return hn::LoadU(tag, lanes.data());
-  }
-}
 
 /// Returns how many it has done. The last is left, since what follows it may not be read.
 template <int Stride, class T>
@@ -232,9 +208,9 @@ template <class Stored>
   std::int64_t row = 0;
   if (stride == 1 && count < side_of<T> && row_stride > 0) {
     // A whole vector for each short row, for as long as that stays within the patch.
-    const std::int64_t end = (rows - 1) * row_stride + count;
-    for (const SquareTag<T> tag; row * row_stride + side_of<T> <= end && row < rows; ++row)
-      hn::StoreU(load_lanes(tag, from + row * row_stride), tag, to + row * pitch);
+    for (const int roomy = patch.rows_with_room(side_of<T>); row < roomy; ++row)
+      hn::StoreU(load_lanes(SquareTag<T>{}, from + row * row_stride), SquareTag<T>{},
+                 to + row * pitch);
   }
   if (count >= short_row) {
     for (; row < rows; ++row)
@@ -252,8 +228,8 @@ template <class Stored>
 HWY_INLINE void scatter_stretch(const Lane<Stored>* from, Stored* to) {
   if constexpr (is_native_half<Stored>) {
     HWY_UNROLL(4)
-    for (int i = 0; i < stretch; i += vector_lanes) {
-      const auto halves = hn::DemoteTo(HalfTag{}, hn::LoadU(FloatTag{}, from + i));
+    for (int i = 0; i < stretch; i += lanes_of<float>) {
+      const auto halves = hn::DemoteTo(HalfTag{}, hn::LoadU(Tag<float>{}, from + i));
       hn::StoreU(halves, HalfTag{}, reinterpret_cast<hwy::float16_t*>(to + i));
     }
   } else {
@@ -288,13 +264,13 @@ template <class Stored>
 
 template <class T>
 void unzip(const std::byte* memory, int count, const Register* elements) {
-  const hn::CappedTag<T, block_lanes> tag;
-  constexpr int step = hn::MaxLanes(tag);
+  const Tag<T> tag;
+  constexpr int step = lanes_of<T>;
   const auto* from = reinterpret_cast<const T*>(memory);
   const std::array to{elements[0].block<T>(0), elements[1].block<T>(0), elements[2].block<T>(0),
                       elements[3].block<T>(0)};
   int at = 0;
-  for (hn::Vec<decltype(tag)> a, b, c, d; at + step <= count; at += step) {
+  for (Vector<T> a, b, c, d; at + step <= count; at += step) {
     hn::LoadInterleaved4(tag, from + 4 * at, a, b, c, d);
     hn::StoreU(a, tag, to[0] + at);
     hn::StoreU(b, tag, to[1] + at);
@@ -306,8 +282,8 @@ void unzip(const std::byte* memory, int count, const Register* elements) {
 
 template <class T>
 void zip(const Register* elements, int count, std::byte* memory) {
-  const hn::CappedTag<T, block_lanes> tag;
-  constexpr int step = hn::MaxLanes(tag);
+  const Tag<T> tag;
+  constexpr int step = lanes_of<T>;
   const std::array from{elements[0].block<T>(0), elements[1].block<T>(0), elements[2].block<T>(0),
                         elements[3].block<T>(0)};
   auto* to = reinterpret_cast<T*>(memory);
@@ -335,9 +311,9 @@ void round_to_half(Operands operands, const Active& active) {
   const Register from = operands[0];
   auto* to = operands[1].block<float>(0);
   for (const auto [begin, end] : active.blocks) {
-    for (std::uint32_t lane = begin; lane < end; lane += vector_lanes) {
-      const auto halves = hn::DemoteTo(HalfTag{}, hn::LoadU(FloatTag{}, from.block<float>(lane)));
-      hn::StoreU(hn::PromoteTo(FloatTag{}, halves), FloatTag{}, to + lane);
+    for (std::uint32_t lane = begin; lane < end; lane += lanes_of<float>) {
+      const auto halves = hn::DemoteTo(HalfTag{}, hn::LoadU(Tag<float>{}, from.block<float>(lane)));
+      hn::StoreU(hn::PromoteTo(Tag<float>{}, halves), Tag<float>{}, to + lane);
     }
   }
 }

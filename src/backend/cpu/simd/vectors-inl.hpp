@@ -13,7 +13,8 @@
 
 #include <hwy/highway.h>
 
-#include "backend/cpu/tile.hpp"
+#include "backend/cpu/routines.hpp"
+#include "ir/arithmetic.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace headroom::backend::cpu::HWY_NAMESPACE {
@@ -34,6 +35,30 @@ template <class T>
 using Side = hn::Vec<SquareTag<T>>;
 template <class T>
 inline constexpr int side_of = hn::MaxLanes(SquareTag<T>{});
+
+/// Whether the processor converts these itself, as `Half` does.
+template <class Stored>
+constexpr bool is_native_half =
+    std::same_as<Stored, Half> && HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2;
+
+/// A vector of neighbours.
+template <class LaneTag, class Stored>
+HWY_INLINE hn::Vec<LaneTag> load_lanes(LaneTag tag, const Stored* from) {
+  if constexpr (sizeof(Stored) >= 4) {
+    return hn::LoadU(tag, from);
+  } else if constexpr (std::integral<Stored>) {
+    const hn::RebindToSigned<LaneTag> signed_tag;
+    return hn::BitCast(tag,
+                       hn::PromoteTo(signed_tag, hn::LoadU(hn::Rebind<Stored, LaneTag>{}, from)));
+  } else if constexpr (is_native_half<Stored>) {
+    return hn::PromoteTo(tag, hn::LoadU(hn::Rebind<hwy::float16_t, LaneTag>{},
+                                        reinterpret_cast<const hwy::float16_t*>(from)));
+  } else {
+    std::array<float, hn::MaxLanes(LaneTag{})> lanes;
+    for (std::size_t i = 0; i < lanes.size(); ++i) lanes[i] = to_lane(from[i]);
+    return hn::LoadU(tag, lanes.data());
+  }
+}
 
 /// The elements that a loop takes between prefetches.
 inline constexpr int stretch = 2 * block_lanes;
@@ -120,6 +145,29 @@ struct Extreme {
     }
   }
 };
+
+/// Calls `visit(Pair{})`. Integers that wrap are paired as unsigned ones.
+template <class T, class Visitor>
+auto with_pair(Pairing pairing, Visitor visit) {
+  using Bits = decltype(ir::wrapping(T{}));
+  switch (pairing) {
+    case Pairing::add: return visit(Sum<Bits>{});
+    case Pairing::multiply: return visit(Product<Bits>{});
+    case Pairing::minimum: return visit(Extreme<T, false>{});
+    default: return visit(Extreme<T, true>{});
+  }
+}
+
+/// Of `Count` vectors that are `pitch` elements apart.
+template <class Pair, int Count, class Stored, class T = Pair::Lane>
+HWY_INLINE Vector<T> pair_column(const Stored* from, std::int64_t pitch) {
+  if constexpr (Count == 1) {
+    return load_lanes(Tag<T>{}, from);
+  } else {
+    return Pair::pair(pair_column<Pair, Count / 2>(from, pitch),
+                      pair_column<Pair, Count - Count / 2>(from + Count / 2 * pitch, pitch));
+  }
+}
 
 }  // namespace headroom::backend::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
