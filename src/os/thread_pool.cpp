@@ -78,7 +78,7 @@ void ThreadPool::take_part(Job& job, std::unique_lock<std::mutex>& lock) {
   }
   lock.lock();
   if (!job.failure) job.failure = failure;
-  // Whoever returns first has seen the tasks run out.
+  // Whoever returns first has found that no more help is needed.
   std::erase(open_, &job);
   if (--job.participants == 0) left_.notify_all();
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <condition_variable>
 #include <cstdint>
@@ -55,6 +56,11 @@ class ThreadPool::Tasks {
   std::optional<std::int64_t> next() {
     const std::int64_t task = next_.fetch_add(1, std::memory_order_relaxed);
     return task < count_ ? std::optional(task) : std::nullopt;
+  }
+
+  /// How many later tasks other threads have taken. If any, this one may leave them the rest.
+  [[nodiscard]] std::int64_t followers(std::int64_t task) const {
+    return std::min(count_, next_.load(std::memory_order_relaxed)) - task - 1;
   }
 
   /// If one task takes the turn of its number, each must. They are abandoned if one throws.

@@ -130,6 +130,23 @@ TEST_F(CpuLayouts, TransposeEveryType) {
     EXPECT_TRUE(matches(transpose(upload(cube), order), oracle::transpose(cube, order)));
 }
 
+TEST_F(CpuLayouts, WriteLargeResultsPastTheCache) {
+  constexpr std::int64_t rows = 5801;
+  constexpr std::int64_t columns = 5807;
+  const auto value = [](std::int64_t i) { return (i * 7 + i / columns) % 101; };
+  for (const Dtype dtype : {int8, float32}) {
+    const std::int64_t height = rows / static_cast<std::int64_t>(itemsize(dtype)) + 1;
+    const Array i = reshape(arange(height * columns), {height, columns});
+    const Array x = ((i * 7 + reshape(arange(height), {height, 1})) % 101).astype(dtype);
+    eval(x);
+    const auto turned = (transpose(x) + 1).to_vector<std::int8_t>();
+    std::int64_t wrong = 0;
+    for (std::int64_t at = 0; at < std::ssize(turned); ++at)
+      wrong += turned[at] == value(at % height * columns + at / height) + 1 ? 0 : 1;
+    EXPECT_EQ(wrong, 0) << name(dtype);
+  }
+}
+
 TEST_F(CpuLayouts, BroadcastOverShortRows) {
   for (std::int64_t length = 2; length < 20; ++length) {
     const Tensor x = dice_.tensor(dice_.pick(dtypes()), {701, length});

@@ -3,6 +3,7 @@
 #include <cstdlib>
 
 #include "backend/cpu/panel.hpp"
+#include "backend/cpu/shares.hpp"
 #include "backend/cpu/worker.hpp"
 #include "base/shape.hpp"
 
@@ -11,8 +12,6 @@ namespace {
 
 /// An input that lies across the lanes would use one element of each line that it fetched. So it is
 /// read in panels of several rows, and the map follows those.
-constexpr std::int64_t panel_rows = 128;
-constexpr std::int64_t panel_lanes = 512;
 constexpr std::size_t most_panels = 2;
 
 /// Cuts a length into like parts of whole blocks, about `most` long.
@@ -27,6 +26,21 @@ class MapWorker final : public Worker {
 
  private:
   void prepare() override {
+    find_crosswise();
+    if (crosswise_count_ > 0) {
+      shape_panels();
+      fetch_along_panels();
+    }
+    if (!looks_ahead()) spare_the_cache();
+  }
+
+  [[nodiscard]] bool looks_ahead() const {
+    return crosswise_count_ == 0 && dispatch_.groups > 1 &&
+           code_.body.steps.size() >= Lookahead::least_steps &&
+           inputs_.size() + outputs_.size() <= Lookahead::most_streams;
+  }
+
+  void find_crosswise() {
     crosswise_count_ = 0;
     const std::size_t last = kept_.last();
     // A small map is in the cache anyway.
@@ -42,45 +56,46 @@ class MapWorker final : public Worker {
     }
     // Short rows that do not follow on from each other would make tiles too short.
     if (cross_axis_ + 1 < last && extent(last) < 64) crosswise_count_ = 0;
-    if (crosswise_count_ == 0) return;
-    shape_panels();
-    fetch_along_panels();
   }
 
   void shape_panels() {
     const std::int64_t width = extent(kept_.last());
     const std::int64_t height = extent(cross_axis_);
-    is_flat_ = cross_axis_ + 1 == kept_.last() && width <= panel_lanes;
+    // Memory gives long columns sooner, but a map that stays in the cache needs more panels.
+    const bool is_large = parameter(ir::ParameterLayout::kept_count) > 1 << 22;
+    const std::int64_t rows = (is_large ? 1024 : 256) / item_bytes(0);
+    is_flat_ = cross_axis_ + 1 == kept_.last() && width <= longest_short_row;
     rows_ =
-        even_part(height, is_flat_ ? std::max(panel_rows / 2, 2 * tile_lanes / width) : panel_rows);
-    lanes_ = even_part(width, 4 * rows_ <= panel_rows ? tile_lanes : panel_lanes);
-    // An extra block keeps rows out of each other's cache sets.
-    pitch_ = is_flat_ ? width : (lanes_ / block_lanes + 1) * block_lanes;
+        even_part(height, is_flat_ ? std::max(256 / item_bytes(0), 2 * tile_lanes / width) : rows);
+    lanes_ = even_part(width, tile_lanes);
+    // An extra line keeps rows out of each other's cache sets.
+    const std::int64_t line = std::max<std::int64_t>(block_lanes, line_bytes / item_bytes(0));
+    pitch_ = is_flat_ ? width : (lanes_ / line + 1) * line;
     for (std::size_t i = 0; i < crosswise_count_; ++i)
-      panels_[i].make_room(rows_ * pitch_, lane_size(i));
+      panels_[i].make_room(rows_ * pitch_, item_bytes(i));
   }
 
   void fetch_along_panels() {
     constexpr std::int64_t rows_ahead = 2;
-    constexpr std::int64_t columns_ahead = 16;
     if (!is_flat_ && rows_ < extent(cross_axis_)) {
       for (Input& input : inputs_) input.io.fetch_ahead(rows_ahead * input.io.stride(cross_axis_));
       for (OperandIo& output : outputs_)
         output.fetch_ahead(rows_ahead * output.stride(cross_axis_));
     }
     // A few columns are as many streams, which go on into the next panel.
-    const bool are_few = extent(kept_.last()) <= 4 * columns_ahead;
-    for (Input* input : std::span(crosswise_).first(crosswise_count_)) {
-      const std::int64_t columns = columns_ahead * input->io.stride(kept_.last());
-      input->io.fetch_ahead(are_few ? 2 * rows_ : std::max<std::int64_t>(columns, 2 * tile_lanes));
+    const bool are_few = extent(kept_.last()) <= 64;
+    for (std::size_t i = 0; i < crosswise_count_; ++i) {
+      OperandIo& io = crosswise_[i]->io;
+      const std::int64_t columns_ahead = std::max<std::int64_t>(8, 32 / item_bytes(i));
+      io.fetch_ahead(are_few ? 2 * rows_
+                             : std::max<std::int64_t>(columns_ahead * io.stride(kept_.last()),
+                                                      2 * tile_lanes));
     }
   }
 
   void run(std::int64_t group) override {
     if (crosswise_count_ > 0) return run_panels(group);
-    if (dispatch_.groups > 1 && code_.body.steps.size() >= Lookahead::least_steps &&
-        inputs_.size() + outputs_.size() <= Lookahead::most_streams)
-      return run_long_body(group);
+    if (looks_ahead()) return run_long_body(group);
     each_tile(kept_, share_of(group).kept, tile_lanes,
               [&](const Rows& rows, std::int64_t) { map_tile(rows, 0); });
   }
@@ -140,14 +155,15 @@ class MapWorker final : public Worker {
     for (const Input& input : inputs_) {
       const std::size_t i = std::ranges::find(crosswise, &input) - crosswise.begin();
       body_.inputs()[input.index] =
-          i < crosswise.size() ? Register{panel_at(i, panel_lane)} : input.io.load(rows);
+          i < crosswise.size() ? input.io.load_from_panel(panel_at(i, panel_lane), rows.count())
+                               : input.io.load(rows);
     }
     compute(rows.count(), targets(rows));
     store(rows);
   }
 
-  [[nodiscard]] std::size_t lane_size(std::size_t panel) const {
-    return lane_bytes(code_.inputs[crosswise_[panel]->index].type);
+  [[nodiscard]] std::int64_t item_bytes(std::size_t panel) const {
+    return crosswise_[panel]->io.item_bytes();
   }
 
   std::byte* panel_at(std::size_t panel, std::int64_t lane) { return panels_[panel].at(lane); }

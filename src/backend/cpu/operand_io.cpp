@@ -9,6 +9,7 @@ namespace {
 
 /// Fewer are likely to be in the cache already.
 constexpr std::int64_t least_fetched_elements = 1 << 17;
+constexpr std::int64_t most_cached_bytes = 32 << 20;
 constexpr std::uint32_t usual_bytes_ahead = 8192;
 
 /// As one row, if each carries on where the last ended.
@@ -57,6 +58,7 @@ OperandIo::OperandIo(const ir::Operand& operand, const ir::Skeleton& skeleton,
     if (strides_[axis - 1] == strides_[axis] * extent) seamless_ |= 1U << (axis - 1);
     elements *= extent;
   }
+  outgrows_cache_ = elements * item_bytes_ > most_cached_bytes;
   if (elements < least_fetched_elements) return;
   ahead_ = usual_bytes_ahead;
   // After a short row comes the next, wherever that is.
@@ -102,7 +104,14 @@ Register OperandIo::load(const Stack& stack) const {
 }
 
 void OperandIo::load_panel(const Stack& stack, std::byte* panel, int pitch) const {
-  transfers_.gather(address(stack.row.offset(strides_.data())), patch_of(stack), panel, pitch);
+  transfers_.gather_as_stored(address(stack.row.offset(strides_.data())), patch_of(stack), panel,
+                              pitch);
+}
+
+Register OperandIo::load_from_panel(std::byte* elements, int count) const {
+  if (item_bytes_ == lane_bytes_) return {elements};
+  transfers_.gather(elements, {count, 1}, staging_.front().data, count);
+  return staging_.front();
 }
 
 Patch OperandIo::patch_of(const Stack& stack) const {
@@ -132,8 +141,7 @@ Register OperandIo::target(const Stack& stack) const {
 void OperandIo::store(const Stack& stack) const {
   if (stack.depth == 1) return store(stack.row);
   if (is_direct(stack)) return;
-  transfers_.scatter(staging_.front().data, joined(patch_of(stack)),
-                     address(stack.row.offset(strides_.data())));
+  scatter(staging_.front().data, joined(patch_of(stack)), stack.row.offset(strides_.data()));
 }
 
 void OperandIo::store(const Rows& rows) const {
@@ -145,11 +153,29 @@ void OperandIo::store(const Rows& rows) const {
 }
 
 void OperandIo::copy_out(const Rows& rows, Register values, std::int64_t element) const {
-  each_patch(rows, [&](std::int64_t offset, int lane, Patch patch) {
-    patch.ahead = ahead_;
-    transfers_.scatter(values.data + lane * lane_bytes_, patch,
-                       address(offset + element * within_pack_));
+  each_patch(rows, [&](std::int64_t offset, int lane, const Patch& patch) {
+    scatter(values.data + lane * lane_bytes_, patch, offset + element * within_pack_);
   });
+}
+
+void OperandIo::scatter(const std::byte* lanes, Patch patch, std::int64_t offset) const {
+  if (bypasses_cache_ && patch.stride == 1 && patch.rows == 1)
+    return write_past_cache(lanes, patch.count, address(offset));
+  patch.ahead = ahead_;
+  transfers_.scatter(lanes, patch, address(offset));
+}
+
+void OperandIo::write_past_cache(const std::byte* lanes, int count, std::byte* memory) const {
+  alignas(line_bytes) std::array<std::byte, 2 * tile_lanes> narrowed;
+  if (item_bytes_ < lane_bytes_) {
+    transfers_.scatter(lanes, {count, 1}, narrowed.data());
+    lanes = narrowed.data();
+  }
+  // The lines at a row's ends may not be written whole, and then they are fetched after all.
+  for (const std::byte* end : {memory, memory + count * item_bytes_}) {
+    if ((reinterpret_cast<std::uintptr_t>(end) + ahead_) % line_bytes != 0) prefetch(end, ahead_);
+  }
+  routines().write_past_cache(lanes, count * item_bytes_, memory);
 }
 
 Register OperandIo::stored(const Stack& stack) const {
@@ -182,7 +208,8 @@ bool OperandIo::is_even(const Rows& rows) const {
 
 /// Routines work on whole blocks, so a ragged end overruns. Folds may overrun any end.
 bool OperandIo::can_use_in_place(std::int64_t offset, int count) const {
-  if (!is_in_memory() || item_bytes_ != lane_bytes_ || staging_.size() > 1) return false;
+  if (!is_in_memory() || item_bytes_ != lane_bytes_ || staging_.size() > 1 || bypasses_cache_)
+    return false;
   if (overrun_end_ == nullptr) return count % block_lanes == 0;
   return overrun_end_ - address(offset) >= (count + 2 * block_lanes) * item_bytes_;
 }

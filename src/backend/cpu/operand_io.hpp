@@ -77,6 +77,8 @@ class OperandIo {
   void allow_overrun(const std::byte* end) { overrun_end_ = end; }
   /// The same up to this element of the axes. Unless it is dense over them, it is always staged.
   void allow_overrun(const AxisRange& axes, std::int64_t end);
+  /// Writes straight to memory, if the operand is too large for the cache anyway.
+  void spare_the_cache() { bypasses_cache_ = outgrows_cache_; }
   void stage_in(std::span<const Register> registers) { staging_ = registers; }
   /// Whenever lanes are moved, those this many elements further on are fetched into the cache.
   void fetch_ahead(std::int64_t elements) {
@@ -87,8 +89,9 @@ class OperandIo {
   /// Those of a pack's later elements are left in their staging registers.
   [[nodiscard]] Register load(const Rows& rows) const;
   [[nodiscard]] Register load(const Stack& stack) const;
-  /// Copies a stack, leaving its rows `pitch` lanes apart.
+  /// Copies a stack as it is stored, leaving its rows `pitch` elements apart.
   void load_panel(const Stack& stack, std::byte* panel, int pitch) const;
+  [[nodiscard]] Register load_from_panel(std::byte* elements, int count) const;
   /// Where to compute the lanes, as for `load`. `store` then finishes the job.
   [[nodiscard]] Register target(const Rows& rows) const;
   [[nodiscard]] Register target(const Stack& stack) const;
@@ -109,6 +112,10 @@ class OperandIo {
   }
 
   [[nodiscard]] bool is_in_memory() const { return buffer_ != nullptr; }
+  [[nodiscard]] bool shares_buffer(const OperandIo& other) const {
+    return buffer_ == other.buffer_;
+  }
+  [[nodiscard]] std::int64_t item_bytes() const { return item_bytes_; }
   [[nodiscard]] std::int64_t stride(std::size_t axis) const { return strides_[axis]; }
   /// Of the first lane.
   [[nodiscard]] std::int64_t offset(const Rows& rows) const {
@@ -131,11 +138,15 @@ class OperandIo {
   void each_patch(const Rows& rows, Visitor visit) const;
   [[nodiscard]] Patch patch_of(const Stack& stack) const;
   void gather(std::int64_t offset, Patch patch, std::byte* lanes) const;
+  void scatter(const std::byte* lanes, Patch patch, std::int64_t offset) const;
+  void write_past_cache(const std::byte* lanes, int count, std::byte* memory) const;
   [[nodiscard]] std::byte* address(std::int64_t offset) const;
 
   std::byte* buffer_;
   const std::byte* overrun_end_ = nullptr;
   std::uint32_t ahead_ = 0;
+  bool outgrows_cache_ = false;
+  bool bypasses_cache_ = false;
   std::span<const Register> staging_;
   std::int64_t origin_;
   std::int64_t shift_ = 0;

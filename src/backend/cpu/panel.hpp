@@ -12,7 +12,7 @@ namespace headroom::backend::cpu {
 /// Room for more elements than a tile has, and for routines to overrun them.
 class Panel {
  public:
-  void make_room(std::int64_t elements, std::size_t item_bytes) {
+  void make_room(std::int64_t elements, std::int64_t item_bytes) {
     item_bytes_ = item_bytes;
     lines_.resize((elements + 2 * block_lanes) * item_bytes / line_bytes + 1);
   }
@@ -27,7 +27,7 @@ class Panel {
   };
 
   std::vector<Line> lines_;
-  std::size_t item_bytes_ = 0;
+  std::int64_t item_bytes_ = 0;
 };
 
 }  // namespace headroom::backend::cpu

@@ -72,6 +72,9 @@ struct Routines {
   /// What the offsets of a patch's elements would be, if the first were at `first`.
   void (*count_from)(std::int64_t first, const Patch& patch, std::int64_t* lanes);
   Transfers (*transfers)(Dtype type);
+  /// Whole lines are not fetched first. Other threads see them only after `flush_writes`.
+  void (*write_past_cache)(const std::byte* bytes, std::size_t size, std::byte* memory);
+  void (*flush_writes)();
   /// Null unless the processor has instructions for it.
   Routine round_to_half;
 

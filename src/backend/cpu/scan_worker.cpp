@@ -1,3 +1,6 @@
+#include <algorithm>
+#include <chrono>
+
 #include "backend/cpu/panel.hpp"
 #include "backend/cpu/shares.hpp"
 #include "backend/cpu/worker.hpp"
@@ -6,6 +9,7 @@ namespace headroom::backend::cpu {
 namespace {
 
 using ir::ParameterLayout;
+using Clock = os::Turns::Clock;
 
 /// Reads its input once. A split finds its own running totals, waits for the carry from the split
 /// before, passes that on, and adds it to the totals while they are still in the cache.
@@ -32,9 +36,11 @@ class ScanWorker final : public Worker {
   }
 
   void prepare() override {
+    spare_the_cache();
+    quickest_ = Clock::duration::max();
     if (code_.skeleton.is_split)
       held_.make_room(parameter(ParameterLayout::split_length) * strips().widest(),
-                      lane_bytes(scan_.type));
+                      static_cast<std::int64_t>(lane_bytes(scan_.type)));
   }
 
   void run(std::int64_t group) override {
@@ -88,10 +94,15 @@ class ScanWorker final : public Worker {
   }
 
   void scan_split(const Strip& strip, std::int64_t group) {
+    const auto start = Clock::now();
     each_stack(strip, [&](const Stack& stack, int rows, std::int64_t lane) {
       add(stack, rows, {held_.at(lane)});
     });
-    turns_->take(group, [&] {
+    quickest_ = std::min(quickest_, Clock::now() - start);
+    groups_->turns().take(group, [&] {
+      // A thread that shares its processor with another program would hold up the rest again.
+      const auto delay = groups_->turns().lateness() - 2 * quickest_;
+      retires_ = delay * groups_->followers(group) > std::chrono::milliseconds(1);
       take_carry(strip);
       leave_carry(strip);
     });
@@ -155,6 +166,8 @@ class ScanWorker final : public Worker {
   Register within_run_;
   /// The same for a whole split.
   Panel held_;
+  /// The least time that finding those has taken.
+  Clock::duration quickest_{};
 };
 
 }  // namespace

@@ -31,6 +31,8 @@ struct Transfers {
   /// Each row starts `pitch` lanes after the last.
   void (*gather)(const std::byte* memory, const Patch& patch, std::byte* lanes, int pitch);
   void (*scatter)(const std::byte* lanes, const Patch& patch, std::byte* memory);
+  /// A gather that leaves narrow elements narrow, and may overwrite two blocks of them.
+  void (*gather_as_stored)(const std::byte* memory, const Patch& patch, std::byte* to, int pitch);
   /// Between `count` packs of four neighbours and four registers. Null for a narrow type.
   void (*unzip)(const std::byte* memory, int count, const Register* elements);
   void (*zip)(const Register* elements, int count, std::byte* memory);

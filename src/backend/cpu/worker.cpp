@@ -64,7 +64,8 @@ Worker::Worker(const KernelCode& code)
 void Worker::take_part(const Dispatch& dispatch, os::ThreadPool::Tasks& groups,
                        LocalMemory& locals) {
   dispatch_ = dispatch;
-  turns_ = &groups.turns();
+  groups_ = &groups;
+  retires_ = false;
   locals_ = &locals;
   const ir::Skeleton& skeleton = code_.skeleton;
   const auto extents = dispatch.parameters.subspan(ParameterLayout::extents, skeleton.rank());
@@ -74,7 +75,9 @@ void Worker::take_part(const Dispatch& dispatch, os::ThreadPool::Tasks& groups,
   bind_operands();
   restart(body_);
   prepare();
-  while (const std::optional<std::int64_t> group = groups.next()) run(*group);
+
+  for (std::optional<std::int64_t> group; !retires_ && (group = groups.next());) run(*group);
+  routines().flush_writes();
 }
 
 void Worker::bind_operands() {
@@ -133,6 +136,14 @@ void Worker::limit_overrun(OperandIo& input, std::span<const std::byte> memory) 
   const bool is_written = std::ranges::any_of(
       written, [&](const Buffer* buffer) { return buffer->host_pages().data() == memory.data(); });
   input.allow_overrun(memory.data() + (is_written ? 0 : memory.size()));
+}
+
+void Worker::spare_the_cache() {
+  for (OperandIo& output : outputs_) {
+    // What has just been read is in the cache anyway.
+    const auto is_same = [&](const Input& input) { return input.io.shares_buffer(output); };
+    if (std::ranges::none_of(inputs_, is_same)) output.spare_the_cache();
+  }
 }
 
 void Worker::restart(Machine& machine) const {

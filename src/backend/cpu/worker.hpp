@@ -104,6 +104,9 @@ class Worker {
   /// Aims the prefetches down such columns.
   void fetch_rows_ahead(int columns, int depth, Range reduced);
 
+  /// Has large outputs written straight to memory, with no lines fetched for them.
+  void spare_the_cache();
+
   /// Readies a machine for this launch, or for new values of its uniform inputs.
   void restart(Machine& machine) const;
   void move_inputs(const Rows& outer, std::int64_t further = 0);
@@ -121,7 +124,9 @@ class Worker {
 
   const KernelCode& code_;
   Dispatch dispatch_;
-  os::Turns* turns_ = nullptr;
+  os::ThreadPool::Tasks* groups_ = nullptr;
+  /// Set to leave the rest of the groups to other threads.
+  bool retires_ = false;
   Workspace workspace_;
   Machine body_;
   AxisRange kept_;

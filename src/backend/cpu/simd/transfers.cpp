@@ -2,11 +2,9 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <concepts>
 #include <cstdint>
 #include <cstring>
-#include <type_traits>
 
 #include "backend/cpu/routines.hpp"
 #include "backend/cpu/simd/targets.hpp"
@@ -17,8 +15,10 @@
 #define HWY_TARGET_INCLUDE "backend/cpu/simd/transfers.cpp"
 #include <hwy/foreach_target.h>  // Must precede highway.h.
 
+#include <hwy/cache_control.h>
 #include <hwy/highway.h>
 
+#include "backend/cpu/simd/turning-inl.hpp"
 #include "backend/cpu/simd/vectors-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -118,78 +118,6 @@ HWY_INLINE void repeat(const Stored* from, Patch patch, T* to, int pitch) {
   }
 }
 
-/// Turns a square of vectors round, by as many perfect shuffles as its side has bits. Columns after
-/// the `last` repeat it.
-template <class Stored, class T>
-HWY_INLINE void turn_square(const Stored* from, std::int64_t stride, int last, T* to, int pitch) {
-  const SquareTag<T> tag;
-  constexpr int side = side_of<T>;
-  Side<T> square[side];    // NOLINT(*-c-arrays): std::array's members are compiled for no target
-  Side<T> shuffled[side];  // NOLINT(*-c-arrays)
-  HWY_UNROLL(8)
-  for (int i = 0; i < side; ++i) square[i] = load_lanes(tag, from + std::min(i, last) * stride);
-  constexpr int rounds = std::countr_zero(unsigned{side});
-  HWY_UNROLL(3)
-  for (int round = 0; round < rounds; ++round) {
-    HWY_UNROLL(4)
-    for (int i = 0; i < side / 2; ++i) {
-      shuffled[i] = hn::ConcatEven(tag, square[2 * i + 1], square[2 * i]);
-      shuffled[i + side / 2] = hn::ConcatOdd(tag, square[2 * i + 1], square[2 * i]);
-    }
-    HWY_UNROLL(8)
-    for (int i = 0; i < side; ++i) square[i] = shuffled[i];
-  }
-  HWY_UNROLL(8)
-  for (int i = 0; i < side; ++i) hn::StoreU(square[i], tag, to + i * pitch);
-}
-
-/// For up to four columns, whose rows follow on from each other in the lanes.
-template <class Stored, class T>
-HWY_INLINE void interleave(const Stored* from, std::int64_t stride, int count, T* to) {
-  const SquareTag<T> tag;
-  const Side<T> a = load_lanes(tag, from);
-  const Side<T> b = load_lanes(tag, from + stride);
-  if (count == 2) return hn::StoreInterleaved2(a, b, tag, to);
-  const Side<T> c = load_lanes(tag, from + 2 * stride);
-  if (count == 3) return hn::StoreInterleaved3(a, b, c, tag, to);
-  hn::StoreInterleaved4(a, b, c, load_lanes(tag, from + 3 * stride), tag, to);
-}
-
-/// For rows that are neighbours in memory. Squares at the far edges overlap those before them.
-template <class Stored, class T>
-HWY_INLINE void turn(const Stored* from, Patch patch, T* to, int pitch) {
-  constexpr int side = side_of<T>;
-  constexpr int line = line_bytes / sizeof(Stored);
-  const auto [count, stride, rows, row_stride, ahead] = patch;
-  if (count < side) {
-    for (int row = 0; row < rows; row += side) {
-      const int top = std::min(row, rows - side);
-      if (count >= 2 && count <= 4 && pitch == count) {
-        interleave(from + top, stride, count, to + top * pitch);
-      } else {
-        turn_square(from + top, stride, count - 1, to + top * pitch, pitch);
-      }
-    }
-    return;
-  }
-  // Two squares side by side fill whole lines of the lanes.
-  const int width = count >= 2 * side ? 2 * side : side;
-  const int steps = (rows + side - 1) / side;
-  for (int column = 0; column < count; column += width) {
-    const int left = std::min(column, count - width);
-    for (int step = 0, fetched = 0; step < steps; ++step) {
-      // Memory is quickest when asked for neighbouring lines, so a whole column at a time.
-      for (; fetched * steps < (step + 1) * width; ++fetched) {
-        for (int row = 0; row < rows + line - 1; row += line)
-          prefetch(from + (left + fetched) * stride + std::min(row, rows - 1), ahead);
-      }
-      const int top = std::min(step * side, rows - side);
-      for (int i = left; i < left + width; i += side)
-        turn_square(from + i * stride + top, stride, side - 1, to + top * pitch + i, pitch);
-    }
-  }
-}
-
 template <class Stored>
 [[gnu::flatten]] void gather(const std::byte* memory, const Patch& patch, std::byte* lanes,
                              int pitch) {
@@ -198,7 +126,7 @@ template <class Stored>
   auto* to = reinterpret_cast<T*>(lanes);
   const auto [count, stride, rows, row_stride, ahead] = patch;
   if (stride == 0) return repeat(from, patch, to, pitch);
-  if (row_stride == 1 && stride != 1 && rows >= side_of<T>) return turn(from, patch, to, pitch);
+  if (row_stride == 1 && stride != 1 && rows >= turned_rows<T>) return turn(from, patch, to, pitch);
   if (row_stride == 0 && pitch == count) {
     gather_row(from, stride, count, 0, to);
     for (int done = 1; done < rows; done *= 2)
@@ -221,6 +149,19 @@ template <class Stored>
 #pragma GCC unroll 4
     for (std::int64_t left = row; left < rows; ++left)
       to[left * pitch + i] = to_lane(from[left * row_stride + i * stride]);
+  }
+}
+
+template <class Bits>
+[[gnu::flatten]] void gather_narrow(const std::byte* memory, const Patch& patch,
+                                    std::byte* elements, int pitch) {
+  const auto* from = reinterpret_cast<const Bits*>(memory);
+  auto* to = reinterpret_cast<Bits*>(elements);
+  const auto [count, stride, rows, row_stride, ahead] = patch;
+  if (row_stride == 1 && rows >= turned_rows<Bits>) return turn(from, patch, to, pitch);
+  for (int row = 0; row < rows; ++row) {
+#pragma GCC unroll 4
+    for (int i = 0; i < count; ++i) to[row * pitch + i] = from[row * row_stride + i * stride];
   }
 }
 
@@ -298,11 +239,11 @@ void zip(const Register* elements, int count, std::byte* memory) {
 
 Transfers transfers(Dtype type) {
   return with_stored_type(type, []<class T>(T) -> Transfers {
-    using Bits = std::conditional_t<sizeof(T) == 8, std::uint64_t, std::uint32_t>;
+    using Bits = hwy::UnsignedFromSize<sizeof(T)>;
     if constexpr (sizeof(T) < 4) {
-      return {gather<T>, scatter<T>, nullptr, nullptr};
+      return {gather<T>, scatter<T>, gather_narrow<Bits>, nullptr, nullptr};
     } else {
-      return {gather<Bits>, scatter<Bits>, unzip<Bits>, zip<Bits>};
+      return {gather<Bits>, scatter<Bits>, gather<Bits>, unzip<Bits>, zip<Bits>};
     }
   });
 }
@@ -334,8 +275,22 @@ void count_from(std::int64_t first, const Patch& patch, std::int64_t* lanes) {
   }
 }
 
+void write_past_cache(const std::byte* bytes, std::size_t size, std::byte* memory) {
+  const hn::ScalableTag<std::uint8_t> tag;
+  const auto* from = reinterpret_cast<const std::uint8_t*>(bytes);
+  auto* to = reinterpret_cast<std::uint8_t*>(memory);
+  const std::size_t head = std::min(size, -reinterpret_cast<std::uintptr_t>(to) % line_bytes);
+  const std::size_t tail = size - (size - head) % line_bytes;
+  for (std::size_t at = head; at < tail; at += hn::Lanes(tag))
+    hn::Stream(hn::LoadU(tag, from + at), tag, to + at);
+  std::memcpy(to, from, head);
+  std::memcpy(to + tail, from + tail, size - tail);
+}
+
 void provide(Routines& all) {
+  all.write_past_cache = write_past_cache;
   all.count_from = count_from;
+  all.flush_writes = hwy::FlushStream;
   all.transfers = transfers;
   all.round_to_half = is_native_half<Half> ? round_to_half : nullptr;
 }

@@ -44,7 +44,7 @@ constexpr bool is_native_half =
 /// A vector of neighbours.
 template <class LaneTag, class Stored>
 HWY_INLINE hn::Vec<LaneTag> load_lanes(LaneTag tag, const Stored* from) {
-  if constexpr (sizeof(Stored) >= 4) {
+  if constexpr (std::same_as<Stored, hn::TFromD<LaneTag>>) {
     return hn::LoadU(tag, from);
   } else if constexpr (std::integral<Stored>) {
     const hn::RebindToSigned<LaneTag> signed_tag;
