@@ -147,6 +147,35 @@ TEST_F(CpuLayouts, WriteLargeResultsPastTheCache) {
   }
 }
 
+TEST_F(CpuLayouts, ComputeOnSeveralNarrowIntegersInALane) {
+  for (const Dtype dtype : {int8, uint8, int16, uint16}) {
+    const Lengths shape{dice_.between(16, 260), dice_.between(256, 4400)};
+    const Tensor x = dice_.tensor(dtype, shape);
+    const Tensor y = dice_.tensor(dtype, {shape[1], shape[0]});
+    const Tensor row = dice_.tensor(dtype, {shape[1]});
+    const Array a = upload(x);
+    const std::vector results{(a - transpose(upload(y))) * upload(row) + 77, ~(-a ^ upload(row))};
+    eval(results);
+    const auto wide = [](const Tensor& each) { return upload(each).to_vector<std::int64_t>(); };
+    const std::array in{wide(x), wide(oracle::transpose(y, {1, 0})), wide(row)};
+    const std::array out{results[0].to_vector<std::int64_t>(),
+                         results[1].to_vector<std::int64_t>()};
+    std::int64_t wrong_bits = 0;
+    for (std::size_t i = 0; i < in[0].size(); ++i) {
+      const std::int64_t of_row = in[2][i % in[2].size()];
+      wrong_bits |= out[0][i] ^ ((in[0][i] - in[1][i]) * of_row + 77);
+      wrong_bits |= out[1][i] ^ ~(-in[0][i] ^ of_row);
+    }
+    EXPECT_EQ(wrong_bits % (std::int64_t{1} << 8 * itemsize(dtype)), 0) << describe(x);
+  }
+  const Tensor p = dice_.tensor(bool_, {5000});
+  const Tensor q = dice_.tensor(bool_, {5000});
+  const std::array in{upload(p).to_vector<int>(), upload(q).to_vector<int>()};
+  const auto found = (upload(p) & ~upload(q)).to_vector<int>();
+  for (std::size_t i = 0; i < found.size(); ++i)
+    ASSERT_EQ(found[i], in[0][i] & (1 - in[1][i])) << i;
+}
+
 TEST_F(CpuLayouts, BroadcastOverShortRows) {
   for (std::int64_t length = 2; length < 20; ++length) {
     const Tensor x = dice_.tensor(dice_.pick(dtypes()), {701, length});

@@ -6,7 +6,7 @@
 
 #include "ir/kernel.hpp"
 
-// Changes that spare a reduction's body its 64-bit lanes.
+// Changes that give a body narrower lanes, or fewer.
 namespace headroom::backend::cpu {
 
 /// Drops a body's last result, if that is a position input which nothing else needs. Returns which.
@@ -14,5 +14,11 @@ std::optional<std::size_t> drop_position(ir::Function& body, std::span<const ir:
 
 /// Has a sum of narrow integers pair them in 32 bits, which have room for a `Folder`'s chunk.
 void pair_narrow_terms(ir::Function& body, ir::Reduction& reduction);
+
+/// For a map of narrow integers or booleans whose every bit depends on no higher one: the same over
+/// lanes that hold elements as memory does, two or four to each. The immediate of its arithmetic is
+/// their size.
+std::optional<ir::Function> densified(const ir::Function& body, std::span<const ir::Operand> inputs,
+                                      std::span<const ir::Operand> outputs);
 
 }  // namespace headroom::backend::cpu

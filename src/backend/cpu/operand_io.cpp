@@ -159,23 +159,31 @@ void OperandIo::copy_out(const Rows& rows, Register values, std::int64_t element
 }
 
 void OperandIo::scatter(const std::byte* lanes, Patch patch, std::int64_t offset) const {
-  if (bypasses_cache_ && patch.stride == 1 && patch.rows == 1)
-    return write_past_cache(lanes, patch.count, address(offset));
-  patch.ahead = ahead_;
-  transfers_.scatter(lanes, patch, address(offset));
+  if (!bypasses_cache_ || patch.stride != 1 || patch.rows > 1) {
+    patch.ahead = ahead_;
+    return transfers_.scatter(lanes, patch, address(offset));
+  }
+  if (item_bytes_ == lane_bytes_) return write_past_cache(lanes, patch.count, offset);
+  alignas(line_bytes) std::array<std::byte, 2 * tile_lanes> narrowed;
+  transfers_.scatter(lanes, {patch.count, 1}, narrowed.data());
+  write_past_cache(narrowed.data(), patch.count, offset);
 }
 
-void OperandIo::write_past_cache(const std::byte* lanes, int count, std::byte* memory) const {
-  alignas(line_bytes) std::array<std::byte, 2 * tile_lanes> narrowed;
-  if (item_bytes_ < lane_bytes_) {
-    transfers_.scatter(lanes, {count, 1}, narrowed.data());
-    lanes = narrowed.data();
-  }
+void OperandIo::write_past_cache(const std::byte* elements, int count, std::int64_t offset) const {
   // The lines at a row's ends may not be written whole, and then they are fetched after all.
-  for (const std::byte* end : {memory, memory + count * item_bytes_}) {
+  for (const std::byte* end : {address(offset), address(offset + count)}) {
     if ((reinterpret_cast<std::uintptr_t>(end) + ahead_) % line_bytes != 0) prefetch(end, ahead_);
   }
-  routines().write_past_cache(lanes, count * item_bytes_, memory);
+  routines().write_past_cache(elements, count * item_bytes_, address(offset));
+}
+
+Register OperandIo::stored_target(const Rows& rows) const {
+  return bypasses_cache_ ? staging_.front() : stored({rows, 0, 1});
+}
+
+void OperandIo::store_as_they_are(const Rows& rows) const {
+  if (bypasses_cache_)
+    write_past_cache(staging_.front().data, rows.count(), rows.offset(strides_.data()));
 }
 
 Register OperandIo::stored(const Stack& stack) const {

@@ -16,14 +16,25 @@ namespace headroom::backend::cpu {
 
 inline constexpr std::size_t most_axes = max_ndim + 2;
 
+struct Range {
+  std::int64_t begin;
+  std::int64_t end;
+
+  [[nodiscard]] std::int64_t size() const { return end - begin; }
+};
+
 /// Some of a kernel's axes, walked as one flat range.
 struct AxisRange {
   std::size_t first = 0;
   std::span<const std::uint64_t> extents;
 
   [[nodiscard]] std::size_t last() const { return first + extents.size() - 1; }
-  [[nodiscard]] std::int64_t last_extent() const {
-    return static_cast<std::int64_t>(extents.back());
+  [[nodiscard]] std::int64_t extent(std::size_t axis) const {
+    return static_cast<std::int64_t>(extents[axis - first]);
+  }
+  [[nodiscard]] std::int64_t last_extent() const { return extent(last()); }
+  [[nodiscard]] std::int64_t elements_from(std::size_t axis) const {
+    return axis > last() ? 1 : extent(axis) * elements_from(axis + 1);
   }
 };
 
@@ -102,6 +113,9 @@ class OperandIo {
 
   /// The stack's elements as they are stored, or null unless they all lie side by side.
   [[nodiscard]] Register stored(const Stack& stack) const;
+  /// As `target` and `store`, for lanes that hold such elements as they are.
+  [[nodiscard]] Register stored_target(const Rows& rows) const;
+  void store_as_they_are(const Rows& rows) const;
   /// Calls `visit(memory, first lane, patch)` until all the lanes are covered.
   template <class Visitor>
   void each_stored_patch(const Rows& rows, Visitor visit) const {
@@ -139,7 +153,7 @@ class OperandIo {
   [[nodiscard]] Patch patch_of(const Stack& stack) const;
   void gather(std::int64_t offset, Patch patch, std::byte* lanes) const;
   void scatter(const std::byte* lanes, Patch patch, std::int64_t offset) const;
-  void write_past_cache(const std::byte* lanes, int count, std::byte* memory) const;
+  void write_past_cache(const std::byte* elements, int count, std::int64_t offset) const;
   [[nodiscard]] std::byte* address(std::int64_t offset) const;
 
   std::byte* buffer_;
@@ -158,6 +172,12 @@ class OperandIo {
   std::int64_t item_bytes_;
   std::int64_t lane_bytes_;
   Transfers transfers_;
+};
+
+struct Input {
+  /// Among the body's.
+  std::size_t index;
+  OperandIo io;
 };
 
 template <class Visitor>

@@ -52,6 +52,8 @@ struct Routines {
 
   /// For an exact instruction. `operand` is the type of its last operand.
   Routine (*exact)(ir::Op op, Dtype operand, Dtype result);
+  /// For the arithmetic of a `densified` function.
+  Routine (*dense)(ir::Op op, std::size_t item_bytes);
   /// For the other functions of floats.
   Routine (*approximate)(ir::Op op, Dtype type);
   /// (four counter words, two key words, four results)

@@ -37,6 +37,10 @@ KernelCode::KernelCode(const ir::Kernel& kernel)
   }
   if (skeleton.pack > 1) stages.body = packed(kernel);
   body = assemble(kernel.form() == ir::Form::map ? for_storing(stages.body) : stages.body, uniform);
+  if (kernel.form() == ir::Form::map && skeleton.pack == 1) {
+    if (const auto dense = densified(stages.body, inputs, outputs))
+      dense_body = assemble(*dense, uniform);
+  }
   if (reduction && reduction->pairing && body.forwarded && skeleton.pack == 1) {
     const Dtype stored = inputs[*body.forwarded].type;
     if ((stored == bool_ ? int32 : widened(stored)) == reduction->pair->inputs.front())

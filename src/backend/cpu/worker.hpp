@@ -29,6 +29,8 @@ struct KernelCode {
   ir::ParameterLayout layout;
   /// A row map's has only inputs, which its stages share.
   Bytecode body;
+  /// A map's, if its lanes can each hold several elements.
+  std::optional<Bytecode> dense_body;
   /// The input that gives an argmax its positions, if the body is spared from passing them on.
   std::optional<std::size_t> position;
   std::vector<RowStage> row_stages;
@@ -49,19 +51,6 @@ class Worker {
   void take_part(const Dispatch& dispatch, os::ThreadPool::Tasks& groups, LocalMemory& locals);
 
  protected:
-  struct Input {
-    /// Among the body's.
-    std::size_t index;
-    OperandIo io;
-  };
-
-  struct Range {
-    std::int64_t begin;
-    std::int64_t end;
-
-    [[nodiscard]] std::int64_t size() const { return end - begin; }
-  };
-
   /// A group is one split of a run of kept elements.
   struct Share {
     Range kept;

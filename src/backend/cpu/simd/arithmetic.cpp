@@ -14,6 +14,7 @@
 #include <hwy/foreach_target.h>  // Must precede highway.h.
 
 #include <hwy/highway.h>
+#include <array>
 
 #include "backend/cpu/simd/lanewise-inl.hpp"
 
@@ -115,7 +116,42 @@ Routine exact(Op op, Dtype operand, Dtype result) {
   return lanewise<Select, int64_t, int32_t, int64_t, int64_t>;
 }
 
+/// A block is a line, of elements of `T`.
+template <Op Operation, class T, std::size_t... I>
+void densewise(Operands operands, const Active& active) {
+  using Element [[gnu::may_alias]] = T;
+  const Register result = operands[sizeof...(I)];
+  const std::array from{operands[I]...};
+  for (const auto [begin, end] : active.blocks) {
+    for (std::uint32_t first = begin; first < end; first += block_lanes) {
+      auto* to = reinterpret_cast<Element*>(result.block<int32_t>(first));
+      const Element* blocks[]{reinterpret_cast<Element*>(
+          from[I].template block<int32_t>(first))...};  // NOLINT(*-c-arrays)
+      prefetch(to, result.ahead);
+      (prefetch(blocks[I], from[I].ahead), ...);
+#pragma omp simd
+      for (std::size_t i = 0; i < line_bytes / sizeof(T); ++i)
+        to[i] = static_cast<T>(ir::Exact<Operation>{}(std::uint32_t{blocks[I][i]}...));
+    }
+  }
+}
+
+template <class T>
+Routine dense_of(Op op) {
+  switch (op) {
+    case Op::add: return densewise<Op::add, T, 0, 1>;
+    case Op::subtract: return densewise<Op::subtract, T, 0, 1>;
+    case Op::multiply: return densewise<Op::multiply, T, 0, 1>;
+    default: return densewise<Op::negate, T, 0>;
+  }
+}
+
+Routine dense(Op op, std::size_t item_bytes) {
+  return item_bytes == 1 ? dense_of<std::uint8_t>(op) : dense_of<std::uint16_t>(op);
+}
+
 void provide(Routines& all) {
+  all.dense = dense;
   all.instruction_set = hwy::TargetName(HWY_TARGET);
   all.exact = exact;
 }

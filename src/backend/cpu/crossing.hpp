@@ -1,0 +1,74 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "backend/cpu/operand_io.hpp"
+#include "backend/cpu/panel.hpp"
+#include "base/shape.hpp"
+
+namespace headroom::backend::cpu {
+
+/// An input that lies across the lanes would use one element of each line that it fetched. So it is
+/// read in panels of several rows, and the map follows those. The map's axes are, in order: outer
+/// ones, the *cross* axis along which such inputs lie, middle ones, and the last.
+class Crossing {
+ public:
+  /// Finds those inputs, and aims all the prefetches.
+  void plan(AxisRange axes, std::span<Input> inputs, std::span<OperandIo> outputs);
+  [[nodiscard]] bool has_panels() const { return count_ > 0; }
+  [[nodiscard]] bool has_panel(const OperandIo& input) const {
+    return std::ranges::count(std::span(crosswise_).first(count_), &input) > 0;
+  }
+
+  /// Loads each panel of one of so many shares, and calls `visit(range)` for its runs of elements.
+  template <class Visitor>
+  void each_run(std::int64_t share, std::int64_t shares, Visitor visit);
+  /// Where an element of the present run is in the input's panel, or null if that has none.
+  [[nodiscard]] std::byte* find(const OperandIo& input, std::int64_t element);
+
+ private:
+  static constexpr std::size_t most_panels = 2;
+
+  void find_crosswise(std::span<Input> inputs);
+  void shape_panels();
+  void aim_prefetches(std::span<Input> inputs, std::span<OperandIo> outputs);
+  /// Returns its first row.
+  Range load(std::int64_t panel);
+
+  AxisRange axes_;
+  std::size_t cross_axis_ = 0;
+  std::array<OperandIo*, most_panels> crosswise_{};
+  std::array<Panel, most_panels> panels_;
+  std::size_t count_ = 0;
+  /// Whether a panel has whole rows, with no gaps, so that they make one run.
+  bool is_flat_ = false;
+  std::int64_t rows_ = 0;
+  std::int64_t columns_ = 0;
+  std::int64_t pitch_ = 0;
+  /// The map's elements from one row of a panel to the next.
+  std::int64_t row_step_ = 0;
+  std::int64_t panel_count_ = 0;
+  std::int64_t rows_loaded_ = 0;
+  /// From an element of the present run to its place in a panel.
+  std::int64_t shift_ = 0;
+};
+
+template <class Visitor>
+void Crossing::each_run(std::int64_t share, std::int64_t shares, Visitor visit) {
+  const std::int64_t each = ceil_div(panel_count_, shares);
+  for (std::int64_t at = share * each; at < std::min(panel_count_, (share + 1) * each); ++at) {
+    const Range top = load(at);
+    const std::int64_t length = top.size() * (is_flat_ ? rows_loaded_ : 1);
+    for (std::int64_t row = 0; row < (is_flat_ ? 1 : rows_loaded_); ++row) {
+      const std::int64_t first = top.begin + row * row_step_;
+      shift_ = row * pitch_ - first;
+      visit(Range{first, first + length});
+    }
+  }
+}
+
+}  // namespace headroom::backend::cpu
