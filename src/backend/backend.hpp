@@ -101,8 +101,6 @@ struct Dispatch {
   std::span<Buffer* const> buffers;
   std::span<const std::uint64_t> parameters;
   std::int64_t groups = 0;
-  /// The kernel's own. Needed only by a device that has double groups.
-  int group_size = 0;
 };
 
 /// Launches that are encoded once, and run many times. It refers to the dispatches that it was made
@@ -145,7 +143,8 @@ class Backend {
   /// All that a binary depends on besides its source: the device, the compiler and its options.
   [[nodiscard]] virtual std::string toolchain() const = 0;
   virtual std::unique_ptr<Program> compile(const ir::Kernel& kernel, const std::string& source) = 0;
-  virtual std::unique_ptr<Program> load(std::span<const std::byte> binary) = 0;
+  virtual std::unique_ptr<Program> load(const ir::Kernel& kernel,
+                                        std::span<const std::byte> binary) = 0;
 
   /// Queues launches and starts them. Their spans need not outlive the call.
   virtual void submit(std::span<const Dispatch> commands) = 0;

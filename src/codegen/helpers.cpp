@@ -131,8 +131,10 @@ std::string atomic_name(const Dialect& dialect, Op op, Dtype type) {
 void emit_helpers(Writer& out, const Dialect& dialect, const ir::Function& function) {
   if (function.has(Op::philox)) emit_philox(out);
   if (function.has(Op::normal_radius) || function.has(Op::turn_sine)) out.verbatim(box_muller);
-  const bool has_halves = std::ranges::count(function.code, float16, &ir::Instruction::type) > 0;
-  if (has_halves || std::ranges::any_of(function.code, is_quick)) out.verbatim(ordinary);
+  const auto is_ordinary = [&](const ir::Instruction& instruction) {
+    return is_quick(instruction) || divides_halves(function, instruction);
+  };
+  if (std::ranges::any_of(function.code, is_ordinary)) out.verbatim(ordinary);
   if (!function.checks.empty()) out.verbatim(report);
   std::set<std::pair<Op, Dtype>> defined;
   for (const ir::Instruction& instruction : function.code) {

@@ -171,9 +171,11 @@ class RowFold {
 void take_seats(Frame& frame, std::size_t folds) {
   Writer& out = frame.out;
   out.line("SHARED u32 missing_mail[{}];", frame.skeleton.group_size);
+  out.verbatim("#ifdef WARP\n");
   out.line("SHARED u32 unserved[{}];", folds);
   out.line("if (rank < {}) unserved[rank] = 0;", folds);
   out.line("BARRIER;");
+  out.verbatim("#endif\n");
   out.line("u32 seats = splits - 1;");
   for (int shift = 1; 1 << shift < frame.skeleton.group_size; shift *= 2)
     out.line("seats |= seats >> {};", shift);

@@ -44,8 +44,7 @@ class Player::Reel {
       for (const auto [place, cue] : command.cued)
         words_.push_back({&line.parameters[place], command.parameters[place], cue.index});
       if (blank_count() > blanks_before) changing_.push_back(dispatches_.size());
-      dispatches_.push_back({line.program.get(), line.buffers, line.parameters, command.groups,
-                             command.kernel.skeleton.group_size});
+      dispatches_.push_back({line.program.get(), line.buffers, line.parameters, command.groups});
     }
     encoders_.emplace(device, dispatches_, changing_, encoders);
   }

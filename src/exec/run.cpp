@@ -68,7 +68,7 @@ void Submitter::queue(Step& step, const Held& held) const {
     }
     programs.push_back(device.kernels().get(command.kernel, command.digest));
     dispatches.push_back({programs.back().get(), std::span(buffers).subspan(first_buffer),
-                          command.parameters, command.groups, command.kernel.skeleton.group_size});
+                          command.parameters, command.groups});
     if (os::logging(os::Topic::launches)) log_launch(job_, command);
   }
   device.queue().submit(dispatches);

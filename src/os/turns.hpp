@@ -26,8 +26,10 @@ class Turns {
     return true;
   }
 
-  /// For the thread that is acting: how long ago its turn came.
-  [[nodiscard]] Clock::duration lateness() const { return Clock::now() - passed_at_; }
+  /// For the thread that is acting: how long ago the turn before it ended.
+  [[nodiscard]] Clock::duration lateness() const {
+    return next_ == 0 ? Clock::duration{} : Clock::now() - passed_at_;
+  }
 
   /// For a thread that will never finish its turn.
   void abandon() {
@@ -48,7 +50,7 @@ class Turns {
     changed_.wait(lock, has_passed);
   }
 
-  Clock::time_point passed_at_ = Clock::now();
+  Clock::time_point passed_at_;
   std::mutex mutex_;
   std::condition_variable changed_;
   std::atomic<std::int64_t> next_ = 0;

@@ -78,7 +78,7 @@ ProgramRef KernelCache::build(const ir::Kernel& kernel) {
   const Digest key = digest_of(std::as_bytes(std::span(identity)));
   if (const auto binary = disk_cache().find(key)) {
     try {
-      ProgramRef program = backend_.load(*binary);
+      ProgramRef program = backend_.load(kernel, *binary);
       ++tally.disk_cache_hits;
       return program;
     } catch (const OutOfMemory&) {

@@ -89,6 +89,11 @@ class Lowering {
       work_.has_loop = std::ranges::any_of(fused.kernel.calls, [](const ir::Call& call) {
         return call.function->has(ir::Op::begin_loop);
       });
+      work_.streams_input = std::ranges::any_of(fused.arguments, [&](const Argument& input) {
+        return input.segment_elements > 0 &&
+               (input.view.strides.empty() || 4 * elements_reached(fused.space.shape, input.view) >
+                                                  element_count(fused.space.shape));
+      });
     }
     for (const ir::Operand& input : fused.kernel.inputs) {
       if (input.source == Source::memory)
@@ -97,11 +102,6 @@ class Lowering {
     for (const ir::Operand& output : fused.kernel.outputs) {
       if (!reduces()) work_.item_bytes = std::max(work_.item_bytes, itemsize(output.type));
     }
-    work_.streams_input = std::ranges::any_of(fused.arguments, [&](const Argument& input) {
-      return input.segment_elements > 0 &&
-             (input.view.strides.empty() || 4 * elements_reached(fused.space.shape, input.view) >
-                                                element_count(fused.space.shape));
-    });
     // A launch does its own loads, which coalesce only if neighbouring threads take neighbours.
     if (work_.item_bytes == 0) work_.item_bytes = fused.outputs.empty() ? 16 : 4;
   }

@@ -24,8 +24,15 @@ using testing::IsEmpty;
 
 std::unique_ptr<Backend> first_card() { return std::move(discover_cuda().devices.at(0)); }
 
+ir::Kernel with_groups_of(std::uint16_t threads) {
+  ir::Kernel kernel;
+  kernel.skeleton.group_size = threads;
+  return kernel;
+}
+
 std::unique_ptr<Program> three_buffer_kernel(Backend& card) {
-  return card.compile(ir::Kernel{}, "void headroom_kernel(int* a, int* b, int* c, Words p) {}");
+  return card.compile(with_groups_of(256),
+                      "void headroom_kernel(int* a, int* b, int* c, Words p) {}");
 }
 
 void launch(Backend& card, Program& program, Buffer& buffer, std::int64_t groups = 1) {
@@ -40,7 +47,7 @@ void do_everything(Backend& card) {
   const auto buffer = card.allocate(64);
   const std::array<std::uint32_t, 3> sent{1, 2, 3};
   card.write(*buffer, 8, std::as_bytes(std::span(sent)));
-  const auto program = card.load(three_buffer_kernel(card)->binary());
+  const auto program = card.load(with_groups_of(256), three_buffer_kernel(card)->binary());
   launch(card, *program, *buffer);
   const auto fence = card.fence();
   fence->wait();

@@ -99,7 +99,7 @@ TEST_F(OpenclBackend, RunsAKernelFromSourceAndFromItsBinary) {
   in_new_process({}, [] {
     Rig rig;
     rig.expect_to_work();
-    rig.program = rig.device->load(rig.program->binary());
+    rig.program = rig.device->load(ir::Kernel{}, rig.program->binary());
     rig.expect_to_work();
     EXPECT_THAT(message_of([&] { rig.device->compile(ir::Kernel{}, "no_such_type x;"); }),
                 HasSubstr("no_such_type"));

@@ -103,7 +103,8 @@ class CpuBackend final : public Backend {
     return std::make_unique<cpu::TiledProgram>(kernel);
   }
 
-  std::unique_ptr<Program> load(std::span<const std::byte> /*binary*/) override {
+  std::unique_ptr<Program> load(const ir::Kernel& /*kernel*/,
+                                std::span<const std::byte> /*binary*/) override {
     fail("cpu: its kernels have no binary form");
   }
 

@@ -7,6 +7,7 @@
 #include "backend/cuda/launch.hpp"
 #include "backend/cuda/memory.hpp"
 #include "codegen/emit.hpp"
+#include "ir/kernel.hpp"
 
 namespace headroom::backend::cuda {
 namespace {
@@ -76,13 +77,15 @@ class CudaDevice final : public Backend {
 
   [[nodiscard]] std::string toolchain() const override { return compiler_.toolchain(); }
 
-  std::unique_ptr<Program> compile(const ir::Kernel& /*kernel*/,
-                                   const std::string& source) override {
-    return make_program(context(), compiler_.compile(card_.name, source));
+  std::unique_ptr<Program> compile(const ir::Kernel& kernel, const std::string& source) override {
+    return make_program(context(), compiler_.compile(card_.name, source),
+                        kernel.skeleton.group_size);
   }
 
-  std::unique_ptr<Program> load(std::span<const std::byte> binary) override {
-    return make_program(context(), std::vector(binary.begin(), binary.end()));
+  std::unique_ptr<Program> load(const ir::Kernel& kernel,
+                                std::span<const std::byte> binary) override {
+    return make_program(context(), std::vector(binary.begin(), binary.end()),
+                        kernel.skeleton.group_size);
   }
 
   void submit(std::span<const Dispatch> commands) override { launch(stream(), commands); }

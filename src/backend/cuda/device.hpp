@@ -11,7 +11,6 @@ namespace headroom::backend::cuda {
 /// Launches take up to 4 KiB of arguments, on every card.
 inline constexpr std::size_t max_buffers = 30;
 inline constexpr std::size_t max_parameter_bytes = 4096 - max_buffers * sizeof(Address);
-inline constexpr int group_size = 256;
 
 std::unique_ptr<Backend> make_device(Card card, Compiler compiler, Description description);
 

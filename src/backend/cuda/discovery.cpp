@@ -53,7 +53,7 @@ Description describe(const Card& card) {
                    .float64 = true},
           .capacity = {.buffers = max_buffers,
                        .parameter_bytes = max_parameter_bytes,
-                       .group_size = group_size,
+                       .group_size = 256,
                        .has_double_groups = true,
                        .compute_units = attribute(card, Attribute::multiprocessor_count),
                        .concurrent_groups = 2 * attribute(card, Attribute::multiprocessor_count),

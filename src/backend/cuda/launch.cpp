@@ -1,6 +1,5 @@
 #include "backend/cuda/launch.hpp"
 
-#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <limits>
@@ -17,17 +16,20 @@ namespace {
 
 class CudaProgram final : public Program {
  public:
-  CudaProgram(const std::shared_ptr<const Context>& context, std::vector<std::byte> cubin)
-      : cubin_(std::move(cubin)), module_(context, cubin_.data()) {
+  CudaProgram(const std::shared_ptr<const Context>& context, std::vector<std::byte> cubin,
+              unsigned threads)
+      : cubin_(std::move(cubin)), module_(context, cubin_.data()), threads_(threads) {
     context->call(context->api().find_function, &function_, module_.get(), codegen::entry_point);
   }
 
   [[nodiscard]] std::vector<std::byte> binary() const override { return cubin_; }
   [[nodiscard]] FunctionHandle function() const { return function_; }
+  [[nodiscard]] unsigned threads() const { return threads_; }
 
  private:
   std::vector<std::byte> cubin_;  // A driver that loads lazily may come back to it.
   Module module_;
+  unsigned threads_;
   FunctionHandle function_ = nullptr;
 };
 
@@ -47,9 +49,10 @@ void as_kernel_node(const Card& card, const Dispatch& command, Use use) {
   }
   // The driver only reads through these pointers.
   arguments[count] = const_cast<std::uint64_t*>(command.parameters.data());
-  use(KernelNode{.function = static_cast<const CudaProgram*>(command.program)->function(),
+  const auto& program = *static_cast<const CudaProgram*>(command.program);
+  use(KernelNode{.function = program.function(),
                  .grid = {static_cast<unsigned>(command.groups), 1, 1},
-                 .block = {static_cast<unsigned>(std::max(command.group_size, group_size)), 1, 1},
+                 .block = {program.threads(), 1, 1},
                  .arguments = arguments.data()});
 }
 
@@ -110,8 +113,8 @@ class CudaGraph final : public CommandBuffer {
 }  // namespace
 
 std::unique_ptr<Program> make_program(const std::shared_ptr<const Context>& context,
-                                      std::vector<std::byte> cubin) {
-  return std::make_unique<CudaProgram>(context, std::move(cubin));
+                                      std::vector<std::byte> cubin, unsigned threads) {
+  return std::make_unique<CudaProgram>(context, std::move(cubin), threads);
 }
 
 void launch(const Stream& stream, std::span<const Dispatch> commands) {

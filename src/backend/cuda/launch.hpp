@@ -12,7 +12,7 @@
 namespace headroom::backend::cuda {
 
 std::unique_ptr<Program> make_program(const std::shared_ptr<const Context>& context,
-                                      std::vector<std::byte> cubin);
+                                      std::vector<std::byte> cubin, unsigned threads);
 
 void launch(const Stream& stream, std::span<const Dispatch> commands);
 

@@ -62,7 +62,8 @@ class MetalDevice final : public Backend {
     return std::make_unique<MetalProgram>(device_, info().name, source, kernel.skeleton.group_size);
   }
 
-  std::unique_ptr<Program> load(std::span<const std::byte> /*binary*/) override {
+  std::unique_ptr<Program> load(const ir::Kernel& /*kernel*/,
+                                std::span<const std::byte> /*binary*/) override {
     fail("{}: Metal's kernels are built from source only", info().name);
   }
 

@@ -127,7 +127,8 @@ class OpenclDevice final : public Backend {
     return std::make_unique<OpenclProgram>(driver_, target_, session().context.get(), source);
   }
 
-  std::unique_ptr<Program> load(std::span<const std::byte> binary) override {
+  std::unique_ptr<Program> load(const ir::Kernel& /*kernel*/,
+                                std::span<const std::byte> binary) override {
     return std::make_unique<OpenclProgram>(driver_, target_, session().context.get(), binary);
   }
 

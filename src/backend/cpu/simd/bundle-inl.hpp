@@ -13,14 +13,12 @@
 
 #include <hwy/highway.h>
 
-#include "backend/cpu/tile.hpp"
+#include "backend/cpu/simd/vectors-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace headroom::backend::cpu::HWY_NAMESPACE {
 
-namespace hn = hwy::HWY_NAMESPACE;
-
-using FloatTag = hn::CappedTag<float, block_lanes>;
+using FloatTag = Tag<float>;
 using IntTag = hn::RebindToSigned<FloatTag>;
 
 template <class Part, int Size>
@@ -116,7 +114,7 @@ HWY_INLINE bool in_all_lanes(const Bundle<Part, Size>& holds) {
   return hn::AllTrue(FloatTag{}, all);
 }
 
-inline constexpr std::uint32_t vector_lanes = hn::MaxLanes(FloatTag{});
+inline constexpr std::uint32_t vector_lanes = lanes_of<float>;
 
 template <int Size>
 HWY_INLINE Floats<Size> load(Register from, std::uint32_t first) {
