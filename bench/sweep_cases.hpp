@@ -123,6 +123,7 @@ class Cases {
     }
     list("broadcast.outer", {{side(n_), 1}, {side(n_)}}, add);
     list("broadcast.middle", {{n_ / 10'000, 100, 100}, {n_ / 10'000, 1, 100}}, add);
+    list("broadcast.middle", {{n_ / 15, 5, 3}, {n_ / 15, 1, 3}}, add);
   }
 
   void reductions() {
@@ -156,6 +157,8 @@ class Cases {
     for (const hr::Axes& axes : {hr::Axes{0, 2, 1}, {1, 0, 2}, {2, 1, 0}}) {
       transpose({edge - 1, edge, edge + 1}, axes);
     }
+    for (const std::int64_t small : {3, 8, 20})
+      transpose({n_ / (small * small), small, small}, {0, 2, 1});
   }
 
   void softmaxes() {

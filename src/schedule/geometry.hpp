@@ -20,8 +20,6 @@ struct Geometry {
   std::int64_t groups = 0;
   /// Whether the work is worth a kernel that knows how its operands lie.
   bool is_tailored = false;
-  /// Whether a scan's splits pass the carry to each other, within one launch.
-  bool splits_take_turns = false;
 };
 
 struct Workload {

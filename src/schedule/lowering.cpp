@@ -199,7 +199,7 @@ class Lowering {
       ir::Skeleton& skeleton = geometry.skeleton;
       const Bound ledger{
           {Source::memory, state.front()}, window.accesses.back().view, {Binding::scratch}};
-      const bool has_bounds = skeleton.is_split && !geometry.splits_take_turns;
+      const bool has_bounds = skeleton.is_split && budget_.capacity.group_size > 1;
       if (has_bounds) {
         skeleton.form = ir::Form::scan_totals;
         add_command(fused_.kernel, window, geometry, inputs(window), {ledger}, row_length);

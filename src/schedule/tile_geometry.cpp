@@ -58,7 +58,6 @@ void spread_scan(Geometry& geometry, const Window& window, const Workload& work)
   geometry.splits = ceil_div(reduced, geometry.split_length);
   geometry.groups =
       is_split ? strips(true).count() * geometry.splits : std::min(tasks, strips(false).count());
-  geometry.splits_take_turns = true;
 }
 
 }  // namespace

@@ -130,6 +130,19 @@ TEST_F(CpuLayouts, TransposeEveryType) {
     EXPECT_TRUE(matches(transpose(upload(cube), order), oracle::transpose(cube, order)));
 }
 
+TEST_F(CpuLayouts, TransposeAndBroadcastTinyMatrices) {
+  for (const Dtype dtype : dtypes()) {
+    const Lengths shape =
+        dice_.pick({Lengths{3, 400, 3, 3}, {90, 17, 2, 2}, {300, 2, 3, 2}, {5, 40, 9, 7}});
+    const Tensor x = dice_.tensor(dtype, shape);
+    const Tensor y = dice_.tensor(dtype, {shape[1], 1, shape[2]});
+    const Lengths order{0, 1, 3, 2};
+    EXPECT_TRUE(matches(transpose(upload(x), order) * upload(y),
+                        oracle::elementwise("multiply", {oracle::transpose(x, order), y})))
+        << describe(x);
+  }
+}
+
 TEST_F(CpuLayouts, WriteLargeResultsPastTheCache) {
   constexpr std::int64_t rows = 5801;
   constexpr std::int64_t columns = 5807;

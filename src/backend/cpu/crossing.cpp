@@ -36,6 +36,8 @@ void Crossing::find_crosswise(std::span<Input> inputs) {
   }
   // Short rows that do not follow on from each other would make tiles too short.
   if (cross_axis_ + 1 < last && axes_.last_extent() < 64) count_ = 0;
+  // A tile that holds whole planes uses all of each line.
+  if (count_ > 0 && axes_.elements_from(cross_axis_) <= tile_lanes) count_ = 0;
 }
 
 void Crossing::shape_panels() {

@@ -16,12 +16,18 @@ class MapWorker final : public Worker {
   void prepare() override {
     if (code_.skeleton.pack == 1) crossing_.plan(kept_, inputs_, outputs_);
     in_lane_ = 1;
-    if (dense_body_ && kept_.last_extent() >= tile_lanes / 4 && all_lie_side_by_side()) {
+    if (dense_body_ && has_long_rows() && all_lie_side_by_side()) {
       in_lane_ = 4 / outputs_.front().item_bytes();
       std::ranges::copy(body_.inputs(), dense_body_->inputs().begin());
       restart(*dense_body_);
     }
-    if (!looks_ahead()) spare_the_cache();
+    if (looks_ahead()) return;
+    for (OperandIo& output : outputs_) spare_the_cache(output);
+  }
+
+  /// The ragged end of each takes a tile of its own.
+  [[nodiscard]] bool has_long_rows() const {
+    return kept_.last_extent() >= (kept_.last_extent() % line_bytes == 0 ? 256 : 768);
   }
 
   [[nodiscard]] bool all_lie_side_by_side() const {

@@ -10,6 +10,7 @@ namespace {
 /// Fewer are likely to be in the cache already.
 constexpr std::int64_t least_fetched_elements = 1 << 17;
 constexpr std::int64_t most_cached_bytes = 32 << 20;
+constexpr int longest_pattern = 64;
 constexpr std::uint32_t usual_bytes_ahead = 8192;
 
 /// As one row, if each carries on where the last ended.
@@ -20,7 +21,8 @@ Patch joined(Patch patch) {
 
 }  // namespace
 
-Rows::Rows(AxisRange axes, std::int64_t first, int count) : axes_(axes), count_(count) {
+Rows::Rows(AxisRange axes, std::int64_t first, int count)
+    : axes_(axes), first_(first), count_(count) {
   for (std::size_t axis = axes.extents.size() - 1; axis > 0; --axis) {
     const auto extent = static_cast<std::int64_t>(axes.extents[axis]);
     start_[axis] = first % extent;
@@ -88,12 +90,44 @@ Register OperandIo::load(const Rows& rows) const {
     gather(rows.offset(strides_.data()), {block_lanes, 0}, staging_.front().data);
     return {staging_.front().data, 0};
   }
+  if (has_tiny_patches(rows)) {
+    gather_by_pattern(rows);
+    return staging_.front();
+  }
   for (std::int64_t element = 0; element < std::ssize(staging_); ++element) {
     each_patch(rows, [&](std::int64_t offset, int lane, const Patch& patch) {
       gather(offset + element * within_pack_, patch, staging_[element].data + lane * lane_bytes_);
     });
   }
   return staging_.front();
+}
+
+bool OperandIo::has_tiny_patches(const Rows& rows) const {
+  const AxisRange& axes = rows.axes();
+  return axes.extents.size() > 2 && is_in_memory() && staging_.size() == 1 && !is_even(rows) &&
+         axes.elements_from(axes.last() - 1) < longest_pattern;
+}
+
+/// The last few axes make a pattern of offsets, which repeats along the axis before them.
+void OperandIo::gather_by_pattern(const Rows& rows) const {
+  const AxisRange& axes = rows.axes();
+  std::size_t outer = axes.last() - 2;
+  while (outer > axes.first && axes.elements_from(outer) < longest_pattern) --outer;
+  const auto period = static_cast<int>(axes.elements_from(outer + 1));
+  std::array<std::int64_t, longest_pattern + block_lanes> offsets;
+  Rows({outer + 1, axes.extents.last(axes.last() - outer)}, 0, period)
+      .each(strides_.data(), [&](std::int64_t offset, int lane, const Patch& patch) {
+        routines().count_from(offset, patch, &offsets[lane]);
+      });
+  const std::int64_t span = axes.elements_from(outer);
+  for (int lane = 0, count = 0; lane < rows.count(); lane += count) {
+    const std::int64_t at = rows.first() + lane;
+    const auto phase = static_cast<int>(at % period);
+    count = static_cast<int>(std::min<std::int64_t>(rows.count() - lane, span - at % span));
+    transfers_.gather_pattern(address(Rows(axes, at - phase, 1).offset(strides_.data())),
+                              {std::span(offsets).first(period), stride(outer), phase, ahead_},
+                              count, staging_.front().data + lane * lane_bytes_);
+  }
 }
 
 Register OperandIo::load(const Stack& stack) const {

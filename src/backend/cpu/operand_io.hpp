@@ -44,6 +44,7 @@ class Rows {
   Rows(AxisRange axes, std::int64_t first, int count);
 
   [[nodiscard]] const AxisRange& axes() const { return axes_; }
+  [[nodiscard]] std::int64_t first() const { return first_; }
   [[nodiscard]] int count() const { return count_; }
   [[nodiscard]] bool is_single() const { return first_row_ == count_; }
 
@@ -57,6 +58,7 @@ class Rows {
  private:
   AxisRange axes_;
   std::array<std::int64_t, most_axes> start_{};
+  std::int64_t first_;
   int count_;
   int first_row_;
 };
@@ -151,6 +153,8 @@ class OperandIo {
   template <class Visitor>
   void each_patch(const Rows& rows, Visitor visit) const;
   [[nodiscard]] Patch patch_of(const Stack& stack) const;
+  [[nodiscard]] bool has_tiny_patches(const Rows& rows) const;
+  void gather_by_pattern(const Rows& rows) const;
   void gather(std::int64_t offset, Patch patch, std::byte* lanes) const;
   void scatter(const std::byte* lanes, Patch patch, std::int64_t offset) const;
   void write_past_cache(const std::byte* elements, int count, std::int64_t offset) const;

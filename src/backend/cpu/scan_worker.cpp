@@ -20,7 +20,10 @@ class ScanWorker final : public Worker {
         scan_(scan),
         scanner_(scan, workspace_),
         elements_(workspace_.tile()),
-        within_run_(workspace_.tile()) {}
+        within_run_(workspace_.tile()) {
+    if (code.skeleton.is_split)
+      held_.make_room(tiles_in_tree * tile_lanes, static_cast<std::int64_t>(lane_bytes(scan.type)));
+  }
 
  private:
   /// Some columns, or one row, and the rows of those that are stacked in a tile.
@@ -30,24 +33,24 @@ class ScanWorker final : public Worker {
     Share share;
   };
 
-  [[nodiscard]] Strips strips() const {
-    return {parameter(ParameterLayout::kept_count), kept_.last_extent(),
-            code_.skeleton.runs_along_kept, code_.skeleton.is_split};
+  /// Its kept elements are whole strips.
+  [[nodiscard]] Share strips_of(std::int64_t group) const {
+    const Strips strips(parameter(ParameterLayout::kept_count), kept_.last_extent(),
+                        code_.skeleton.runs_along_kept, code_.skeleton.is_split);
+    const std::int64_t runs = dispatch_.groups / parameter(ParameterLayout::splits);
+    const std::int64_t each = ceil_div(strips.count(), runs);
+    Share share = share_of(group);
+    share.kept = {strips.start(group % runs * each), strips.start((group % runs + 1) * each)};
+    return share;
   }
 
   void prepare() override {
-    spare_the_cache();
+    spare_the_cache(outputs_.front());
     quickest_ = Clock::duration::max();
-    if (code_.skeleton.is_split)
-      held_.make_room(parameter(ParameterLayout::split_length) * strips().widest(),
-                      static_cast<std::int64_t>(lane_bytes(scan_.type)));
   }
 
   void run(std::int64_t group) override {
-    Share share = share_of(group);
-    const std::int64_t runs = dispatch_.groups / parameter(ParameterLayout::splits);
-    const std::int64_t each = ceil_div(strips().count(), runs);
-    share.kept = {strips().start(group % runs * each), strips().start((group % runs + 1) * each)};
+    const Share share = strips_of(group);
     if (code_.skeleton.runs_along_kept) {
       const auto depth_for = [&](std::int64_t columns) {
         return reduced_.extents.size() == 1

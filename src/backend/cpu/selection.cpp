@@ -43,8 +43,9 @@ std::optional<Match> match(const ir::Function& function, ValueId value, Match st
     state.bound |= 1U << term.operand;
     return state;
   }
-  if (instruction.op != term.op || (term.op == Op::cast && instruction.type != term.type) ||
-      !is_free(value))
+  const bool is_dense = is_integer(instruction.type) && instruction.immediate != 0;
+  if (instruction.op != term.op || is_dense ||
+      (term.op == Op::cast && instruction.type != term.type) || !is_free(value))
     return std::nullopt;
   const auto match_all = [&](std::span<const ValueId> operands) {
     std::optional<Match> next = state;

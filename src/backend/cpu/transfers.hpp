@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 #include "backend/cpu/tile.hpp"
 #include "base/shape.hpp"
@@ -25,6 +26,14 @@ struct Patch {
   }
 };
 
+/// Offsets in elements that repeat, `step` further on each time. The lanes start at number `phase`.
+struct Pattern {
+  std::span<const std::int64_t> offsets;
+  std::int64_t step = 0;
+  int phase = 0;
+  std::uint32_t ahead = 0;
+};
+
 /// Moves elements of one type between memory and lanes. They stay within the span of the patch in
 /// memory, but may overwrite a block of lanes after each row.
 struct Transfers {
@@ -33,6 +42,8 @@ struct Transfers {
   void (*scatter)(const std::byte* lanes, const Patch& patch, std::byte* memory);
   /// A gather that leaves narrow elements narrow, and may overwrite two blocks of them.
   void (*gather_as_stored)(const std::byte* memory, const Patch& patch, std::byte* to, int pitch);
+  void (*gather_pattern)(const std::byte* memory, const Pattern& pattern, int count,
+                         std::byte* lanes);
   /// Between `count` packs of four neighbours and four registers. Null for a narrow type.
   void (*unzip)(const std::byte* memory, int count, const Register* elements);
   void (*zip)(const Register* elements, int count, std::byte* memory);

@@ -142,12 +142,10 @@ void Worker::limit_overrun(OperandIo& input, std::span<const std::byte> memory) 
   input.allow_overrun(memory.data() + (is_written ? 0 : memory.size()));
 }
 
-void Worker::spare_the_cache() {
-  for (OperandIo& output : outputs_) {
-    // What has just been read is in the cache anyway.
-    const auto is_same = [&](const Input& input) { return input.io.shares_buffer(output); };
-    if (std::ranges::none_of(inputs_, is_same)) output.spare_the_cache();
-  }
+void Worker::spare_the_cache(OperandIo& output) const {
+  // What has just been read is in the cache anyway.
+  const auto is_same = [&](const Input& input) { return input.io.shares_buffer(output); };
+  if (std::ranges::none_of(inputs_, is_same)) output.spare_the_cache();
 }
 
 void Worker::restart(Machine& machine) const {

@@ -93,8 +93,8 @@ class Worker {
   /// Aims the prefetches down such columns.
   void fetch_rows_ahead(int columns, int depth, Range reduced);
 
-  /// Has large outputs written straight to memory, with no lines fetched for them.
-  void spare_the_cache();
+  /// Has a large output written straight to memory, with no lines fetched for it.
+  void spare_the_cache(OperandIo& output) const;
 
   /// Readies a machine for this launch, or for new values of its uniform inputs.
   void restart(Machine& machine) const;

@@ -70,8 +70,6 @@ void fuse_floats(Fusions& all) {
   using IsFinite = Do<less, Do<fabs, A>, B>;
   fuse_test<IsFinite, T, T>(all);
   fuse<Select<IsFinite, A, C>, T, T, T>(all);
-  // A running sum is kept below its bound.
-  fuse<Select<Do<bit_and, Do<less_equal, A, B>, Do<less, C, D>>, C, D>, T, T, T, T>(all);
 }
 
 /// Of 32-bit values, which have as many lanes in a vector as booleans do.

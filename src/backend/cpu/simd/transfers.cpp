@@ -166,6 +166,28 @@ template <class Bits>
 }
 
 template <class Stored>
+void gather_pattern(const std::byte* memory, const Pattern& pattern, int count, std::byte* lanes) {
+  const auto* from = reinterpret_cast<const Stored*>(memory);
+  auto* to = reinterpret_cast<Lane<Stored>*>(lanes);
+  const auto [offsets, step, phase, ahead] = pattern;
+  const auto period = static_cast<int>(offsets.size());
+  const int head = std::min(count, period - phase);
+  const int whole = (count - head) / period;
+  for (int i = 0; i < head; ++i) to[i] = to_lane(from[offsets[phase + i]]);
+  for (int i = 0; i < period; ++i) {
+    // Down the repeats, which are many, so that the loop is long.
+    const int repeats = whole + (head + whole * period + i < count ? 1 : 0);
+#pragma GCC unroll 4
+    for (std::int64_t repeat = 0; repeat < repeats; ++repeat)
+      to[head + repeat * period + i] = to_lane(from[offsets[i] + (repeat + 1) * step]);
+    // A share of the next tile.
+    for (int at = i * line_bytes; step > 0 && step <= period && at < count * int{sizeof(Stored)};
+         at += period * line_bytes)
+      prefetch(memory, std::ptrdiff_t{ahead} + at);
+  }
+}
+
+template <class Stored>
 HWY_INLINE void scatter_stretch(const Lane<Stored>* from, Stored* to) {
   if constexpr (is_native_half<Stored>) {
     HWY_UNROLL(4)
@@ -241,9 +263,10 @@ Transfers transfers(Dtype type) {
   return with_stored_type(type, []<class T>(T) -> Transfers {
     using Bits = hwy::UnsignedFromSize<sizeof(T)>;
     if constexpr (sizeof(T) < 4) {
-      return {gather<T>, scatter<T>, gather_narrow<Bits>, nullptr, nullptr};
+      return {gather<T>, scatter<T>, gather_narrow<Bits>, gather_pattern<T>, nullptr, nullptr};
     } else {
-      return {gather<Bits>, scatter<Bits>, gather<Bits>, unzip<Bits>, zip<Bits>};
+      return {gather<Bits>,         scatter<Bits>, gather<Bits>,
+              gather_pattern<Bits>, unzip<Bits>,   zip<Bits>};
     }
   });
 }
