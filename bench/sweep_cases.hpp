@@ -39,6 +39,7 @@ class Cases {
     transposes();
     softmaxes();
     scans();
+    short_axes();
     for (const hr::Dtype dtype : {hr::int8, hr::float16, hr::float64}) in_type(dtype);
   }
 
@@ -177,6 +178,18 @@ class Cases {
     }
     const std::int64_t edge = std::llround(std::cbrt(n_));
     for (const int axis : {0, 1, 2}) cumsum({edge - 1, edge, edge + 1}, axis);
+  }
+
+  /// As in many rows of points in space.
+  void short_axes() {
+    const std::int64_t many = n_ / 210;
+    for (const hr::Shape& shape : {hr::Shape{many, 70, 3}, {70, many, 3}, {3, many, 70}}) {
+      reduce("sum", hr::sum, shape, {1});
+      reduce("sum", hr::sum, shape, {0, 2});
+      reduce("argmax", hr::argmax, shape, {0, 2});
+      for (const hr::Axes& axes : {hr::Axes{0, 2, 1}, {1, 0, 2}, {2, 1, 0}}) transpose(shape, axes);
+      for (const int axis : {0, 1}) cumsum(shape, axis);
+    }
   }
 
   void in_type(hr::Dtype dtype) {

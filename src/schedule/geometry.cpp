@@ -118,8 +118,10 @@ void spread_scan(Geometry& geometry, const Window& window, const Workload& work,
   Count sharing = std::min(group, power_of_two_above(ceil_div<Count>(reduced, skeleton.batch)));
   if (skeleton.runs_along_kept) {
     const Count side_by_side = work.merges ? 1 : columns_side_by_side(kept, group, full_groups);
-    sharing = std::min(
-        {sharing, filling, group / std::min({power_of_two_above(kept), side_by_side, group})});
+    const Count columns = neighbouring_columns(window);
+    // So few columns coalesce only with those of the next rows.
+    sharing = std::min({sharing, columns < kept ? group : filling,
+                        group / std::min({power_of_two_above(columns), side_by_side, group})});
   } else {
     sharing = std::min(sharing, std::max(warp, 4 * filling));  // A warp needs no barrier.
   }
@@ -244,8 +246,8 @@ Geometry partition_geometry(ir::Form form, Count elements, const backend::Capaci
   return geometry;
 }
 
-Geometry transposing_geometry(const Window& window, const Workload& work,
-                              std::size_t crosswise_bytes, const Budget& budget) {
+std::optional<Geometry> transposing_geometry(const Window& window, const Workload& work,
+                                             std::size_t crosswise_bytes, const Budget& budget) {
   Geometry geometry;
   ir::Skeleton& skeleton = geometry.skeleton;
   skeleton = {.form = ir::Form::transposing_map,
@@ -263,6 +265,7 @@ Geometry transposing_geometry(const Window& window, const Workload& work,
   geometry.is_tailored = fills_device_in_batches(window, budget);
   geometry.groups = window.kept_count() / (rows * window.shape.back()) * ceil_div(columns, width) *
                     ceil_div(rows, tile / width);
+  if (geometry.groups * tile * skeleton.pack > 4 * window.kept_count()) return std::nullopt;
   return geometry;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -51,9 +52,11 @@ std::int64_t longest_held_row(std::int64_t rows, std::size_t item_bytes, const B
 Geometry partition_geometry(ir::Form form, std::int64_t elements,
                             const backend::Capacity& capacity);
 
-/// For a transposing map, whose crosswise inputs take `crosswise_bytes` for each element.
-Geometry transposing_geometry(const Window& window, const Workload& work,
-                              std::size_t crosswise_bytes, const Budget& budget);
+/// For a transposing map, whose crosswise inputs take `crosswise_bytes` for each element. None if
+/// its tiles would be mostly empty: planes so small stay in the cache while a plain map crosses
+/// them.
+std::optional<Geometry> transposing_geometry(const Window& window, const Workload& work,
+                                             std::size_t crosswise_bytes, const Budget& budget);
 inline constexpr std::size_t most_crosswise_bytes = 16;
 
 /// How a view moves through the packs of this geometry.

@@ -1,6 +1,7 @@
 #include "schedule/lowering.hpp"
 
 #include <algorithm>
+#include <optional>
 #include <utility>
 
 #include "ir/packing.hpp"
@@ -148,13 +149,17 @@ class Lowering {
     const std::vector<runtime::Slot> crosswise = turn_crosswise(window);
     std::vector<Bound> in = inputs(window);
     std::size_t bytes = 0;
-    for (const runtime::Slot slot : crosswise) {
-      if (bytes + itemsize(in[slot].operand.type) > most_crosswise_bytes) break;
-      bytes += itemsize(in[slot].operand.type);
-      in[slot].operand.packing = ir::Packing::crosswise;
+    std::size_t turned = 0;
+    for (; turned < crosswise.size(); ++turned) {
+      const std::size_t item = itemsize(in[crosswise[turned]].operand.type);
+      if (bytes + item > most_crosswise_bytes) break;
+      bytes += item;
     }
-    const Geometry geometry = bytes > 0 ? transposing_geometry(window, work_, bytes, budget_)
-                                        : choose_geometry(window, work_, budget_);
+    const std::optional<Geometry> in_tiles =
+        bytes > 0 ? transposing_geometry(window, work_, bytes, budget_) : std::nullopt;
+    for (std::size_t i = 0; in_tiles && i < turned; ++i)
+      in[crosswise[i]].operand.packing = ir::Packing::crosswise;
+    const Geometry geometry = in_tiles ? *in_tiles : choose_geometry(window, work_, budget_);
     std::vector<Bound> out = outputs(window);
     if (geometry.skeleton.is_split) {
       clear_scratch(window.kept_count() * geometry.splits * partial_bytes(fused_));

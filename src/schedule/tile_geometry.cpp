@@ -19,6 +19,10 @@ bool runs_along_kept(const ir::Skeleton& skeleton, const Window& window, const W
   const Count reduced = window.reduced_count();
   if (work.form == ir::Form::row_map) return reduced <= cpu::longest_short_row;
   if (skeleton.reduced_rank == 0) return true;
+  // A row of short pieces would use little of each line that it fetched.
+  if (work.form == ir::Form::reduce && skeleton.reduced_rank > 1 && window.shape.back() < 8 &&
+      window.shape[window.kept_rank - 1] >= 16)
+    return true;
   // A few columns are stacked to fill the lanes.
   const bool can_stack = skeleton.reduced_rank == 1 && !work.shares_work;
   return skeleton.runs_along_kept && (can_stack || kept >= std::min<Count>(16, reduced));

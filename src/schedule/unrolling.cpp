@@ -43,6 +43,11 @@ bool fills_device_in_batches(const Window& window, const Budget& budget) {
   return element_count(window.shape) >= 16 * budget.granularity.unrolled_elements;
 }
 
+std::int64_t neighbouring_columns(const Window& window) {
+  const std::int64_t in_row = window.shape[window.kept_rank - 1];
+  return in_row < 8 ? in_row : window.kept_count();
+}
+
 void choose_pack(ir::Skeleton& skeleton, const Window& window, const Workload& work, int most) {
   skeleton.pack = static_cast<std::uint8_t>(std::min(most, widest_pack(work)));
   fit_pack(skeleton, window, window.dominant());
@@ -76,7 +81,7 @@ void unroll_scan(ir::Skeleton& skeleton, const Window& window, const Workload& w
   if (skeleton.pack > 1 || copies <= 4 || window.reduced_count() <= 4) return;
 
   // Along a kept axis a batch is consecutive rows, which coalesce only if they are wide.
-  const bool coalesces = skeleton.runs_along_kept && window.kept_count() >= 16;
+  const bool coalesces = skeleton.runs_along_kept && neighbouring_columns(window) >= 16;
   skeleton.is_staged = !coalesces && has_long_rows;
   if (skeleton.is_staged) {
     skeleton.batch = !is_large ? 5 : work.item_bytes == 8 ? 7 : 15;

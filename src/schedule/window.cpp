@@ -213,8 +213,6 @@ void cut_off_ragged_end(std::vector<Window>& windows, std::int64_t least_element
 
 std::vector<runtime::Slot> find_crosswise(Window& window) {
   const std::size_t last = window.shape.size() - 1;
-  // Shorter rows are read as a few streams side by side, which coalesce as they are.
-  if (window.shape[last] < 16) return {};
   std::vector<runtime::Slot> slots;
   std::size_t cross = last;
   for (const Access& access : window.accesses) {
@@ -231,10 +229,15 @@ std::vector<runtime::Slot> find_crosswise(Window& window) {
     slots.push_back(access.slot);
   }
   if (slots.empty()) return {};
+  // Short rows are read as a few streams side by side, which coalesce once the cross axis is next.
+  const bool has_short_rows = window.shape[last] < 16;
+  const bool is_worth_moving =
+      window.shape[cross] >= 8 && window.shape[cross] < window.shape[last - 1];
+  if (has_short_rows && !is_worth_moving) return {};
   std::swap(window.shape[cross], window.shape[last - 1]);
   for (Access& access : window.accesses)
     std::swap(access.view.strides[cross], access.view.strides[last - 1]);
-  return slots;
+  return has_short_rows ? std::vector<runtime::Slot>{} : slots;
 }
 
 std::vector<Window> cut_outputs(Window window, std::int64_t max_kept) {

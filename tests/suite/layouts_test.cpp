@@ -29,6 +29,8 @@ TEST_F(LargeForms, TransposeTilesOfAnyShape) {
                                            {int8, {17, 300}, {1, 0}},
                                            {int8, {140, 71}, {1, 0}},
                                            {float16, {70, 67}, {1, 0}},
+                                           {float32, {30, 20, 20}, {0, 2, 1}},
+                                           {int32, {3, 90, 10}, {2, 1, 0}},
                                            {int64, {40, 3, 37}, {2, 1, 0}}}) {
     Dice dice(shape.front());
     const oracle::Tensor x = dice.tensor(dtype, shape);

@@ -77,7 +77,8 @@ TEST_F(CpuLayouts, ReduceRowsAndColumnsOfAnyLength) {
 
 TEST_F(CpuLayouts, ReduceAnyAxesOfEveryType) {
   for (const Dtype dtype : dtypes()) {
-    const Lengths shape = dice_.pick({Lengths{3, 301, 3}, {150, 5, 3}, {7, 9, 131}, {35, 4, 19}});
+    const Lengths shape =
+        dice_.pick({Lengths{3, 301, 3}, {150, 5, 3}, {7, 9, 131}, {35, 4, 19}, {40, 21, 3}});
     for (const Lengths& axes : {Lengths{0}, {1}, {0, 1}, {0, 2}, {1, 2}})
       expect_reductions(dice_, dtype, shape, axes);
   }
@@ -125,9 +126,12 @@ TEST_F(CpuLayouts, TransposeEveryType) {
           << describe(x);
     }
   }
-  const Tensor cube = dice_.tensor(int32, {67, 7, 141});
-  for (const Lengths& order : {Lengths{2, 1, 0}, {0, 2, 1}, {1, 2, 0}})
-    EXPECT_TRUE(matches(transpose(upload(cube), order), oracle::transpose(cube, order)));
+  for (const Lengths& shape : {Lengths{67, 7, 141}, {3, 400, 70}, {1100, 21, 3}, {3, 21, 1100}}) {
+    const Tensor cube = dice_.tensor(dice_.pick(dtypes()), shape);
+    for (const Lengths& order : {Lengths{2, 1, 0}, {0, 2, 1}, {1, 2, 0}, {1, 0, 2}})
+      EXPECT_TRUE(matches(transpose(upload(cube), order), oracle::transpose(cube, order)))
+          << describe(cube);
+  }
 }
 
 TEST_F(CpuLayouts, TransposeAndBroadcastTinyMatrices) {

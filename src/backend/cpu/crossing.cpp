@@ -18,46 +18,58 @@ void Crossing::plan(AxisRange axes, std::span<Input> inputs, std::span<OperandIo
   axes_ = axes;
   count_ = 0;
   // A small map is in the cache anyway.
-  if (axes.elements_from(0) >= 1 << 16) find_crosswise(inputs);
-  if (!has_panels()) return;
+  is_needed_ = axes.elements_from(0) >= 1 << 16 && find_cross_axis(inputs);
+  if (!is_needed_) return;
+  for (Input& input : inputs) {
+    const auto pace = [&](std::size_t axis) { return std::abs(input.io.stride(axis)); };
+    if (input.io.is_in_memory() && pace(cross_axis_) == 1 && pace(axes.last()) > 1 &&
+        count_ < most_panels)
+      crosswise_[count_++] = &input.io;
+  }
   shape_panels();
   aim_prefetches(inputs, outputs);
 }
 
-void Crossing::find_crosswise(std::span<Input> inputs) {
-  const std::size_t last = axes_.last();
-  for (Input& input : inputs) {
-    if (!input.io.is_in_memory() || std::abs(input.io.stride(last)) < 2) continue;
-    for (std::size_t axis = 0; axis < last && count_ < most_panels; ++axis) {
-      if (std::abs(input.io.stride(axis)) != 1 || (count_ > 0 && axis != cross_axis_)) continue;
+/// The longest along which an input stays within its lines, and not because it lies in order.
+bool Crossing::find_cross_axis(std::span<const Input> inputs) {
+  std::int64_t longest = 1;
+  for (const auto& [index, io] : inputs) {
+    std::int64_t widest_within = 0;
+    for (std::size_t axis = axes_.last(); io.is_in_memory() && axis-- > 0;) {
+      widest_within = std::max(widest_within, std::abs(io.stride(axis + 1)));
+      const std::int64_t pace = std::abs(io.stride(axis));
+      if (pace == 0 || pace >= widest_within || pace * io.item_bytes() > line_bytes / 2) continue;
+      // What comes round again within a tile is in the cache already.
+      const std::int64_t round = axes_.elements_from(pace == 1 ? axis : axis + 1);
+      if (axes_.extent(axis) <= longest || round <= tile_lanes) continue;
       cross_axis_ = axis;
-      crosswise_[count_++] = &input.io;
+      longest = axes_.extent(axis);
     }
   }
-  // Short rows that do not follow on from each other would make tiles too short.
-  if (cross_axis_ + 1 < last && axes_.last_extent() < 64) count_ = 0;
-  // A tile that holds whole planes uses all of each line.
-  if (count_ > 0 && axes_.elements_from(cross_axis_) <= tile_lanes) count_ = 0;
+  return longest > 1;
 }
 
 void Crossing::shape_panels() {
-  const std::int64_t width = axes_.last_extent();
+  width_ = axes_.elements_from(cross_axis_ + 1);
   const std::int64_t height = axes_.extent(cross_axis_);
-  const std::int64_t item =
-      std::max(crosswise_[0]->item_bytes(), crosswise_[count_ - 1]->item_bytes());
+  const auto [narrowest, item] =
+      std::minmax({count_ == 0 ? 4 : crosswise_[0]->item_bytes(),
+                   count_ == 0 ? 4 : crosswise_[count_ - 1]->item_bytes()});
   const std::int64_t line = std::max<std::int64_t>(block_lanes, line_bytes / item);
-  is_flat_ = cross_axis_ + 1 == axes_.last() && width <= longest_short_row;
+  // A row is loaded in pieces along the last axis, and a short piece spills over what follows it.
+  const bool spills = axes_.last_extent() * narrowest < Transfers::spilled_bytes;
+  is_flat_ = width_ <= longest_short_row && (width_ == axes_.last_extent() || !spills);
   // Memory gives long runs sooner, but a map that stays in the cache needs more panels.
   const bool is_large = axes_.elements_from(0) > 1 << 22;
   const std::int64_t rows =
-      is_flat_ ? std::max(256 / item, 2 * tile_lanes / width) : (is_large ? 1024 : 256) / item;
+      is_flat_ ? std::max(256 / item, 2 * tile_lanes / width_) : (is_large ? 1024 : 256) / item;
   rows_ = even_part(height, rows, line);
-  columns_ = even_part(width, is_large && count_ == 1 ? 2 * tile_lanes : tile_lanes, line);
-  // An extra line keeps rows out of each other's cache sets.
-  pitch_ = is_flat_ ? width : (columns_ / line + 1) * line;
-  row_step_ = axes_.elements_from(cross_axis_ + 1);
-  panel_count_ = axes_.elements_from(0) / (height * width) * ceil_div(height, rows_) *
-                 ceil_div(width, columns_);
+  columns_ = even_part(width_, is_large && count_ == 1 ? 2 * tile_lanes : tile_lanes, line);
+  // An extra line takes that, and keeps rows out of each other's cache sets.
+  pitch_ =
+      is_flat_ ? width_ : ceil_div(columns_ + Transfers::spilled_bytes / narrowest, line) * line;
+  panel_count_ = axes_.elements_from(0) / (height * width_) * ceil_div(height, rows_) *
+                 ceil_div(width_, columns_);
   for (std::size_t i = 0; i < count_; ++i)
     panels_[i].make_room(rows_ * pitch_, crosswise_[i]->item_bytes());
 }
@@ -79,17 +91,14 @@ void Crossing::aim_prefetches(std::span<Input> inputs, std::span<OperandIo> outp
 }
 
 Range Crossing::load(std::int64_t panel) {
-  const std::int64_t width = axes_.last_extent();
   const std::int64_t height = axes_.extent(cross_axis_);
-  const std::int64_t across = ceil_div(width, columns_);
+  const std::int64_t across = ceil_div(width_, columns_);
   const std::int64_t down = ceil_div(height, rows_);
-  const std::int64_t middles = row_step_ / width;
   const std::int64_t column = panel % across * columns_;
   const std::int64_t row = panel / across % down * rows_;
   const std::int64_t plane = panel / across / down;
-  const std::int64_t first =
-      (plane / middles * height + row) * row_step_ + plane % middles * width + column;
-  const Rows top(axes_, first, static_cast<int>(std::min(columns_, width - column)));
+  const std::int64_t first = (plane * height + row) * width_ + column;
+  const Rows top(axes_, first, static_cast<int>(std::min(columns_, width_ - column)));
   rows_loaded_ = std::min(rows_, height - row);
   for (std::size_t i = 0; i < count_; ++i) {
     crosswise_[i]->load_panel({top, cross_axis_, static_cast<int>(rows_loaded_)}, panels_[i].at(0),

@@ -13,13 +13,14 @@
 namespace headroom::backend::cpu {
 
 /// An input that lies across the lanes would use one element of each line that it fetched. So it is
-/// read in panels of several rows, and the map follows those. The map's axes are, in order: outer
-/// ones, the *cross* axis along which such inputs lie, middle ones, and the last.
+/// read in panels of several rows, and the map follows those. Such inputs lie along the *cross*
+/// axis, and all the axes after that make up a row. One that only lies close along it gets no
+/// panel, but finds its lines still in the cache.
 class Crossing {
  public:
   /// Finds those inputs, and aims all the prefetches.
   void plan(AxisRange axes, std::span<Input> inputs, std::span<OperandIo> outputs);
-  [[nodiscard]] bool has_panels() const { return count_ > 0; }
+  [[nodiscard]] bool is_needed() const { return is_needed_; }
   [[nodiscard]] bool has_panel(const OperandIo& input) const {
     return std::ranges::count(std::span(crosswise_).first(count_), &input) > 0;
   }
@@ -33,13 +34,14 @@ class Crossing {
  private:
   static constexpr std::size_t most_panels = 2;
 
-  void find_crosswise(std::span<Input> inputs);
+  bool find_cross_axis(std::span<const Input> inputs);
   void shape_panels();
   void aim_prefetches(std::span<Input> inputs, std::span<OperandIo> outputs);
   /// Returns its first row.
   Range load(std::int64_t panel);
 
   AxisRange axes_;
+  bool is_needed_ = false;
   std::size_t cross_axis_ = 0;
   std::array<OperandIo*, most_panels> crosswise_{};
   std::array<Panel, most_panels> panels_;
@@ -49,8 +51,8 @@ class Crossing {
   std::int64_t rows_ = 0;
   std::int64_t columns_ = 0;
   std::int64_t pitch_ = 0;
-  /// The map's elements from one row of a panel to the next.
-  std::int64_t row_step_ = 0;
+  /// Of a whole row.
+  std::int64_t width_ = 0;
   std::int64_t panel_count_ = 0;
   std::int64_t rows_loaded_ = 0;
   /// From an element of the present run to its place in a panel.
@@ -64,7 +66,7 @@ void Crossing::each_run(std::int64_t share, std::int64_t shares, Visitor visit) 
     const Range top = load(at);
     const std::int64_t length = top.size() * (is_flat_ ? rows_loaded_ : 1);
     for (std::int64_t row = 0; row < (is_flat_ ? 1 : rows_loaded_); ++row) {
-      const std::int64_t first = top.begin + row * row_step_;
+      const std::int64_t first = top.begin + row * width_;
       shift_ = row * pitch_ - first;
       visit(Range{first, first + length});
     }

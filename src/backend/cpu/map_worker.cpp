@@ -38,13 +38,13 @@ class MapWorker final : public Worker {
   }
 
   [[nodiscard]] bool looks_ahead() const {
-    return !crossing_.has_panels() && in_lane_ == 1 && dispatch_.groups > 1 &&
+    return !crossing_.is_needed() && in_lane_ == 1 && dispatch_.groups > 1 &&
            code_.body.steps.size() >= Lookahead::least_steps &&
            inputs_.size() + outputs_.size() <= Lookahead::most_streams;
   }
 
   void run(std::int64_t group) override {
-    if (crossing_.has_panels())
+    if (crossing_.is_needed())
       return crossing_.each_run(group, dispatch_.groups, [&](Range run) { map(run); });
     looks_ahead() ? map_looking_ahead(share_of(group).kept) : map(share_of(group).kept);
   }

@@ -138,8 +138,13 @@ Register OperandIo::load(const Stack& stack) const {
 }
 
 void OperandIo::load_panel(const Stack& stack, std::byte* panel, int pitch) const {
-  transfers_.gather_as_stored(address(stack.row.offset(strides_.data())), patch_of(stack), panel,
-                              pitch);
+  stack.row.each(strides_.data(), [&](std::int64_t offset, int lane, const Patch& part) {
+    const Patch patch{part.count, part.stride, stack.depth, stride(stack.axis), ahead_};
+    for (std::int64_t i = 0; i < part.rows; ++i) {
+      transfers_.gather_as_stored(address(offset + i * part.row_stride), patch,
+                                  panel + (lane + i * part.count) * item_bytes_, pitch);
+    }
+  });
 }
 
 Register OperandIo::load_from_panel(std::byte* elements, int count) const {

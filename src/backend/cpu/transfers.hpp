@@ -37,10 +37,12 @@ struct Pattern {
 /// Moves elements of one type between memory and lanes. They stay within the span of the patch in
 /// memory, but may overwrite a block of lanes after each row.
 struct Transfers {
+  static constexpr std::int64_t spilled_bytes = 32;
+
   /// Each row starts `pitch` lanes after the last.
   void (*gather)(const std::byte* memory, const Patch& patch, std::byte* lanes, int pitch);
   void (*scatter)(const std::byte* lanes, const Patch& patch, std::byte* memory);
-  /// A gather that leaves narrow elements narrow, and may overwrite two blocks of them.
+  /// A gather that leaves narrow elements narrow. It makes shorter rows up to `spilled_bytes`.
   void (*gather_as_stored)(const std::byte* memory, const Patch& patch, std::byte* to, int pitch);
   void (*gather_pattern)(const std::byte* memory, const Pattern& pattern, int count,
                          std::byte* lanes);
