@@ -121,8 +121,7 @@ class OperandIo {
   /// Calls `visit(memory, first lane, patch)` until all the lanes are covered.
   template <class Visitor>
   void each_stored_patch(const Rows& rows, Visitor visit) const {
-    rows.each(strides_.data(), [&](std::int64_t offset, int lane, Patch patch) {
-      patch.ahead = ahead_;
+    rows.each(strides_.data(), [&](std::int64_t offset, int lane, const Patch& patch) {
       visit(address(offset), lane, patch);
     });
   }

@@ -70,10 +70,13 @@ void down_patch(const std::byte* memory, const Patch& patch, std::int64_t pitch,
   constexpr int side = side_of<T>;
   const auto [count, stride, rows, row_stride, ahead] = patch;
   const int roomy = row_stride > 0 ? patch.rows_with_room(ceil_div(count, side) * side) : 0;
+  constexpr std::int64_t item = sizeof(Stored);
+  const std::int64_t further = 32 * row_stride * item;
   const auto* from = reinterpret_cast<const Stored*>(memory);
   T* to = reinterpret_cast<T*>(lanes);
   for (int row = 0; row < rows; ++row, from += row_stride, to += count) {
-    prefetch(from, ahead);
+    prefetch(from, further);
+    prefetch(from, further + (height - 1) * pitch * item);
     for (int first = 0; first < count; first += side) {
       const auto load = [&](const Stored* at) HWY_ATTR { return load_lanes(tag, at); };
       const auto load_with_care = [&, wanted = std::min(side, count - first)](const Stored* at)

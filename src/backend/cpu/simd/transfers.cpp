@@ -136,9 +136,12 @@ template <class Stored>
   std::int64_t row = 0;
   if (stride == 1 && count < side_of<T> && row_stride > 0) {
     // A whole vector for each short row, for as long as that stays within the patch.
-    for (const int roomy = patch.rows_with_room(side_of<T>); row < roomy; ++row)
+    const bool are_apart = row_stride * std::int64_t{sizeof(Stored)} >= line_bytes;
+    for (const int roomy = patch.rows_with_room(side_of<T>); row < roomy; ++row) {
+      if (are_apart) prefetch(from + row * row_stride, 2 * line_bytes);
       hn::StoreU(load_lanes(SquareTag<T>{}, from + row * row_stride), SquareTag<T>{},
                  to + row * pitch);
+    }
   }
   if (count >= short_row) {
     for (; row < rows; ++row)
