@@ -22,7 +22,8 @@ class ColumnWorker final : public Worker {
         rounds_(workspace_.tile()) {}
 
  private:
-  /// Some columns, and a number of rows along the last reduced axis.
+  /// Some columns, and a number of rows along the last reduced axis, or over all of those if
+  /// positions rise evenly there.
   struct Run {
     const Rows& kept;
     Rows start;
@@ -50,7 +51,8 @@ class ColumnWorker final : public Worker {
   void reduce(const Rows& kept, int depth, Range reduced) {
     fetch_rows_ahead(kept.count(), depth, reduced);
     accumulator_.reset(kept.count() * depth);
-    const std::int64_t height = reduced_.last_extent();
+    const bool is_one_run = position_ && position_->counts_along(reduced_);
+    const std::int64_t height = is_one_run ? reduced.end : reduced_.last_extent();
     for (std::int64_t at = reduced.begin; at < reduced.end;) {
       const std::int64_t rows = std::min({reduced.end - at, height - at % height, most_rounds});
       const Run run{kept, {reduced_, at, 1}, rows};
@@ -64,7 +66,11 @@ class ColumnWorker final : public Worker {
 
   /// Moves to `depth` rows, from this one of the run on.
   Stack stack_at(const Run& run, std::int64_t row, int depth) {
-    move_inputs(run.start, row);
+    if (position_ && reduced_.extents.size() > 1) {
+      move_inputs({reduced_, run.start.first() + row, 1});
+    } else {
+      move_inputs(run.start, row);
+    }
     return {run.kept, reduced_.last(), depth};
   }
 
