@@ -119,14 +119,13 @@ Routine exact(Op op, Dtype operand, Dtype result) {
 /// A block is a line, of elements of `T`.
 template <Op Operation, class T, std::size_t... I>
 void densewise(Operands operands, const Active& active) {
-  using Element [[gnu::may_alias]] = T;
   const Register result = operands[sizeof...(I)];
   const std::array from{operands[I]...};
   for (const auto [begin, end] : active.blocks) {
     for (std::uint32_t first = begin; first < end; first += block_lanes) {
-      auto* to = reinterpret_cast<Element*>(result.block<int32_t>(first));
-      const Element* blocks[]{reinterpret_cast<Element*>(
-          from[I].template block<int32_t>(first))...};  // NOLINT(*-c-arrays)
+      auto* to = reinterpret_cast<T*>(result.block<int32_t>(first));
+      const std::array blocks{
+          reinterpret_cast<const T*>(from[I].template block<int32_t>(first))...};
       prefetch(to, result.ahead);
       (prefetch(blocks[I], from[I].ahead), ...);
 #pragma omp simd
