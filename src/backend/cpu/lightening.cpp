@@ -85,10 +85,13 @@ std::optional<ir::Function> densified(const ir::Function& body, std::span<const 
       case Op::add:
       case Op::subtract:
       case Op::multiply:
-      case Op::negate: instruction.immediate = item; [[fallthrough]];
+      case Op::negate:
       case Op::bit_and:
       case Op::bit_or:
-      case Op::bit_xor: renamed.push_back(dense.append(instruction)); break;
+      case Op::bit_xor:
+        instruction.immediate = item;
+        renamed.push_back(dense.append(instruction));
+        break;
       default: return std::nullopt;
     }
   }

@@ -16,8 +16,8 @@ std::optional<std::size_t> drop_position(ir::Function& body, std::span<const ir:
 void pair_narrow_terms(ir::Function& body, ir::Reduction& reduction);
 
 /// For a map of narrow integers or booleans whose every bit depends on no higher one: the same over
-/// lanes that hold elements as memory does, two or four to each. The immediate of its arithmetic is
-/// their size.
+/// lanes that hold elements as memory does, two or four to each. Such lanes may not be aligned,
+/// and the immediate of each instruction on them is an element's size.
 std::optional<ir::Function> densified(const ir::Function& body, std::span<const ir::Operand> inputs,
                                       std::span<const ir::Operand> outputs);
 

@@ -52,7 +52,7 @@ struct Routines {
 
   /// For an exact instruction. `operand` is the type of its last operand.
   Routine (*exact)(ir::Op op, Dtype operand, Dtype result);
-  /// For the arithmetic of a `densified` function.
+  /// For an instruction of a `densified` function.
   Routine (*dense)(ir::Op op, std::size_t item_bytes);
   /// For the other functions of floats.
   Routine (*approximate)(ir::Op op, Dtype type);

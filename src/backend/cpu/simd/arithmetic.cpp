@@ -141,6 +141,9 @@ Routine dense_of(Op op) {
     case Op::add: return densewise<Op::add, T, 0, 1>;
     case Op::subtract: return densewise<Op::subtract, T, 0, 1>;
     case Op::multiply: return densewise<Op::multiply, T, 0, 1>;
+    case Op::bit_and: return densewise<Op::bit_and, T, 0, 1>;
+    case Op::bit_or: return densewise<Op::bit_or, T, 0, 1>;
+    case Op::bit_xor: return densewise<Op::bit_xor, T, 0, 1>;
     default: return densewise<Op::negate, T, 0>;
   }
 }

@@ -20,8 +20,26 @@ HWY_BEFORE_NAMESPACE();
 namespace headroom::backend::cpu::HWY_NAMESPACE {
 namespace {
 
+/// As bytes, since the lanes of a dense body may lie anywhere.
 template <class T>
-constexpr Routine copy_lanes = lanewise<Same, T, T>;
+void copy_lanes(Operands operands, const Active& active) {
+  const hn::CappedTag<std::uint8_t, line_bytes> tag;
+  const Register from = operands[0];
+  const Register to = operands[1];
+  for (const auto [begin, end] : active.blocks) {
+    for (std::uint32_t first = begin; first < end; first += block_lanes) {
+      const auto* source = reinterpret_cast<const std::uint8_t*>(from.block<T>(first));
+      auto* target = reinterpret_cast<std::uint8_t*>(to.block<T>(first));
+      if ((from.ahead | to.ahead) != 0) {
+        prefetch_block(from.block<T>(first), from.ahead);
+        prefetch_block(to.block<T>(first), to.ahead);
+      }
+      HWY_UNROLL(8)
+      for (std::size_t at = 0; at < block_lanes * sizeof(T); at += hn::Lanes(tag))
+        hn::StoreU(hn::LoadU(tag, source + at), tag, target + at);
+    }
+  }
+}
 
 Routine copy(Dtype type) {
   return lane_bytes(type) == 4 ? copy_lanes<std::uint32_t> : copy_lanes<std::uint64_t>;
