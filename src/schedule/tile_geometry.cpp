@@ -36,8 +36,7 @@ bool gains_from_packs(const ir::Skeleton& skeleton, const Window& window, const 
 }
 
 Count tasks_for(Count elements, const Workload& work) {
-  const bool scans = work.form == ir::Form::scan;
-  const bool folds = scans || work.form == ir::Form::reduce;
+  const bool folds = work.form == ir::Form::scan || work.form == ir::Form::reduce;
   // A reduction's task ends by folding its lanes together, which a short one would feel.
   const Count task_weight = Count{1} << (folds ? 21 : 18);
   const Count task_elements = std::max(tile, task_weight / (work.weight + 4));

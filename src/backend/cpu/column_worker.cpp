@@ -26,7 +26,7 @@ class ColumnWorker final : public Worker {
   /// positions rise evenly there.
   struct Run {
     const Rows& kept;
-    Rows start;
+    std::int64_t first;
     std::int64_t rows;
   };
 
@@ -55,7 +55,7 @@ class ColumnWorker final : public Worker {
     const std::int64_t height = is_one_run ? reduced.end : reduced_.last_extent();
     for (std::int64_t at = reduced.begin; at < reduced.end;) {
       const std::int64_t rows = std::min({reduced.end - at, height - at % height, most_rounds});
-      const Run run{kept, {reduced_, at, 1}, rows};
+      const Run run{kept, at, rows};
       position_ ? find_leaders(run, depth) : accumulate(run, depth);
       at += rows;
     }
@@ -66,11 +66,7 @@ class ColumnWorker final : public Worker {
 
   /// Moves to `depth` rows, from this one of the run on.
   Stack stack_at(const Run& run, std::int64_t row, int depth) {
-    if (position_ && reduced_.extents.size() > 1) {
-      move_inputs({reduced_, run.start.first() + row, 1});
-    } else {
-      move_inputs(run.start, row);
-    }
+    move_inputs({reduced_, run.first + row, 1});
     return {run.kept, reduced_.last(), depth};
   }
 
@@ -92,7 +88,7 @@ class ColumnWorker final : public Worker {
     for (std::int64_t row = 0; row < run.rows; row += StoredFolds::ways) {
       const auto height =
           static_cast<int>(std::min<std::int64_t>(StoredFolds::ways, run.rows - row));
-      move_inputs(run.start, row);
+      move_inputs({reduced_, run.first + row, 1});
       input.each_stored_patch(run.kept, [&](const std::byte* memory, int lane, const Patch& patch) {
         code_.stored_folds->down_patch(memory, patch, input.stride(reduced_.last()), height,
                                        accumulator_.next().front().data + lane * lane_size);

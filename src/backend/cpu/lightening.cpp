@@ -53,12 +53,11 @@ std::optional<ir::Function> densified(const ir::Function& body, std::span<const 
   const auto fits = [&](Dtype type) {
     return !is_float(type) && itemsize(type) >= item && itemsize(type) <= 4;
   };
-  const auto is_dense = [&](const ir::Operand& operand) {
+  const auto suits = [&](const ir::Operand& operand) {
     return operand.source == ir::Source::number ||
            (operand.source == ir::Source::memory && itemsize(operand.type) == item);
   };
-  if (item >= 4 || !std::ranges::all_of(inputs, is_dense) ||
-      !std::ranges::all_of(outputs, is_dense))
+  if (item >= 4 || !std::ranges::all_of(inputs, suits) || !std::ranges::all_of(outputs, suits))
     return std::nullopt;
 
   ir::Function dense;

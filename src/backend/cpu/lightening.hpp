@@ -21,4 +21,9 @@ void pair_narrow_terms(ir::Function& body, ir::Reduction& reduction);
 std::optional<ir::Function> densified(const ir::Function& body, std::span<const ir::Operand> inputs,
                                       std::span<const ir::Operand> outputs);
 
+/// For an exact instruction: whether it works on such lanes.
+inline bool is_dense(const ir::Instruction& instruction) {
+  return instruction.type == uint32 && instruction.immediate != 0;
+}
+
 }  // namespace headroom::backend::cpu

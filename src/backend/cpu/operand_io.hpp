@@ -81,9 +81,7 @@ class OperandIo {
             const std::uint64_t* words, std::byte* buffer, std::span<const Register> staging);
 
   /// Moves the origin along the axes that lanes do not cover.
-  void shift(const Rows& outer, std::int64_t further = 0) {
-    shift_ = outer.offset(strides_.data()) + further * stride(outer.axes().last());
-  }
+  void shift(const Rows& outer) { shift_ = outer.offset(strides_.data()); }
   void shift(std::int64_t elements) { shift_ = elements; }
 
   /// Lets routines run past the last lane, anywhere before `end`. No other thread may write there.
@@ -92,6 +90,7 @@ class OperandIo {
   void allow_overrun(const AxisRange& axes, std::int64_t end);
   /// Writes straight to memory, if the operand is too large for the cache anyway.
   void spare_the_cache() { bypasses_cache_ = outgrows_cache_; }
+  [[nodiscard]] bool bypasses_cache() const { return bypasses_cache_; }
   void stage_in(std::span<const Register> registers) { staging_ = registers; }
   /// Whenever lanes are moved, those this many elements further on are fetched into the cache.
   void fetch_ahead(std::int64_t elements) {

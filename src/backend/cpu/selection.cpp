@@ -5,6 +5,8 @@
 #include <bit>
 #include <optional>
 
+#include "backend/cpu/lightening.hpp"
+
 namespace headroom::backend::cpu {
 namespace {
 
@@ -43,8 +45,7 @@ std::optional<Match> match(const ir::Function& function, ValueId value, Match st
     state.bound |= 1U << term.operand;
     return state;
   }
-  const bool is_dense = is_integer(instruction.type) && instruction.immediate != 0;
-  if (instruction.op != term.op || is_dense ||
+  if (instruction.op != term.op || is_dense(instruction) ||
       (term.op == Op::cast && instruction.type != term.type) || !is_free(value))
     return std::nullopt;
   const auto match_all = [&](std::span<const ValueId> operands) {

@@ -81,7 +81,7 @@ void Worker::take_part(const Dispatch& dispatch, os::ThreadPool::Tasks& groups,
   prepare();
 
   for (std::optional<std::int64_t> group; !retires_ && (group = groups.next());) run(*group);
-  routines().flush_writes();
+  if (std::ranges::any_of(outputs_, &OperandIo::bypasses_cache)) routines().flush_writes();
 }
 
 void Worker::bind_operands() {
@@ -175,9 +175,9 @@ void Worker::fetch_rows_ahead(int columns, int depth, Range reduced) {
   for (OperandIo& output : outputs_) output.fetch_ahead(rows * output.stride(reduced_.last()));
 }
 
-void Worker::move_inputs(const Rows& outer, std::int64_t further) {
-  for (Input& input : inputs_) input.io.shift(outer, further);
-  if (position_) position_->shift(outer, further);
+void Worker::move_inputs(const Rows& outer) {
+  for (Input& input : inputs_) input.io.shift(outer);
+  if (position_) position_->shift(outer);
 }
 
 void Worker::load(const Stack& stack) {

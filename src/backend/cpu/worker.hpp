@@ -98,7 +98,7 @@ class Worker {
 
   /// Readies a machine for this launch, or for new values of its uniform inputs.
   void restart(Machine& machine) const;
-  void move_inputs(const Rows& outer, std::int64_t further = 0);
+  void move_inputs(const Rows& outer);
   void load(const Rows& rows);
   void load(const Stack& stack);
   /// Runs the body on what is loaded.

@@ -1,5 +1,6 @@
 // The exact instructions, one at a time.
 
+#include <array>
 #include <cmath>
 #include <concepts>
 #include <cstdint>
@@ -14,7 +15,6 @@
 #include <hwy/foreach_target.h>  // Must precede highway.h.
 
 #include <hwy/highway.h>
-#include <array>
 
 #include "backend/cpu/simd/lanewise-inl.hpp"
 

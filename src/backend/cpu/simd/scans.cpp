@@ -1,5 +1,6 @@
 // Running totals, by Sklansky's tree: the upper half of each span takes the total of the lower.
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstdint>
@@ -16,7 +17,6 @@
 #include <hwy/foreach_target.h>  // Must precede highway.h.
 
 #include <hwy/highway.h>
-#include <algorithm>
 
 #include "backend/cpu/simd/vectors-inl.hpp"
 
@@ -73,7 +73,8 @@ HWY_INLINE Vector<T> scan_whole_vector(Vector<T> x) {
     const auto is_upper = hn::RebindMask(Tag<T>{}, hn::TestBit(place, hn::Set(index_tag, 2)));
     x = hn::IfThenElse(is_upper, Pair::pair(hn::Broadcast<1>(x), x), x);
   }
-  return scan_vector < Pair, sizeof(T) == 4 ? 2 : 1 > (x, place);
+  constexpr int levels_done = sizeof(T) == 4 ? 2 : 1;
+  return scan_vector<Pair, levels_done>(x, place);
 }
 
 template <class Pair, int Count, class T>

@@ -1,6 +1,7 @@
 // The first pairings of a reduction, straight from memory.
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <type_traits>
 
@@ -14,7 +15,6 @@
 #include <hwy/foreach_target.h>  // Must precede highway.h.
 
 #include <hwy/highway.h>
-#include <array>
 
 #include "backend/cpu/simd/vectors-inl.hpp"
 

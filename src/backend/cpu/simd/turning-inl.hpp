@@ -8,10 +8,10 @@
 #endif
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 
 #include <hwy/highway.h>
-#include <array>
 
 #include "backend/cpu/simd/vectors-inl.hpp"
 #include "backend/cpu/transfers.hpp"
