@@ -7,6 +7,7 @@
 #include "backend/backend.hpp"
 #include "backend/cuda/api.hpp"
 #include "base/bytes.hpp"
+#include "drivers/kernels.hpp"
 #include "drivers/processes.hpp"
 #include "drivers/simulated_cuda/control.hpp"
 #include "ir/kernel.hpp"
@@ -17,18 +18,13 @@ namespace {
 namespace sim = simulated_cuda;
 using test::message_of;
 using test::with;
+using test::with_groups_of;
 using testing::AllOf;
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
 
 std::unique_ptr<Backend> first_card() { return std::move(discover_cuda().devices.at(0)); }
-
-ir::Kernel with_groups_of(std::uint16_t threads) {
-  ir::Kernel kernel;
-  kernel.skeleton.group_size = threads;
-  return kernel;
-}
 
 std::unique_ptr<Program> three_buffer_kernel(Backend& card) {
   return card.compile(with_groups_of(256),

@@ -12,6 +12,7 @@
 #include "backend/backend.hpp"
 #include "backend/opencl/api.hpp"
 #include "base/bytes.hpp"
+#include "drivers/kernels.hpp"
 #include "drivers/opencl_faults.hpp"
 #include "drivers/processes.hpp"
 #include "ir/kernel.hpp"
@@ -31,14 +32,15 @@ const std::vector<float> values{1, 2, 3, 4};
 /// A device with one kernel, written by hand: `out[i] = in[i] * scale + shift`.
 struct Rig {
   std::unique_ptr<backend::Backend> device = std::move(backend::discover_opencl().devices.at(0));
-  std::size_t size = 2 * device->describe().capacity.group_size;
-  std::unique_ptr<backend::Program> program = device->compile(ir::Kernel{}, fmt::format(R"(
+  ir::Kernel kernel = with_groups_of(device->describe().capacity.group_size);
+  std::size_t size = std::size_t{2} * kernel.skeleton.group_size;
+  std::unique_ptr<backend::Program> program = device->compile(kernel, fmt::format(R"(
       typedef struct {{ ulong scale, shift; }} Words;
       kernel __attribute__((reqd_work_group_size({}, 1, 1)))
       void headroom_kernel(global ulong* out, global ulong* in, Words p) {{
         out[get_global_id(0)] = in[get_global_id(0)] * p.scale + p.shift;
       }})",
-                                                                                        size / 2));
+                                                                                  size / 2));
 
   std::unique_ptr<backend::Buffer> filled(std::uint64_t value) const {
     const std::vector<std::uint64_t> words(size, value);
@@ -99,7 +101,7 @@ TEST_F(OpenclBackend, RunsAKernelFromSourceAndFromItsBinary) {
   in_new_process({}, [] {
     Rig rig;
     rig.expect_to_work();
-    rig.program = rig.device->load(ir::Kernel{}, rig.program->binary());
+    rig.program = rig.device->load(rig.kernel, rig.program->binary());
     rig.expect_to_work();
     EXPECT_THAT(message_of([&] { rig.device->compile(ir::Kernel{}, "no_such_type x;"); }),
                 HasSubstr("no_such_type"));

@@ -12,6 +12,7 @@
 #include "base/bytes.hpp"
 #include "base/fail.hpp"
 #include "codegen/emit.hpp"
+#include "ir/kernel.hpp"
 
 namespace headroom::backend::opencl {
 namespace {
@@ -122,14 +123,15 @@ class OpenclDevice final : public Backend {
                        target_.build_options);
   }
 
-  std::unique_ptr<Program> compile(const ir::Kernel& /*kernel*/,
-                                   const std::string& source) override {
-    return std::make_unique<OpenclProgram>(driver_, target_, session().context.get(), source);
+  std::unique_ptr<Program> compile(const ir::Kernel& kernel, const std::string& source) override {
+    return std::make_unique<OpenclProgram>(driver_, target_, session().context.get(), source,
+                                           kernel.skeleton.group_size);
   }
 
-  std::unique_ptr<Program> load(const ir::Kernel& /*kernel*/,
+  std::unique_ptr<Program> load(const ir::Kernel& kernel,
                                 std::span<const std::byte> binary) override {
-    return std::make_unique<OpenclProgram>(driver_, target_, session().context.get(), binary);
+    return std::make_unique<OpenclProgram>(driver_, target_, session().context.get(), binary,
+                                           kernel.skeleton.group_size);
   }
 
   void submit(std::span<const Dispatch> commands) override {

@@ -78,19 +78,21 @@ class KernelList final : public CommandBuffer {
 
 }  // namespace
 
-OpenclProgram::OpenclProgram(const Driver& driver, const Target& target, Owned<cl_program> program)
+OpenclProgram::OpenclProgram(const Driver& driver, const Target& target, Owned<cl_program> program,
+                             std::size_t group_size)
     : driver_(driver),
-      group_size_(target.description.capacity.group_size),
+      group_size_(group_size),
       program_(std::move(program)),
       kernel_(build(driver, target, program_.get())) {}
 
 OpenclProgram::OpenclProgram(const Driver& driver, const Target& target, cl_context context,
-                             const std::string& source)
-    : OpenclProgram(driver, target, from_source(driver, context, source)) {}
+                             const std::string& source, std::size_t group_size)
+    : OpenclProgram(driver, target, from_source(driver, context, source), group_size) {}
 
 OpenclProgram::OpenclProgram(const Driver& driver, const Target& target, cl_context context,
-                             std::span<const std::byte> binary)
-    : OpenclProgram(driver, target, from_binary(driver, context, target.device, binary)) {}
+                             std::span<const std::byte> binary, std::size_t group_size)
+    : OpenclProgram(driver, target, from_binary(driver, context, target.device, binary),
+                    group_size) {}
 
 std::vector<std::byte> OpenclProgram::binary() const {
   // A driver need not offer binaries, so a refusal only means that there is nothing to keep.

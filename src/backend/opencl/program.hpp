@@ -10,9 +10,9 @@ namespace headroom::backend::opencl {
 class OpenclProgram final : public Program {
  public:
   OpenclProgram(const Driver& driver, const Target& target, cl_context context,
-                const std::string& source);
+                const std::string& source, std::size_t group_size);
   OpenclProgram(const Driver& driver, const Target& target, cl_context context,
-                std::span<const std::byte> binary);
+                std::span<const std::byte> binary, std::size_t group_size);
 
   /// Slow on PoCL, which first compiles a form of the kernel for groups of any size.
   [[nodiscard]] std::vector<std::byte> binary() const override;
@@ -25,7 +25,8 @@ class OpenclProgram final : public Program {
   void enqueue(cl_command_queue queue, cl_kernel kernel, std::int64_t groups) const;
 
  private:
-  OpenclProgram(const Driver& driver, const Target& target, Owned<cl_program> program);
+  OpenclProgram(const Driver& driver, const Target& target, Owned<cl_program> program,
+                std::size_t group_size);
 
   Driver driver_;
   std::size_t group_size_;
