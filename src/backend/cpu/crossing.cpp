@@ -7,6 +7,8 @@
 namespace headroom::backend::cpu {
 namespace {
 
+constexpr std::int64_t most_layers = 128;
+
 /// Cuts a length into like parts of whole lines, about `most` long.
 std::int64_t even_part(std::int64_t length, std::int64_t most, std::int64_t line) {
   return std::min(length, ceil_div(ceil_div(length, ceil_div(length, most)), line) * line);
@@ -20,9 +22,13 @@ void Crossing::plan(AxisRange axes, std::span<Input> inputs, std::span<OperandIo
   // A small map is in the cache anyway.
   is_needed_ = axes.elements_from(0) >= 1 << 16 && find_cross_axis(inputs);
   if (!is_needed_) return;
+  find_layers(*guide_);
   for (Input& input : inputs) {
-    const auto pace = [&](std::size_t axis) { return std::abs(input.io.stride(axis)); };
-    if (input.io.is_in_memory() && pace(cross_axis_) == 1 && pace(axes.last()) > 1 &&
+    const OperandIo& io = input.io;
+    const bool lies_across =
+        layers_ > 1 ? io.stride(densest_axis_) == 1 && io.stride(cross_axis_) == layers_
+                    : std::abs(io.stride(cross_axis_)) == 1;
+    if (io.is_in_memory() && lies_across && std::abs(io.stride(axes.last())) > 1 &&
         count_ < most_panels)
       crosswise_[count_++] = &input.io;
   }
@@ -42,11 +48,31 @@ bool Crossing::find_cross_axis(std::span<const Input> inputs) {
       // What comes round again within a tile is in the cache already.
       const std::int64_t round = axes_.elements_from(pace == 1 ? axis : axis + 1);
       if (axes_.extent(axis) <= longest || round <= tile_lanes) continue;
+      guide_ = &io;
       cross_axis_ = axis;
       longest = axes_.extent(axis);
     }
   }
   return longest > 1;
+}
+
+void Crossing::find_layers(const OperandIo& input) {
+  densest_axis_ = cross_axis_;
+  layers_ = 1;
+  for (std::size_t dense = 0; dense < axes_.last(); ++dense) {
+    const std::int64_t length = axes_.extent(dense);
+    if (input.stride(dense) != 1 || length == 1 || length > most_layers) continue;
+    for (std::size_t next = dense + 1; next < axes_.last(); ++next) {
+      // Where few elements come after it, a panel's columns reach along the next axis anyway.
+      if (input.stride(next) != length ||
+          (axes_.elements_from(next + 1) < block_lanes && length >= 8))
+        continue;
+      densest_axis_ = dense;
+      cross_axis_ = next;
+      layers_ = length;
+      return;
+    }
+  }
 }
 
 void Crossing::shape_panels() {
@@ -56,37 +82,44 @@ void Crossing::shape_panels() {
       std::minmax({count_ == 0 ? 4 : crosswise_[0]->item_bytes(),
                    count_ == 0 ? 4 : crosswise_[count_ - 1]->item_bytes()});
   const std::int64_t line = std::max<std::int64_t>(block_lanes, line_bytes / item);
-  // A row is loaded in pieces along the last axis, and a short piece spills over what follows it.
-  const bool spills = axes_.last_extent() * narrowest < Transfers::spilled_bytes;
-  is_flat_ = width_ <= longest_short_row && (width_ == axes_.last_extent() || !spills);
+  is_flat_ = width_ <= longest_short_row;
   // Memory gives long runs sooner, but a map that stays in the cache needs more panels.
   const bool is_large = axes_.elements_from(0) > 1 << 22;
-  const std::int64_t rows =
-      is_flat_ ? std::max(256 / item, 2 * tile_lanes / width_) : (is_large ? 1024 : 256) / item;
-  rows_ = even_part(height, rows, line);
-  columns_ = even_part(width_, is_large && count_ == 1 ? 2 * tile_lanes : tile_lanes, line);
-  // An extra line takes that, and keeps rows out of each other's cache sets.
-  pitch_ =
-      is_flat_ ? width_ : ceil_div(columns_ + Transfers::spilled_bytes / narrowest, line) * line;
-  panel_count_ = axes_.elements_from(0) / (height * width_) * ceil_div(height, rows_) *
+  const std::int64_t run = (is_large && !is_flat_ ? 1024 : 256) / item;
+  const std::int64_t rows = std::max(ceil_div(run, layers_), is_flat_ ? widest_panel / width_ : 1);
+  rows_ = even_part(height, rows, layers_ > 1 && !is_flat_ ? 1 : line);
+  columns_ = even_part(width_, is_large && count_ == 1 ? widest_panel : tile_lanes, line);
+  // There is room for what a short row spills. An odd number of lines keeps rows out of each
+  // other's cache sets.
+  const auto padded = [&](std::int64_t length) {
+    return (ceil_div(length + Transfers::spilled_bytes / narrowest, line) | 1) * line;
+  };
+  pitch_ = is_flat_ ? width_ : padded(columns_);
+  layer_pitch_ = padded(rows_ * pitch_);
+  panel_count_ = axes_.elements_from(0) / (layers_ * height * width_) * ceil_div(height, rows_) *
                  ceil_div(width_, columns_);
+  if (count_ == 0) return;
+  places_.resize(rows_ * layers_);
+  for (std::int64_t i = 0; i < std::ssize(places_); ++i)
+    places_[i] = i % layers_ * layer_pitch_ + i / layers_ * pitch_;
   for (std::size_t i = 0; i < count_; ++i)
-    panels_[i].make_room(rows_ * pitch_, crosswise_[i]->item_bytes());
+    panels_[i].make_room(layers_ * layer_pitch_, crosswise_[i]->item_bytes());
 }
 
 void Crossing::aim_prefetches(std::span<Input> inputs, std::span<OperandIo> outputs) {
   constexpr std::int64_t rows_ahead = 2;
-  if (!is_flat_ && rows_ < axes_.extent(cross_axis_)) {
+  if (!is_flat_ && (rows_ < axes_.extent(cross_axis_) || layers_ > 1)) {
     for (Input& input : inputs) input.io.fetch_ahead(rows_ahead * input.io.stride(cross_axis_));
     for (OperandIo& output : outputs) output.fetch_ahead(rows_ahead * output.stride(cross_axis_));
   }
   // A few columns are as many streams, which go on into the next panel.
-  const bool are_few = axes_.last_extent() <= 64;
+  const bool has_short_pieces = axes_.last_extent() < block_lanes;
+  const bool are_few = width_ <= 128 || (is_flat_ && has_short_pieces);
   for (OperandIo* input : std::span(crosswise_).first(count_)) {
     const std::int64_t columns = std::max<std::int64_t>(8, 32 / input->item_bytes());
-    input->fetch_ahead(
-        are_few ? 2 * rows_
-                : std::max<std::int64_t>(columns * input->stride(axes_.last()), 2 * tile_lanes));
+    const std::int64_t step = input->stride(axes_.last() - (has_short_pieces ? 1 : 0));
+    input->fetch_ahead(are_few ? 2 * rows_ * layers_
+                               : std::max<std::int64_t>(columns * step, 2 * tile_lanes));
   }
 }
 
@@ -97,12 +130,16 @@ Range Crossing::load(std::int64_t panel) {
   const std::int64_t column = panel % across * columns_;
   const std::int64_t row = panel / across % down * rows_;
   const std::int64_t plane = panel / across / down;
-  const std::int64_t first = (plane * height + row) * width_ + column;
+  // The planes are those of the first layer.
+  const std::int64_t in_layer = axes_.elements_from(densest_axis_ + 1);
+  const std::int64_t start = plane * height * width_;
+  const std::int64_t first =
+      start + start / in_layer * (layers_ - 1) * in_layer + row * width_ + column;
   const Rows top(axes_, first, static_cast<int>(std::min(columns_, width_ - column)));
   rows_loaded_ = std::min(rows_, height - row);
   for (std::size_t i = 0; i < count_; ++i) {
-    crosswise_[i]->load_panel({top, cross_axis_, static_cast<int>(rows_loaded_)}, panels_[i].at(0),
-                              static_cast<int>(pitch_));
+    crosswise_[i]->load_panel(top, densest_axis_, std::span(places_).first(rows_loaded_ * layers_),
+                              layers_ > 1 ? 0 : static_cast<int>(pitch_), panels_[i].at(0));
   }
   return {first, first + top.count()};
 }

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <vector>
 
 #include "backend/cpu/operand_io.hpp"
 #include "backend/cpu/panel.hpp"
@@ -16,6 +17,9 @@ namespace headroom::backend::cpu {
 /// read in panels of several rows, and the map follows those. Such inputs lie along the *cross*
 /// axis, and all the axes after that make up a row. One that only lies close along it gets no
 /// panel, but finds its lines still in the cache.
+///
+/// If the input's densest axis is short, the next densest is the cross axis, and a panel has a
+/// *layer* for each step along the first.
 class Crossing {
  public:
   /// Finds those inputs, and aims all the prefetches.
@@ -35,6 +39,7 @@ class Crossing {
   static constexpr std::size_t most_panels = 2;
 
   bool find_cross_axis(std::span<const Input> inputs);
+  void find_layers(const OperandIo& input);
   void shape_panels();
   void aim_prefetches(std::span<Input> inputs, std::span<OperandIo> outputs);
   /// Returns its first row.
@@ -42,7 +47,13 @@ class Crossing {
 
   AxisRange axes_;
   bool is_needed_ = false;
+  const OperandIo* guide_ = nullptr;
   std::size_t cross_axis_ = 0;
+  /// The cross axis, if there is only one layer.
+  std::size_t densest_axis_ = 0;
+  std::int64_t layers_ = 1;
+  /// Of each row in a panel, in the order of memory.
+  std::vector<std::int64_t> places_;
   std::array<OperandIo*, most_panels> crosswise_{};
   std::array<Panel, most_panels> panels_;
   std::size_t count_ = 0;
@@ -51,6 +62,7 @@ class Crossing {
   std::int64_t rows_ = 0;
   std::int64_t columns_ = 0;
   std::int64_t pitch_ = 0;
+  std::int64_t layer_pitch_ = 0;
   /// Of a whole row.
   std::int64_t width_ = 0;
   std::int64_t panel_count_ = 0;
@@ -65,10 +77,13 @@ void Crossing::each_run(std::int64_t share, std::int64_t shares, Visitor visit) 
   for (std::int64_t at = share * each; at < std::min(panel_count_, (share + 1) * each); ++at) {
     const Range top = load(at);
     const std::int64_t length = top.size() * (is_flat_ ? rows_loaded_ : 1);
-    for (std::int64_t row = 0; row < (is_flat_ ? 1 : rows_loaded_); ++row) {
-      const std::int64_t first = top.begin + row * width_;
-      shift_ = row * pitch_ - first;
-      visit(Range{first, first + length});
+    const std::int64_t layer_length = axes_.elements_from(densest_axis_ + 1);
+    for (std::int64_t layer = 0; layer < layers_; ++layer) {
+      for (std::int64_t row = 0; row < (is_flat_ ? 1 : rows_loaded_); ++row) {
+        const std::int64_t first = top.begin + layer * layer_length + row * width_;
+        shift_ = layer * layer_pitch_ + row * pitch_ - first;
+        visit(Range{first, first + length});
+      }
     }
   }
 }

@@ -108,6 +108,12 @@ bool OperandIo::has_tiny_patches(const Rows& rows) const {
          axes.elements_from(axes.last() - 1) < longest_pattern;
 }
 
+void OperandIo::list_offsets(const Rows& rows, std::int64_t* offsets) const {
+  rows.each(strides_.data(), [&](std::int64_t offset, int lane, const Patch& patch) {
+    routines().count_from(offset, patch, offsets + lane);
+  });
+}
+
 /// The last few axes make a pattern of offsets, which repeats along the axis before them.
 void OperandIo::gather_by_pattern(const Rows& rows) const {
   const AxisRange& axes = rows.axes();
@@ -115,10 +121,7 @@ void OperandIo::gather_by_pattern(const Rows& rows) const {
   while (outer > axes.first && axes.elements_from(outer) < longest_pattern) --outer;
   const auto period = static_cast<int>(axes.elements_from(outer + 1));
   std::array<std::int64_t, longest_pattern + block_lanes> offsets;
-  Rows({outer + 1, axes.extents.last(axes.last() - outer)}, 0, period)
-      .each(strides_.data(), [&](std::int64_t offset, int lane, const Patch& patch) {
-        routines().count_from(offset, patch, &offsets[lane]);
-      });
+  list_offsets({{outer + 1, axes.extents.last(axes.last() - outer)}, 0, period}, offsets.data());
   const std::int64_t span = axes.elements_from(outer);
   for (int lane = 0, count = 0; lane < rows.count(); lane += count) {
     const std::int64_t at = rows.first() + lane;
@@ -133,18 +136,30 @@ void OperandIo::gather_by_pattern(const Rows& rows) const {
 Register OperandIo::load(const Stack& stack) const {
   if (stack.depth == 1) return load(stack.row);
   if (is_direct(stack)) return target(stack);
-  gather(stack.row.offset(strides_.data()), joined(patch_of(stack)), staging_.front().data);
+  std::byte* lanes = staging_.front().data;
+  if (is_even(stack.row)) {
+    gather(stack.row.offset(strides_.data()), joined(patch_of(stack)), lanes);
+    return staging_.front();
+  }
+  for (std::int64_t row = 0; row < stack.depth; ++row, lanes += stack.row.count() * lane_bytes_) {
+    stack.row.each(strides_.data(), [&](std::int64_t offset, int lane, const Patch& patch) {
+      gather(offset + row * stride(stack.axis), patch, lanes + lane * lane_bytes_);
+    });
+  }
   return staging_.front();
 }
 
-void OperandIo::load_panel(const Stack& stack, std::byte* panel, int pitch) const {
-  stack.row.each(strides_.data(), [&](std::int64_t offset, int lane, const Patch& part) {
-    const Patch patch{part.count, part.stride, stack.depth, stride(stack.axis), ahead_};
-    for (std::int64_t i = 0; i < part.rows; ++i) {
-      transfers_.gather_as_stored(address(offset + i * part.row_stride), patch,
-                                  panel + (lane + i * part.count) * item_bytes_, pitch);
-    }
-  });
+void OperandIo::load_panel(const Rows& top, std::size_t axis, std::span<const std::int64_t> places,
+                           int pitch, std::byte* panel) const {
+  const auto depth = static_cast<int>(places.size());
+  // A gather has shuffles of its own for so few.
+  if (std::min(top.count(), depth) <= 4 && pitch > 0 && is_even(top) && item_bytes_ == lane_bytes_)
+    return transfers_.gather(address(top.offset(strides_.data())), patch_of({top, axis, depth}),
+                             panel, pitch);
+  std::array<std::int64_t, widest_panel + block_lanes> columns;
+  list_offsets(top, columns.data());
+  transfers_.turn(address(0), {std::span(columns).first(top.count()), places, stride(axis), ahead_},
+                  panel);
 }
 
 Register OperandIo::load_from_panel(std::byte* elements, int count) const {
@@ -269,7 +284,7 @@ bool OperandIo::is_direct(const Rows& rows) const {
 bool OperandIo::is_direct(const Stack& stack) const {
   if (stack.depth == 1) return is_direct(stack.row);
   const Patch patch = joined(patch_of(stack));
-  return patch.rows == 1 && patch.stride == 1 &&
+  return patch.rows == 1 && patch.stride == 1 && is_even(stack.row) &&
          can_use_in_place(stack.row.offset(strides_.data()), patch.count);
 }
 

@@ -16,6 +16,8 @@ namespace headroom::backend::cpu {
 
 inline constexpr std::size_t most_axes = max_ndim + 2;
 
+inline constexpr int widest_panel = 2 * tile_lanes;
+
 struct Range {
   std::int64_t begin;
   std::int64_t end;
@@ -63,7 +65,7 @@ class Rows {
   int first_row_;
 };
 
-/// A single row of lanes and, after it, its next neighbours along an axis.
+/// Some lanes and, after them, their next neighbours along an axis. To be stored, they are one row.
 struct Stack {
   const Rows& row;
   std::size_t axis;
@@ -101,8 +103,10 @@ class OperandIo {
   /// Those of a pack's later elements are left in their staging registers.
   [[nodiscard]] Register load(const Rows& rows) const;
   [[nodiscard]] Register load(const Stack& stack) const;
-  /// Copies a stack as it is stored, leaving its rows `pitch` elements apart.
-  void load_panel(const Stack& stack, std::byte* panel, int pitch) const;
+  /// Copies some columns as they are stored. Their rows follow on along an axis, and go to
+  /// `places`, which are `pitch` apart unless that is 0.
+  void load_panel(const Rows& top, std::size_t axis, std::span<const std::int64_t> places,
+                  int pitch, std::byte* panel) const;
   [[nodiscard]] Register load_from_panel(std::byte* elements, int count) const;
   /// Where to compute the lanes, as for `load`. `store` then finishes the job.
   [[nodiscard]] Register target(const Rows& rows) const;
@@ -152,6 +156,8 @@ class OperandIo {
   void each_patch(const Rows& rows, Visitor visit) const;
   [[nodiscard]] Patch patch_of(const Stack& stack) const;
   [[nodiscard]] bool has_tiny_patches(const Rows& rows) const;
+  /// May overwrite a block after them.
+  void list_offsets(const Rows& rows, std::int64_t* offsets) const;
   void gather_by_pattern(const Rows& rows) const;
   void gather(std::int64_t offset, Patch patch, std::byte* lanes) const;
   void scatter(const std::byte* lanes, Patch patch, std::int64_t offset) const;

@@ -34,6 +34,15 @@ struct Pattern {
   std::uint32_t ahead = 0;
 };
 
+/// Columns that lie anywhere in memory, and where each of their rows is to start. All in elements.
+struct Turn {
+  std::span<const std::int64_t> columns;
+  std::span<const std::int64_t> rows;
+  /// From one row to the next in memory.
+  std::int64_t step = 1;
+  std::uint32_t ahead = 0;
+};
+
 /// Moves elements of one type between memory and lanes. They stay within the span of the patch in
 /// memory, but may overwrite a block of lanes after each row.
 struct Transfers {
@@ -42,8 +51,9 @@ struct Transfers {
   /// Each row starts `pitch` lanes after the last.
   void (*gather)(const std::byte* memory, const Patch& patch, std::byte* lanes, int pitch);
   void (*scatter)(const std::byte* lanes, const Patch& patch, std::byte* memory);
-  /// A gather that leaves narrow elements narrow. It makes shorter rows up to `spilled_bytes`.
-  void (*gather_as_stored)(const std::byte* memory, const Patch& patch, std::byte* to, int pitch);
+  /// Leaves narrow elements narrow. It takes rows in order, and makes short ones up to
+  /// `spilled_bytes`.
+  void (*turn)(const std::byte* memory, const Turn& turn, std::byte* to);
   void (*gather_pattern)(const std::byte* memory, const Pattern& pattern, int count,
                          std::byte* lanes);
   /// Between `count` packs of four neighbours and four registers. Null for a narrow type.

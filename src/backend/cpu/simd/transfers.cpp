@@ -126,7 +126,8 @@ template <class Stored>
   auto* to = reinterpret_cast<T*>(lanes);
   const auto [count, stride, rows, row_stride, ahead] = patch;
   if (stride == 0) return repeat(from, patch, to, pitch);
-  if (row_stride == 1 && stride != 1 && rows >= turned_rows<T>) return turn(from, patch, to, pitch);
+  if (row_stride == 1 && stride != 1 && rows >= turned_rows<T>)
+    return turn_patch(from, patch, to, pitch);
   if (row_stride == 0 && pitch == count) {
     gather_row(from, stride, count, 0, to);
     for (int done = 1; done < rows; done *= 2)
@@ -156,15 +157,18 @@ template <class Stored>
 }
 
 template <class Bits>
-[[gnu::flatten]] void gather_narrow(const std::byte* memory, const Patch& patch,
-                                    std::byte* elements, int pitch) {
+[[gnu::flatten]] void turn(const std::byte* memory, const Turn& turn, std::byte* elements) {
   const auto* from = reinterpret_cast<const Bits*>(memory);
   auto* to = reinterpret_cast<Bits*>(elements);
-  const auto [count, stride, rows, row_stride, ahead] = patch;
-  if (row_stride == 1 && rows >= turned_rows<Bits>) return turn(from, patch, to, pitch);
-  for (int row = 0; row < rows; ++row) {
+  const auto [columns, rows, step, ahead] = turn;
+  const auto count = static_cast<int>(columns.size());
+  if (step == 1 && rows.size() >= turned_rows<Bits>)
+    return turn_all(from, columns.data(), count, to, rows.data(), static_cast<int>(rows.size()),
+                    ahead);
+  for (const std::int64_t row : rows) {
 #pragma GCC unroll 4
-    for (int i = 0; i < count; ++i) to[row * pitch + i] = from[row * row_stride + i * stride];
+    for (int i = 0; i < count; ++i) to[row + i] = from[columns[i]];
+    from += step;
   }
 }
 
@@ -266,9 +270,9 @@ Transfers transfers(Dtype type) {
   return with_stored_type(type, []<class T>(T) -> Transfers {
     using Bits = hwy::UnsignedFromSize<sizeof(T)>;
     if constexpr (sizeof(T) < 4) {
-      return {gather<T>, scatter<T>, gather_narrow<Bits>, gather_pattern<T>, nullptr, nullptr};
+      return {gather<T>, scatter<T>, turn<Bits>, gather_pattern<T>, nullptr, nullptr};
     } else {
-      return {gather<Bits>,         scatter<Bits>, gather<Bits>,
+      return {gather<Bits>,         scatter<Bits>, turn<Bits>,
               gather_pattern<Bits>, unzip<Bits>,   zip<Bits>};
     }
   });

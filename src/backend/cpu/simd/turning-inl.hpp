@@ -23,14 +23,22 @@ namespace headroom::backend::cpu::HWY_NAMESPACE {
 template <class T>
 inline constexpr int turned_rows = 16 / sizeof(T);
 
+/// Stands in for a table of evenly spaced offsets.
+struct Evenly {
+  std::int64_t step;
+  std::int64_t first = 0;
+
+  HWY_INLINE std::int64_t operator[](int i) const { return first + i * step; }
+  HWY_INLINE Evenly operator+(int i) const { return {step, (*this)[i]}; }
+};
+
 /// Gives those rows a vector each, by perfect shuffles. Columns after the `last` repeat it.
-template <class Stored, class T>
-HWY_INLINE void turn_vectors(const Stored* from, std::int64_t stride, int last, T* to,
-                             std::int64_t pitch) {
+template <class Stored, class T, class Offsets>
+HWY_INLINE void turn_vectors(const Stored* from, Offsets columns, int last, T* to, Offsets places) {
   const SquareTag<T> tag;
   constexpr int rows = turned_rows<T>;
   const auto column = [&](int i) HWY_ATTR {
-    return load_lanes(hn::CappedTag<T, rows>{}, from + std::min(i, last) * stride);
+    return load_lanes(hn::CappedTag<T, rows>{}, from + columns[std::min(i, last)]);
   };
   Side<T> vectors[rows];   // NOLINT(*-c-arrays): std::array's members are compiled for no target
   Side<T> shuffled[rows];  // NOLINT(*-c-arrays)
@@ -53,7 +61,7 @@ HWY_INLINE void turn_vectors(const Stored* from, std::int64_t stride, int last, 
     for (int i = 0; i < rows; ++i) vectors[i] = shuffled[i];
   }
   HWY_UNROLL(16)
-  for (int i = 0; i < rows; ++i) hn::StoreU(vectors[i], tag, to + i * pitch);
+  for (int i = 0; i < rows; ++i) hn::StoreU(vectors[i], tag, to + places[i]);
 }
 
 /// For up to four columns, whose rows follow on from each other in the lanes.
@@ -68,60 +76,65 @@ HWY_INLINE void interleave(const Stored* from, std::int64_t stride, int count, T
   hn::StoreInterleaved4(a, b, c, load_lanes(tag, from + 3 * stride), tag, to);
 }
 
-template <class Stored, class T>
-HWY_INLINE void turn_few_columns(const Stored* from, Patch patch, T* to, int pitch) {
-  const bool interleaves =
-      patch.count >= 2 && patch.count <= 4 && pitch == patch.count && patch.rows >= side_of<T>;
-  const int step = interleaves ? side_of<T> : turned_rows<T>;
-  for (int row = 0; row < patch.rows; row += step) {
-    const int top = std::min(row, patch.rows - step);
-    if (interleaves) {
-      interleave(from + top, patch.stride, patch.count, to + top * pitch);
-    } else {
-      turn_vectors(from + top, patch.stride, patch.count - 1, to + top * pitch, pitch);
-    }
-  }
-}
-
 /// A line of each of a vector's columns. So many columns of bytes could evict each other between
 /// one turn and the next, so those are copied first.
-template <class Stored, class T>
-HWY_INLINE void turn_lines(const Stored* from, std::int64_t stride, T* to, int pitch) {
+template <class Stored, class T, class Offsets>
+HWY_INLINE void turn_lines(const Stored* from, Offsets columns, T* to, Offsets places) {
   constexpr int line = line_bytes / sizeof(Stored);
-  alignas(line_bytes) std::array<Stored, side_of<T> * line> copy;
+  constexpr int side = side_of<T>;
   if constexpr (sizeof(T) == 1) {
+    static constexpr auto in_copy = [] {
+      std::array<std::int64_t, side> offsets{};
+      for (int i = 0; i < side; ++i) offsets[i] = i * line;
+      return offsets;
+    }();
     const SquareTag<T> tag;
-    for (int i = 0; i < side_of<T>; ++i) {
+    alignas(line_bytes) std::array<Stored, side * line> copy;
+    for (int i = 0; i < side; ++i) {
       HWY_UNROLL(4)
-      for (int at = 0; at < line; at += side_of<T>)
-        hn::Store(hn::LoadU(tag, from + i * stride + at), tag, &copy[i * line + at]);
+      for (int at = 0; at < line; at += side)
+        hn::Store(hn::LoadU(tag, from + columns[i] + at), tag, &copy[i * line + at]);
     }
-    from = copy.data();
-    stride = line;
+    for (int row = 0; row < line; row += turned_rows<T>)
+      turn_vectors(&copy[row], in_copy.data(), side - 1, to, places + row);
+  } else {
+    for (int row = 0; row < line; row += turned_rows<T>)
+      turn_vectors(from + row, columns, side - 1, to, places + row);
   }
-  for (int row = 0; row < line; row += turned_rows<T>)
-    turn_vectors(from + row, stride, side_of<T> - 1, to + row * pitch, pitch);
 }
 
-/// For at least `turned_rows`, which are neighbours in memory. Vectors at the far edges overlap
-/// those before them.
-template <class Stored, class T>
-HWY_INLINE void turn(const Stored* from, Patch patch, T* to, int pitch) {
+/// For at least `turned_rows`, which are neighbours in memory and go to these `places`. Vectors at
+/// the far edges overlap those before them.
+template <class Stored, class T, class Offsets>
+HWY_INLINE void turn_all(const Stored* from, Offsets offsets, int count, T* to, Offsets places,
+                         int rows, std::uint32_t ahead) {
   constexpr int side = side_of<T>;
   constexpr int line = line_bytes / sizeof(Stored);
-  const auto [count, stride, rows, row_stride, ahead] = patch;
-  if (count < side) return turn_few_columns(from, patch, to, pitch);
+  const int width = std::min(count, side);
+  const int in_lines = count < side ? 0 : rows / line * line;
   for (int column = 0; column < count; column += side) {
-    const int left = std::min(column, count - side);
-    const Stored* columns = from + left * stride;
-    for (int row = 0; row < rows; row += line) {
-      for (int i = 0; i < side; ++i) prefetch(columns + i * stride + row, ahead);
-      if (row + line <= rows) turn_lines(columns + row, stride, to + row * pitch + left, pitch);
+    const int left = std::min(column, count - width);
+    const Offsets columns = offsets + left;
+    for (int row = 0; row < in_lines; row += line) {
+      for (int i = 0; i < side; ++i) prefetch(from + columns[i] + row, ahead);
+      turn_lines(from + row, columns, to + left, places + row);
     }
-    for (int row = rows / line * line; row < rows; row += turned_rows<T>) {
+    for (int row = in_lines; row < rows; row += turned_rows<T>) {
+      for (int i = 0; row % line == 0 && i < width; ++i) prefetch(from + columns[i] + row, ahead);
       const int top = std::min(row, rows - turned_rows<T>);
-      turn_vectors(columns + top, stride, side - 1, to + top * pitch + left, pitch);
+      turn_vectors(from + top, columns, width - 1, to + left, places + top);
     }
+  }
+}
+
+template <class Stored, class T>
+HWY_INLINE void turn_patch(const Stored* from, Patch patch, T* to, int pitch) {
+  const auto [count, stride, rows, row_stride, ahead] = patch;
+  if (count < 2 || count > 4 || pitch != count || rows < side_of<T>)
+    return turn_all(from, Evenly{stride}, count, to, Evenly{pitch}, rows, ahead);
+  for (int row = 0; row < rows; row += side_of<T>) {
+    const int top = std::min(row, rows - side_of<T>);
+    interleave(from + top, stride, count, to + top * pitch);
   }
 }
 
