@@ -187,7 +187,7 @@ void Frame::place_thread() {
            skeleton.sharing > 0 ? std::to_string(std::countr_zero(skeleton.sharing))
                                 : fmt::format("(u32)p.w[{}]", ParameterLayout::sharing_bits),
            skeleton.group_size);
-  if (skeleton.runs_along_kept) {
+  if (skeleton.runs_along_kept && !skeleton.is_staged) {
     out.line(
         "const u32 slot = THREAD_ID & (width - 1), rank = (THREAD_ID << bits) / {}, apart = width;",
         skeleton.group_size);
@@ -202,7 +202,11 @@ void Frame::place_thread() {
     out.line("const u32 split = GROUP_ID - nth * splits;");
   } else {
     out.line("const u32 groups = (u32)((kept + width - 1) / width);");
-    out.line("const u32 split = GROUP_ID / groups, nth = GROUP_ID % groups;");
+    // The totals end at the first splits, which their scan then finds in the cache.
+    out.line("const u32 split = {}GROUP_ID / groups, nth = GROUP_ID % groups;",
+             skeleton.form == ir::Form::scan_totals
+                 ? fmt::format("(u32)p.w[{}] - 1 - ", ParameterLayout::splits)
+                 : "");
   }
   out.line("const Count k = (Count)nth * width + slot;");
   out.line("const Count reduced = {}, span = {};", count_parameter(ParameterLayout::reduced_count),

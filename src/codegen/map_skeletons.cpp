@@ -1,5 +1,7 @@
 #include <map>
 
+#include <fmt/ranges.h>
+
 #include "codegen/frame.hpp"
 #include "codegen/spelling.hpp"
 
@@ -75,24 +77,38 @@ class TransposingMap {
   [[nodiscard]] std::string in_tile(std::size_t input, const Cell& cell) const {
     return fmt::format("tile{}[{} * {} + {}]", input, cell.row, pitch(), cell.column);
   }
-  [[nodiscard]] Coordinates coordinates(const Cell& cell) const {
-    return joined(outer_, {fmt::format("((Offset)top + {})", cell.row),
-                           fmt::format("((Offset)left + {})", cell.column)});
+  Coordinates coordinates(const Cell& cell) {
+    OperandEmitter& operands = frame_.operands;
+    return operands.unravel(
+        operands.unravel(outer_, frame_.skeleton.row_rank, "(Offset)top + " + cell.row),
+        frame_.skeleton.column_rank, "(Offset)left + " + cell.column);
+  }
+
+  /// The elements in `rank` axes.
+  static std::string count_of(std::size_t first_axis, std::size_t rank) {
+    Values extents;
+    for (std::size_t axis = first_axis; axis < first_axis + rank; ++axis)
+      extents.push_back(count_parameter(ir::ParameterLayout::extents + axis));
+    return fmt::format("{}", fmt::join(extents, " * "));
   }
 
   void place_tile() {
-    const std::size_t outer_rank = frame_.skeleton.kept_rank - 2U;
-    const std::size_t extents = ir::ParameterLayout::extents + outer_rank;
-    out_.line("const Count rows = {}, columns = {};", count_parameter(extents),
-              count_parameter(extents + 1));
+    const ir::Skeleton& skeleton = frame_.skeleton;
+    const std::size_t outer_rank = skeleton.kept_rank - skeleton.row_rank - skeleton.column_rank;
+    out_.line("const Count rows = {}, columns = {};", count_of(outer_rank, skeleton.row_rank),
+              count_of(outer_rank + skeleton.row_rank, skeleton.column_rank));
     out_.line(
         "const u32 across = (u32)((columns - 1) / {}) + 1, down = (u32)((rows - 1) / {}) + 1;",
         width_, height_);
-    out_.line("const Count left = (Count)(GROUP_ID % across) * {};", width_);
-    out_.line("const Count top = (Count)(GROUP_ID / across % down) * {};", height_);
+    // Tiles share sectors at their edges, so they go the shorter way first and find those cached.
+    out_.line("const u32 fewer = down < across ? down : across, tiles = across * down;");
+    out_.line("const u32 plane = {}, nth = GROUP_ID - plane * tiles;",
+              outer_rank > 0 ? "GROUP_ID / tiles" : "0");
+    out_.line("const u32 major = nth / fewer, minor = nth - major * fewer;");
+    out_.line("const Count left = (Count)(fewer < across ? major : minor) * {};", width_);
+    out_.line("const Count top = (Count)(fewer < across ? minor : major) * {};", height_);
     frame_.operands.apply_offsets();
-    if (outer_rank > 0)
-      outer_ = frame_.operands.unravel({}, outer_rank, "GROUP_ID / across / down");
+    if (outer_rank > 0) outer_ = frame_.operands.unravel({}, outer_rank, "plane");
   }
 
   /// A cell holds a pack.

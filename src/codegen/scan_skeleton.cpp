@@ -35,7 +35,13 @@ class Scan {
     }
 
     const Values before_round = frame_.empty_state(reduction_);
-    out_.open("for (Count start = first; start < end; start += step * {})", skeleton_.batch);
+    // Several slabs are each one round. A loop would keep all their addresses in registers.
+    if (slabs() > 1) {
+      out_.open("/* the one round */");
+      out_.line("const Count start = 0;");
+    } else {
+      out_.open("for (Count start = first; start < end; start += step * {})", skeleton_.batch);
+    }
     scan_batch(before_round, carry);
     out_.close();
 
@@ -62,18 +68,26 @@ class Scan {
   }
   [[nodiscard]] std::size_t run_count() const { return batch_is_one_run() ? 1 : skeleton_.batch; }
 
-  /// Of the thread's `n`th pack, within a round.
-  [[nodiscard]] std::string in_run(std::size_t n) const {
-    return fmt::format("(rank * {} + {})", skeleton_.batch, n);
+  /// Then a thread loads and stores other elements than those of its own column.
+  [[nodiscard]] bool has_slabs() const { return skeleton_.tile_width > 0; }
+  [[nodiscard]] int columns() const { return has_slabs() ? skeleton_.tile_width : 1; }
+  [[nodiscard]] int slabs() const {
+    return has_slabs() ? skeleton_.group_size / (columns() * skeleton_.sharing) : 0;
   }
-  [[nodiscard]] static std::string interleaved(std::size_t n) {
-    return fmt::format("({} * step + rank)", n);
+  /// Of a row in the stage. It is odd, as the batch is, so that no banks conflict.
+  [[nodiscard]] int pitch() const { return columns() | 1; }
+  /// The row of the stage for the thread's `n`th load: the slabs' rows, one after another.
+  [[nodiscard]] std::string staged_row(std::size_t n) const {
+    if (!has_slabs())
+      return fmt::format("(slot * step * {} + {} * step + rank)", skeleton_.batch, n);
+    return fmt::format("(THREAD_ID / {} + {})", columns(), n * skeleton_.group_size / columns());
   }
 
   void set_out() {
     mailboxes_ = frame_.declare_mailboxes(std::vector(run_count(), type_));
     if (skeleton_.is_staged)
-      out_.line("SHARED {} stage[{}];", value_type(type_), skeleton_.group_size * skeleton_.batch);
+      out_.line("SHARED {} stage[{}];", value_type(type_),
+                skeleton_.group_size / columns() * pitch() * skeleton_.batch);
     frame_.place_thread();
     frame_.operands.apply_offsets();
     kept_at_ = frame_.operands.unravel({}, skeleton_.kept_rank, "k < kept ? k : kept - 1");
@@ -101,22 +115,69 @@ class Scan {
     }
   }
 
-  void scan_batch(const Values& before_round, const Values& carry) {
-    const Places places = skeleton_.runs_along_kept && !skeleton_.is_staged
+  /// A round's packs, and whether each is within its row, and within the window.
+  struct Batch {
+    std::vector<Pack> packs;
+    Values is_in_row;
+    Values is_stored;
+  };
+
+  Batch load_own_row() {
+    const Places places = skeleton_.runs_along_kept
                               ? Places{fmt::format("start + rank * {}", skeleton_.batch), "1"}
                               : Places{"start + rank"};
-    std::vector<Pack> packs = frame_.load_batch(kept_at_, places, skeleton_.batch);
+    Batch batch{frame_.load_batch(kept_at_, places, skeleton_.batch), {}, {}};
+    for (std::size_t n = 0; n < skeleton_.batch; ++n) {
+      batch.is_in_row.push_back(places.is_inside(n));
+      batch.is_stored.push_back("k < kept && " + places.is_inside(n));
+    }
+    return batch;
+  }
+
+  /// In the order in which they lie in memory.
+  Batch load_slabs() {
+    OperandEmitter& operands = frame_.operands;
+    const int height = skeleton_.sharing * skeleton_.batch;
+    Batch batch;
+    for (std::size_t n = 0; n < skeleton_.batch; ++n) {
+      std::string slab = "(Count)nth";
+      std::string row =
+          fmt::format("(Offset)(start + THREAD_ID / {}) + {}", columns(), n * skeleton_.sharing);
+      std::string is_inside = fmt::format("{} < (Offset)(end - start - THREAD_ID / {})",
+                                          n * skeleton_.sharing, columns());
+      if (slabs() > 1) {
+        slab = fmt::format("((Count)nth * {} + {} / {})", slabs(), staged_row(n), height);
+        row = fmt::format("start + {} % {}", staged_row(n), height);
+        is_inside = fmt::format("{} < end && {} < kept / {}", row, slab, columns());
+      }
+      // Any other body must be given real elements.
+      const auto safe = [&](const std::string& index) {
+        return frame_.has_pure_body ? index : fmt::format("{} ? {} : 0", is_inside, index);
+      };
+      Coordinates at = skeleton_.kept_rank > 1
+                           ? operands.unravel({}, skeleton_.kept_rank - 1U, safe(slab))
+                           : Coordinates{};
+      at.push_back(fmt::format("(THREAD_ID % {})", columns()));
+      at = operands.unravel(at, skeleton_.reduced_rank, safe(row));
+      batch.packs.push_back({at, operands.load(at, frame_.has_pure_body ? is_inside : "")});
+      batch.is_in_row.push_back(is_inside);
+    }
+    batch.is_stored = batch.is_in_row;
+    return batch;
+  }
+
+  void scan_batch(const Values& before_round, const Values& carry) {
+    auto [packs, is_in_row, is_stored] = has_slabs() ? load_slabs() : load_own_row();
     frame_.compute(packs);
     Values terms;
     for (std::size_t n = 0; n < packs.size(); ++n) {
       for (const Values& element : packs[n].elements)
-        terms.push_back(
-            fmt::format("{} ? {} : {}", places.is_inside(n), element.front(), neutral_));
+        terms.push_back(fmt::format("{} ? {} : {}", is_in_row[n], element.front(), neutral_));
     }
     terms = frame_.variables(std::vector(terms.size(), type_), terms);
 
     // Integers have one total, in whatever order they come.
-    const bool regroups = skeleton_.is_staged && (stores() || is_float(type_));
+    const bool regroups = skeleton_.is_staged && (stores() || is_float(type_) || has_slabs());
     if (regroups) regroup(terms, true);
     scan_round(terms, before_round, carry);
     if (!stores()) {
@@ -128,17 +189,18 @@ class Scan {
     auto term = terms.begin();
     for (std::size_t n = 0; n < packs.size(); ++n) {
       for (Values& element : packs[n].elements) element = {*term++};
-      frame_.operands.store(packs[n].at, packs[n].elements, "k < kept && " + places.is_inside(n));
+      frame_.operands.store(packs[n].at, packs[n].elements, is_stored[n]);
     }
   }
 
-  /// Between the order in which they are loaded and runs. The batch is odd, so no banks conflict.
+  /// Between the order in which they are loaded and runs.
   void regroup(const Values& terms, bool into_runs) {
     const auto cell = [&](std::size_t n, bool of_run) {
-      const std::string within = of_run ? in_run(n) : interleaved(n);
-      return skeleton_.runs_along_kept
-                 ? fmt::format("stage[{} * width + slot]", within)
-                 : fmt::format("stage[slot * step * {} + {}]", skeleton_.batch, within);
+      const std::string row = of_run ? fmt::format("((slot / {} * step + rank) * {} + {})",
+                                                   columns(), skeleton_.batch, n)
+                                     : staged_row(n);
+      return fmt::format("stage[{} * {} + {} % {}]", row, pitch(), of_run ? "slot" : "THREAD_ID",
+                         columns());
     };
     for (std::size_t n = 0; n < terms.size(); ++n)
       out_.line("{} = {};", cell(n, !into_runs), terms[n]);

@@ -24,7 +24,7 @@ enum class Packing : std::uint8_t {
   strided,
   aligned,    ///< By 1, from a multiple of the pack's size.
   repeated,   ///< Not at all.
-  crosswise,  ///< In a transposing map: it lies along the axis before the last.
+  crosswise,  ///< In a transposing map: it lies down the columns.
 };
 
 struct Operand {
@@ -59,7 +59,7 @@ struct Call {
 /// What a kernel does with the values that its body gives.
 enum class Form : std::uint8_t {
   map,
-  /// A map over tiles of the last two axes, in which crosswise inputs are turned round.
+  /// A map over tiles of a plane of the last few axes, in which crosswise inputs are turned round.
   transposing_map,
   /// A map whose threads hold whole rows, which are the reduced axes, and reduce them on the way.
   /// See `RowBoard`.
@@ -104,8 +104,13 @@ struct Skeleton {
   /// Whether the reduced range has several splits.
   bool is_split = false;
   std::uint16_t group_size = 1;
-  /// Of a transposing map's tile, along the last axis.
+  /// The columns in a transposing map's tile, or in each slab of a scan that is staged down them.
   std::uint16_t tile_width = 0;
+  /// The axes that the rows of that map's plane count over, and the last ones, for its columns.
+  /// On the CPU, the columns of a reduction count over so many of its last kept axes, and those of
+  /// a scan of whole slabs over so many of its last reduced ones.
+  std::uint8_t row_rank = 0;
+  std::uint8_t column_rank = 0;
   /// The threads that share a row, or 0 if the parameter block says how many.
   std::uint16_t sharing = 0;
 

@@ -100,38 +100,46 @@ void spread_row_map(Geometry& geometry, const Window& window, const Workload& wo
 /// How many columns a group of a scan takes.
 Count columns_side_by_side(Count columns, Count group, Count full_groups) {
   // Groups that shared a short row would share sectors of memory.
-  if (columns <= group) return group;
+  if (columns <= group) return power_of_two_above(columns);
   // Narrower groups coalesce less well, but there may then be enough of them with no split.
-  return columns >= full_groups && columns < 4 * full_groups ? 8 : warp;
+  return columns >= full_groups && columns < 4 * full_groups ? 8 : std::min(warp, group);
+}
+
+/// The threads that share a row of a scan. A group that is staged down columns takes whole *slabs*,
+/// which are all the columns along the last kept axis, and has only as many threads as those need.
+Count share_scanned_rows(ir::Skeleton& skeleton, const Window& window, Count full_groups) {
+  const Count group = skeleton.group_size;
+  const Count kept = window.kept_count();
+  const Count filling = power_of_two_above(ceil_div(full_groups * group, kept));
+  const Count most = std::min(
+      group, power_of_two_above(ceil_div<Count>(reduced_packs(skeleton, window), skeleton.batch)));
+  // A warp needs no barrier.
+  if (!skeleton.runs_along_kept) return std::min(most, std::max(warp, 4 * filling));
+  if (!skeleton.is_staged)
+    return std::min({most, filling, group / columns_side_by_side(kept, group, full_groups)});
+  const Count columns = window.shape[window.kept_rank - 1];
+  const Count sharing = std::min(most, group / power_of_two_above(columns));
+  skeleton.tile_width = static_cast<std::uint16_t>(columns);
+  skeleton.group_size = static_cast<std::uint16_t>(group - group % (columns * sharing));
+  return sharing;
 }
 
 /// Splits read their input twice, so there are none unless the rows are too few to fill the device.
 void spread_scan(Geometry& geometry, const Window& window, const Workload& work,
                  const Budget& budget) {
   ir::Skeleton& skeleton = geometry.skeleton;
+  // The totals of splits are in the cache, and cannot be split again to fill the device.
+  if (work.merges) skeleton.runs_along_kept = false;
   unroll_scan(skeleton, window, work, budget);
-  const Count group = skeleton.group_size;
-  const Count kept = window.kept_count();
   const Count reduced = reduced_packs(skeleton, window);
   const Count full_groups = Count{budget.capacity.compute_units} * 8;
-  const Count filling = power_of_two_above(ceil_div(full_groups * group, kept));
-  Count sharing = std::min(group, power_of_two_above(ceil_div<Count>(reduced, skeleton.batch)));
-  if (skeleton.runs_along_kept) {
-    const Count side_by_side = work.merges ? 1 : columns_side_by_side(kept, group, full_groups);
-    const Count columns = neighbouring_columns(window);
-    // So few columns coalesce only with those of the next rows.
-    sharing = std::min({sharing, columns < kept ? group : filling,
-                        group / std::min({power_of_two_above(columns), side_by_side, group})});
-  } else {
-    sharing = std::min(sharing, std::max(warp, 4 * filling));  // A warp needs no barrier.
-  }
+  const Count sharing = share_scanned_rows(skeleton, window, full_groups);
   geometry.sharing_bits = log2_of(sharing);
-  const Count groups = ceil_div(kept, group / sharing);
+  const Count groups = ceil_div(window.kept_count(), skeleton.group_size / sharing);
   const Count round = sharing * skeleton.batch;
   const bool is_whole = reduced <= 2 * round || 6 * groups > full_groups;
   // Short splits keep the device's accesses close together, but each has totals to be scanned.
-  const Count wanted_groups = full_groups * (skeleton.runs_along_kept ? 2 : 6);
-  split(geometry, reduced, is_whole ? 1 : wanted_groups / groups, round, work);
+  split(geometry, reduced, is_whole ? 1 : 6 * full_groups / groups, round, work);
   geometry.groups = groups * geometry.splits;
 }
 
@@ -246,26 +254,41 @@ Geometry partition_geometry(ir::Form form, Count elements, const backend::Capaci
   return geometry;
 }
 
-std::optional<Geometry> transposing_geometry(const Window& window, const Workload& work,
-                                             std::size_t crosswise_bytes, const Budget& budget) {
+std::optional<Geometry> transposing_geometry(const Window& window, const Crosswise& plane,
+                                             const Workload& work, std::size_t crosswise_bytes,
+                                             const Budget& budget) {
   Geometry geometry;
   ir::Skeleton& skeleton = geometry.skeleton;
   skeleton = {.form = ir::Form::transposing_map,
               .kept_rank = static_cast<std::uint8_t>(window.kept_rank),
               .wide_indices = needs_wide_indices(window),
-              .group_size = static_cast<std::uint16_t>(budget.capacity.group_size)};
+              .group_size = static_cast<std::uint16_t>(budget.capacity.group_size),
+              .row_rank = static_cast<std::uint8_t>(plane.row_rank),
+              .column_rank = static_cast<std::uint8_t>(plane.column_rank)};
   unroll_transposing_map(skeleton, window, work, crosswise_bytes);
-  const Count rows = window.shape[window.kept_rank - 2];
-  const Count columns = window.shape.back() / skeleton.pack;
+  const std::span axes(window.shape.begin(), window.shape.size());
+  const Count area = element_count(axes.last(plane.row_rank + plane.column_rank));
+  const Count rows = area / element_count(axes.last(plane.column_rank));
+  const Count columns = area / rows / skeleton.pack;
   const Count tile = Count{skeleton.group_size} * skeleton.batch;
-  const Count square = (Count{1} << (log2_of(tile * skeleton.pack) + 1) / 2) / skeleton.pack;
-  const Count width = std::min(power_of_two_above(columns),
-                               std::max({Count{1}, square, tile / power_of_two_above(rows)}));
+  const auto tiles = [&](Count width) {
+    return ceil_div(columns, width) * ceil_div(rows, tile / width);
+  };
+  // Tiles should be full. Each cut through a row or a column wastes a part of a sector, which costs
+  // more where it is written.
+  const auto cost = [&](Count width) {
+    const Count cuts = 2 * (ceil_div(columns, width) - 1) * rows +
+                       (ceil_div(rows, tile / width) - 1) * columns * skeleton.pack;
+    return tiles(width) * tile * skeleton.pack + 48 * cuts;
+  };
+  Count width = 1;
+  for (Count wider = 2; wider <= tile; wider *= 2) {
+    if (cost(wider) < cost(width)) width = wider;
+  }
   skeleton.tile_width = static_cast<std::uint16_t>(width);
   geometry.is_tailored = fills_device_in_batches(window, budget);
-  geometry.groups = window.kept_count() / (rows * window.shape.back()) * ceil_div(columns, width) *
-                    ceil_div(rows, tile / width);
-  if (geometry.groups * tile * skeleton.pack > 4 * window.kept_count()) return std::nullopt;
+  geometry.groups = window.kept_count() / area * tiles(width);
+  if (tiles(width) * tile * skeleton.pack > 4 * area) return std::nullopt;
   return geometry;
 }
 

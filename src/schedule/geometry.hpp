@@ -7,6 +7,7 @@
 
 #include "ir/kernel.hpp"
 #include "schedule/budget.hpp"
+#include "schedule/crosswise.hpp"
 #include "schedule/window.hpp"
 
 namespace headroom::schedule {
@@ -41,6 +42,8 @@ struct Workload {
   bool merges = false;
   /// Whether it reads an array as large as itself.
   bool streams_input = true;
+  /// Whether it is a scan whose last axis is that of its columns.
+  bool has_flat_slabs = false;
 };
 
 Geometry choose_geometry(const Window& window, const Workload& work, const Budget& budget);
@@ -55,8 +58,9 @@ Geometry partition_geometry(ir::Form form, std::int64_t elements,
 /// For a transposing map, whose crosswise inputs take `crosswise_bytes` for each element. None if
 /// its tiles would be mostly empty: planes so small stay in the cache while a plain map crosses
 /// them.
-std::optional<Geometry> transposing_geometry(const Window& window, const Workload& work,
-                                             std::size_t crosswise_bytes, const Budget& budget);
+std::optional<Geometry> transposing_geometry(const Window& window, const Crosswise& plane,
+                                             const Workload& work, std::size_t crosswise_bytes,
+                                             const Budget& budget);
 inline constexpr std::size_t most_crosswise_bytes = 16;
 
 /// How a view moves through the packs of this geometry.

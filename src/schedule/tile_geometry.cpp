@@ -19,6 +19,7 @@ bool runs_along_kept(const ir::Skeleton& skeleton, const Window& window, const W
   const Count reduced = window.reduced_count();
   if (work.form == ir::Form::row_map) return reduced <= cpu::longest_short_row;
   if (skeleton.reduced_rank == 0) return true;
+  if (work.has_flat_slabs) return false;
   // A row of short pieces would use little of each line that it fetched.
   if (work.form == ir::Form::reduce && skeleton.reduced_rank > 1 && window.shape.back() < 8 &&
       window.shape[window.kept_rank - 1] >= 16)
@@ -35,6 +36,17 @@ bool gains_from_packs(const ir::Skeleton& skeleton, const Window& window, const 
           !cpu::gives_each_row_a_lane(window.kept_count(), window.reduced_count()));
 }
 
+/// Whether the large array is evenly spaced over all the kept axes, which something else keeps
+/// apart.
+bool inputs_run_on(const Window& window) {
+  const Access* guide = window.dominant();
+  for (std::size_t axis = 1; guide != nullptr && axis < window.kept_rank; ++axis) {
+    if (guide->view.strides[axis - 1] != guide->view.strides[axis] * window.shape[axis])
+      return false;
+  }
+  return guide != nullptr;
+}
+
 Count tasks_for(Count elements, const Workload& work) {
   const bool folds = work.form == ir::Form::scan || work.form == ir::Form::reduce;
   // A reduction's task ends by folding its lanes together, which a short one would feel.
@@ -46,24 +58,33 @@ Count tasks_for(Count elements, const Workload& work) {
 
 /// Where strips are too few to share out, each tree of them is a split.
 void spread_scan(Geometry& geometry, const Window& window, const Workload& work) {
-  const ir::Skeleton& skeleton = geometry.skeleton;
-  const auto strips = [&](bool is_split) {
-    return cpu::Strips(window.kept_count(), window.shape[window.kept_rank - 1],
-                       skeleton.runs_along_kept, is_split);
-  };
+  ir::Skeleton& skeleton = geometry.skeleton;
+  skeleton.column_rank = work.has_flat_slabs ? 1 : 0;
+  const cpu::Strips strips(window.kept_count(), window.shape[window.kept_rank - 1],
+                           skeleton.runs_along_kept);
   const Count reduced = window.reduced_count();
   const Count tasks = tasks_for(element_count(window.shape), work);
-  const Count tree = Count{cpu::tiles_in_tree} * cpu::scan_depth(strips(true).widest(), tile);
+  const Count tree = Count{cpu::tiles_in_tree} * cpu::scan_depth(strips.widest(), tile);
   const bool can_split =
       reduced > tree && (skeleton.reduced_rank == 1 || !skeleton.runs_along_kept);
-  const bool is_split = can_split && strips(false).count() < std::min<Count>(tasks, 8);
+  const bool is_split = can_split && strips.count() < std::min<Count>(tasks, 8);
   geometry.split_length = is_split ? tree : reduced;
   geometry.splits = ceil_div(reduced, geometry.split_length);
-  geometry.groups =
-      is_split ? strips(true).count() * geometry.splits : std::min(tasks, strips(false).count());
+  geometry.groups = is_split ? strips.count() * geometry.splits : std::min(tasks, strips.count());
 }
 
 }  // namespace
+
+bool lay_slabs_flat(Window& window) {
+  const std::size_t last = window.shape.size() - 1;
+  const Access* guide = window.dominant();
+  if (window.kept_rank < 2 || window.kept_rank != last || !window.begins || !window.ends ||
+      window.shape[last - 1] * window.shape[last] > tile || guide == nullptr ||
+      guide->view.strides[last - 1] != 1)
+    return false;
+  window.move_axis(--window.kept_rank, last);
+  return true;
+}
 
 void spread_over_tiles(Geometry& geometry, const Window& window, const Workload& work) {
   ir::Skeleton& skeleton = geometry.skeleton;
@@ -76,8 +97,13 @@ void spread_over_tiles(Geometry& geometry, const Window& window, const Workload&
     (along_kept ? kept : reduced) /= 4;
   }
   const Count tasks = tasks_for(kept * reduced, work);
-  const Count runs =
-      std::min(tasks, ceil_div(kept, along_kept && work.form != ir::Form::row_map ? tile : 1));
+  Count unit = along_kept && work.form != ir::Form::row_map ? tile : 1;
+  if (along_kept && work.form == ir::Form::reduce) {
+    const bool is_one_row = inputs_run_on(window);
+    skeleton.column_rank = is_one_row ? skeleton.kept_rank : 1;
+    unit = cpu::column_granule(is_one_row ? kept : window.shape[window.kept_rank - 1], reduced);
+  }
+  const Count runs = std::min(tasks, ceil_div(kept, unit));
   const Count splits = std::clamp<Count>(tasks / runs, 1, work.most_splits);
   const Count granule = along_kept ? 64 : tile;
   geometry.split_length = ceil_div(ceil_div(reduced, splits), granule) * granule;

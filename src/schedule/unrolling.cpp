@@ -43,11 +43,6 @@ bool fills_device_in_batches(const Window& window, const Budget& budget) {
   return element_count(window.shape) >= 16 * budget.granularity.unrolled_elements;
 }
 
-std::int64_t neighbouring_columns(const Window& window) {
-  const std::int64_t in_row = window.shape[window.kept_rank - 1];
-  return in_row < 8 ? in_row : window.kept_count();
-}
-
 void choose_pack(ir::Skeleton& skeleton, const Window& window, const Workload& work, int most) {
   skeleton.pack = static_cast<std::uint8_t>(std::min(most, widest_pack(work)));
   fit_pack(skeleton, window, window.dominant());
@@ -62,7 +57,11 @@ void unroll(ir::Skeleton& skeleton, const Window& window, const Workload& work,
   }
   const int copies = most_copies(work);
   const bool has_state_for_each = skeleton.reduced_rank > 0 && skeleton.runs_along_kept;
-  choose_pack(skeleton, window, work, has_state_for_each ? std::min(copies, 4) : copies);
+  // Even a pair halves the work of finding where elements are.
+  for (int most = has_state_for_each ? std::min(copies, 4) : copies; most > 1 && skeleton.pack == 1;
+       most /= 2) {
+    choose_pack(skeleton, window, work, most);
+  }
   skeleton.batch = static_cast<std::uint16_t>(
       std::min(copies / skeleton.pack,
                wanted_batch(skeleton, work, fills_device_in_batches(window, budget))));
@@ -81,10 +80,18 @@ void unroll_scan(ir::Skeleton& skeleton, const Window& window, const Workload& w
   if (skeleton.pack > 1 || copies <= 4 || window.reduced_count() <= 4) return;
 
   // Along a kept axis a batch is consecutive rows, which coalesce only if they are wide.
-  const bool coalesces = skeleton.runs_along_kept && neighbouring_columns(window) >= 16;
-  skeleton.is_staged = !coalesces && has_long_rows;
+  const std::int64_t columns = skeleton.runs_along_kept ? window.shape[window.kept_rank - 1] : 1;
+  const bool coalesces = columns >= skeleton.group_size;
+  skeleton.is_staged = !coalesces && (has_long_rows || (is_large && columns > 1));
   if (skeleton.is_staged) {
-    skeleton.batch = !is_large ? 5 : work.item_bytes == 8 ? 7 : 15;
+    const bool has_few_columns = columns > 1 && columns <= 64;
+    const std::int64_t most = !is_large ? 5 : work.item_bytes == 8 || has_few_columns ? 7 : 15;
+    // A short row is shared out evenly.
+    const auto runs = std::bit_ceil<std::uint64_t>(ceil_div(window.reduced_count(), most));
+    skeleton.batch = static_cast<std::uint16_t>(
+        has_long_rows
+            ? most
+            : ceil_div<std::int64_t>(window.reduced_count(), static_cast<std::int64_t>(runs)) | 1);
   } else if (is_large || has_long_rows) {
     skeleton.batch = coalesces ? 16 : 8;
   }

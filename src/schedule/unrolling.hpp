@@ -13,9 +13,6 @@ bool is_worth_unrolling(const Window& window, const Budget& budget);
 /// Below this a kernel is bound by latency, and more threads with less code each are quicker.
 bool fills_device_in_batches(const Window& window, const Budget& budget);
 
-/// The kept elements of a scan that count as lying side by side: all, unless their rows are tiny.
-std::int64_t neighbouring_columns(const Window& window);
-
 /// For 16-byte accesses, if the largest array allows them.
 void choose_pack(ir::Skeleton& skeleton, const Window& window, const Workload& work, int most);
 

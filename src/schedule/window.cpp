@@ -119,6 +119,16 @@ void Window::narrow(std::size_t axis, std::int64_t start, std::int64_t length) {
   for (Access& access : accesses) access.view.offset += start * access.view.strides[axis];
 }
 
+void Window::move_axis(std::size_t from, std::size_t to) {
+  const auto move = [&](auto& values) {
+    const auto first = values.begin();
+    from < to ? std::rotate(first + from, first + from + 1, first + to + 1)
+              : std::rotate(first + to, first + from, first + from + 1);
+  };
+  move(shape);
+  for (Access& access : accesses) move(access.view.strides);
+}
+
 Shape Window::kept_shape() const { return std::span(shape.begin(), kept_rank); }
 
 graph::View Window::dense_over_kept() const {
@@ -211,33 +221,15 @@ void cut_off_ragged_end(std::vector<Window>& windows, std::int64_t least_element
   windows.push_back(std::move(end));
 }
 
-std::vector<runtime::Slot> find_crosswise(Window& window) {
+std::int64_t interleaved_tail(const Window& window) {
   const std::size_t last = window.shape.size() - 1;
-  std::vector<runtime::Slot> slots;
-  std::size_t cross = last;
-  for (const Access& access : window.accesses) {
-    if (access.segment_elements == 0 ||
-        elements_reached(window.shape, access.view) < window.kept_count() / 4)
-      continue;
-    const auto pace = [&](std::size_t axis) { return std::abs(access.view.strides[axis]); };
-    std::size_t densest = last;
-    for (std::size_t axis = 0; axis < last; ++axis) {
-      if (window.shape[axis] > 1 && pace(axis) != 0 && pace(axis) < pace(densest)) densest = axis;
-    }
-    if (densest == last || (cross != last && densest != cross)) continue;
-    cross = densest;
-    slots.push_back(access.slot);
-  }
-  if (slots.empty()) return {};
-  // Short rows are read as a few streams side by side, which coalesce once the cross axis is next.
-  const bool has_short_rows = window.shape[last] < 16;
-  const bool is_worth_moving =
-      window.shape[cross] >= 8 && window.shape[cross] < window.shape[last - 1];
-  if (has_short_rows && !is_worth_moving) return {};
-  std::swap(window.shape[cross], window.shape[last - 1]);
-  for (Access& access : window.accesses)
-    std::swap(access.view.strides[cross], access.view.strides[last - 1]);
-  return has_short_rows ? std::vector<runtime::Slot>{} : slots;
+  const std::int64_t tail = window.shape[last];
+  if (last <= window.kept_rank || window.reduced_count() < 32 * tail) return 1;
+  const Access* guide = window.dominant();
+  if (guide == nullptr) return 1;
+  const auto pace = [&](std::size_t axis) { return std::abs(guide->view.strides[axis]); };
+  const std::int64_t between = pace(window.kept_rank - 1);
+  return pace(last) != 0 && pace(last) < between && between < pace(last - 1) ? tail : 1;
 }
 
 std::vector<Window> cut_outputs(Window window, std::int64_t max_kept) {

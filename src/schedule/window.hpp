@@ -36,6 +36,9 @@ struct Window {
   /// Keeps `length` coordinates of an axis, from `start`.
   void narrow(std::size_t axis, std::int64_t start, std::int64_t length);
 
+  /// The axes between the two places close up.
+  void move_axis(std::size_t from, std::size_t to);
+
   /// Row-major over the kept axes, and still along the reduced ones.
   [[nodiscard]] graph::View dense_over_kept() const;
 
@@ -58,9 +61,9 @@ std::vector<Window> cut_window(Window window, std::int64_t max_elements);
 /// Otherwise those few would keep all the rest from being packed.
 void cut_off_ragged_end(std::vector<Window>& windows, std::int64_t least_elements);
 
-/// The large inputs of a map that lie in memory along another axis than the last. If there are
-/// any, that axis is moved to the place before the last.
-std::vector<runtime::Slot> find_crosswise(Window& window);
+/// The length of a reduction's last axis if its short runs lie between those of other outputs, as
+/// when N x 70 x 3 is reduced to 70. Otherwise 1.
+std::int64_t interleaved_tail(const Window& window);
 
 /// Cuts only kept axes, until each part has at most `max_kept` outputs.
 std::vector<Window> cut_outputs(Window window, std::int64_t max_kept);

@@ -91,6 +91,8 @@ TEST(Scans, AreExactInTheFormsForLargeArrays) {
   expect_exact_along_each_axis({700, 100}, float32);
   expect_exact_along_each_axis({9001, 3}, int32);
   expect_exact_along_each_axis({7, 1301, 3}, float32);
+  expect_exact_along_each_axis({101, 70, 3}, float32);
+  expect_exact_along_each_axis({3, 301, 70}, int64);
   // Every total of these is a float16.
   std::vector<float> steps(80'000, 3);
   for (std::size_t i = 1; i < steps.size(); i += 2) steps[i] = -3;

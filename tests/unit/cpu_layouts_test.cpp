@@ -279,7 +279,7 @@ TEST_F(CpuLayouts, ScanRowsAndColumnsOfAnyLength) {
 
 TEST_F(CpuLayouts, ScanAFewLongStripsInOneLaunch) {
   for (const Lengths& shape :
-       {Lengths{1, 1'200'001, 1}, {5, 70'003, 3}, {2, 4001, 257}, {3, 24, 1025}}) {
+       {Lengths{1, 1'200'001, 1}, {5, 70'003, 3}, {2, 4001, 257}, {3, 24, 1025}, {1, 1301, 700}}) {
     std::vector<std::int64_t> values(oracle::size_of(shape));
     for (std::int64_t& value : values) value = dice_.between(-1, 1);
     const Array x = array(values, shape).astype(dice_.pick({int8, float32, float64}));
@@ -291,6 +291,19 @@ TEST_F(CpuLayouts, ScanAFewLongStripsInOneLaunch) {
     eval(totals);
     EXPECT_EQ(meter.launches(), 1);
     EXPECT_TRUE(totals.to_vector<std::int64_t>() == values) << fmt::format("{}", shape);
+  }
+}
+
+TEST_F(CpuLayouts, ScanSeveralSlabsToATile) {
+  for (const std::int64_t height : {2, 8, 9, 11, 70, 341}) {
+    const Lengths shape{dice_.between(5, 40), height, dice_.between(2, 1024 / height)};
+    std::vector<std::int64_t> values(oracle::size_of(shape));
+    for (std::int64_t& value : values) value = dice_.between(-9, 9);
+    const Array x = array(values, shape).astype(dice_.pick({int8, float32, float64}));
+    eval(x);
+    for (std::int64_t i = 0; i < std::ssize(values); ++i)
+      values[i] += i / shape[2] % height > 0 ? values[i - shape[2]] : 0;
+    EXPECT_TRUE(cumsum(x, 1).to_vector<std::int64_t>() == values) << fmt::format("{}", shape);
   }
 }
 

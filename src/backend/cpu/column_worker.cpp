@@ -34,7 +34,7 @@ class ColumnWorker final : public Worker {
     const Share share = share_of(group);
     for (OperandIo& output : outputs_)
       output.shift(share.split * parameter(ParameterLayout::split_stride));
-    each_column_tile(share.kept, depth_for(kept_.last_extent(), share.reduced),
+    each_column_tile(share.kept, depth_for(row_of_columns(), share.reduced),
                      [&](const Rows& kept, bool is_one_row) {
                        reduce(kept, is_one_row ? depth_for(kept.count(), share.reduced) : 1,
                               share.reduced);
@@ -73,8 +73,8 @@ class ColumnWorker final : public Worker {
   void accumulate(const Run& run, int depth) {
     const OperandIo* input =
         code_.stored_folds && !reduction_.searches ? forwarded_input() : nullptr;
-    if (input != nullptr && !run.kept.is_single() && input->is_in_memory() &&
-        input->stride(kept_.last()) == 1)
+    if (input != nullptr && !run.kept.is_single() && code_.skeleton.column_rank == 1 &&
+        input->is_in_memory() && input->stride(kept_.last()) == 1)
       return fold_patches(*input, run);
     for (std::int64_t row = input == nullptr ? 0 : fold_stacks(*input, run, depth); row < run.rows;
          row += depth) {
@@ -85,12 +85,15 @@ class ColumnWorker final : public Worker {
   /// For columns from many short rows of the kept axes, which gathering would pass over often.
   void fold_patches(const OperandIo& input, const Run& run) {
     const std::size_t lane_size = lane_bytes(reduction_.accumulate.inputs.back());
-    for (std::int64_t row = 0; row < run.rows; row += StoredFolds::ways) {
-      const auto height =
-          static_cast<int>(std::min<std::int64_t>(StoredFolds::ways, run.rows - row));
+    const std::int64_t pitch = input.stride(reduced_.last());
+    // Rows that lie close together are one stream, and any others a stream each.
+    const int most = pitch > 0 && pitch <= 2 * kept_.last_extent() ? StoredFolds::tallest_patch
+                                                                   : StoredFolds::ways;
+    for (std::int64_t row = 0; row < run.rows; row += most) {
+      const auto height = static_cast<int>(std::min<std::int64_t>(most, run.rows - row));
       move_inputs({reduced_, run.first + row, 1});
       input.each_stored_patch(run.kept, [&](const std::byte* memory, int lane, const Patch& patch) {
-        code_.stored_folds->down_patch(memory, patch, input.stride(reduced_.last()), height,
+        code_.stored_folds->down_patch(memory, patch, pitch, height,
                                        accumulator_.next().front().data + lane * lane_size);
       });
       accumulator_.add(run.kept.count());

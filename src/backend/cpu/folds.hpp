@@ -20,13 +20,14 @@ struct Folds {
 /// Pairs elements where they lie in memory, eight into each of `count` lanes: a block or more.
 struct StoredFolds {
   static constexpr int ways = 8;
+  static constexpr int tallest_patch = 16 * ways;
 
   /// Each whole block of lanes takes the next eight blocks of memory.
   void (*along)(Register memory, int count, std::byte* lanes);
   /// Each lane takes a column, whose rows are `pitch` elements apart.
   void (*down)(Register memory, std::int64_t pitch, int count, std::byte* lanes);
-  /// The same for the short rows of a patch, whose stride is 1, and for up to eight: `height`.
-  /// May overwrite a block after the lanes.
+  /// The same for the short rows of a patch, whose stride is 1, and for columns of any `height` up
+  /// to the tallest. May overwrite a block after the lanes.
   void (*down_patch)(const std::byte* memory, const Patch& patch, std::int64_t pitch, int height,
                      std::byte* lanes);
 };

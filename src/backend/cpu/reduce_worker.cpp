@@ -22,6 +22,18 @@ class ReduceWorker final : public Worker {
   }
 
  private:
+  /// A row of a few pieces that lie far apart is as many streams, which go on into the next rows.
+  void prepare() override {
+    const std::int64_t piece = reduced_.last_extent();
+    if (reduced_.extents.size() == 1 || parameter(ParameterLayout::reduced_count) > 64 * piece)
+      return;
+    for (Input& input : inputs_) {
+      const std::int64_t step = input.io.stride(kept_.last());
+      if (step > 0 && step < input.io.stride(reduced_.last() - 1))
+        input.io.fetch_ahead(step * ceil_div<std::int64_t>(512, piece));
+    }
+  }
+
   void run(std::int64_t group) override {
     const Share share = share_of(group);
     for (OperandIo& output : outputs_)
@@ -130,9 +142,10 @@ class ReduceWorker final : public Worker {
   }
 
   void add_tiles(Range chunk) {
+    const bool keeps_to_rows =
+        reduced_.last_extent() >= tile_lanes / 4 && reduced_.extents.size() > 1;
     each_tile_of_rows(
-        reduced_, chunk, reduced_.last_extent() >= tile_lanes / 4 && reduced_.extents.size() > 1,
-        [&](const Rows& rows) {
+        reduced_, chunk, keeps_to_rows ? reduced_.last_extent() : 0, [&](const Rows& rows) {
           load(rows);
           folder_->add(evaluate(rows.count(), elements_), positions(rows), rows.count());
           for (std::size_t i = 1; !locates_ && i < elements_.size(); ++i)

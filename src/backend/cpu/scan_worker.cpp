@@ -36,7 +36,7 @@ class ScanWorker final : public Worker {
   /// Its kept elements are whole strips.
   [[nodiscard]] Share strips_of(std::int64_t group) const {
     const Strips strips(parameter(ParameterLayout::kept_count), kept_.last_extent(),
-                        code_.skeleton.runs_along_kept, code_.skeleton.is_split);
+                        code_.skeleton.runs_along_kept);
     const std::int64_t runs = dispatch_.groups / parameter(ParameterLayout::splits);
     const std::int64_t each = ceil_div(strips.count(), runs);
     Share share = share_of(group);
@@ -71,15 +71,17 @@ class ScanWorker final : public Worker {
     }
   }
 
-  /// As many to a tile as fit. They need no state.
+  /// Or slabs, as many to a tile as fit. They need no state.
   void scan_whole_rows(Range kept, int length) {
+    const int columns =
+        code_.skeleton.column_rank > 0 ? static_cast<int>(reduced_.last_extent()) : 1;
     OperandIo& output = outputs_.front();
     output.allow_overrun(all_, kept.end * length);
     each_tile(all_, {kept.begin * length, kept.end * length}, tile_lanes / length * length,
               [&](const Rows& rows, std::int64_t) {
                 load(rows);
-                scan_.scans.along(elements(rows.count()), length, rows.count() / length,
-                                  output.target(rows).data);
+                scan_.scans.within(elements(rows.count()), columns, length / columns,
+                                   rows.count() / length, output.target(rows).data);
                 output.store(rows);
               });
   }

@@ -1,7 +1,7 @@
 #include "backend/cpu/scanner.hpp"
 
 #include <algorithm>
-#include <array>
+#include <bit>
 
 #include "backend/cpu/shares.hpp"
 #include "ir/simplify.hpp"
@@ -22,18 +22,18 @@ ScanCode::ScanCode(const ir::Reduction& reduction)
       identity(reduction.identity),
       scans(routines().scans(reduction.pair.value().code.back().op, type)),
       transfers(routines().transfers(type)),
-      pair(assemble(*reduction.pair)),
       accumulate(assemble(reduction.accumulate)),
       onto(assemble(accumulate_and_finish(reduction))) {}
 
 Scanner::Scanner(const ScanCode& code, Workspace& workspace)
     : code_(code),
-      pair_(code.pair, workspace),
       accumulate_(code.accumulate, workspace),
       onto_(code.onto, workspace),
       carry_(workspace.tiles(code.identity.size())),
-      after_run_(workspace.tiles(code.identity.size())),
-      tree_totals_(workspace.tile()) {}
+      after_run_(workspace.tiles(code.identity.size())) {
+  tree_totals_.make_room(std::bit_width(unsigned{tiles_in_tree}) * tile_lanes,
+                         static_cast<std::int64_t>(lane_bytes(code.type)));
+}
 
 void Scanner::reset(int columns, int depth) {
   columns_ = columns;
@@ -45,16 +45,7 @@ void Scanner::reset(int columns, int depth) {
 }
 
 void Scanner::add(Register elements, int rows, Register within_run) {
-  if (depth_ > 1) {
-    code_.scans.down(elements, columns_, rows, {rows_in_run_, tree_totals_.data}, within_run.data);
-  } else if (rows_in_run_ == 0) {
-    code_.transfers.gather(elements.data, {.count = columns_, .stride = 1, .ahead = elements.ahead},
-                           within_run.data, columns_);
-  } else {
-    std::ranges::copy(std::array{run_total_, elements}, pair_.inputs().begin());
-    pair_.outputs().front() = within_run;
-    pair_.run(columns_);
-  }
+  code_.scans.down(elements, columns_, rows, {rows_in_run_, tree_totals_.at(0)}, within_run.data);
   run_total_ = {within_run.data + (rows - 1) * columns_ * lane_bytes(code_.type)};
   rows_in_run_ += rows;
 }
@@ -68,9 +59,7 @@ void Scanner::add_carry(Register within_run, int rows, Register results) {
   onto_.run(rows * columns_);
 }
 
-bool Scanner::is_run_full() const {
-  return rows_in_run_ == (depth_ == 1 ? scanned_together : tiles_in_tree * depth_);
-}
+bool Scanner::is_run_full() const { return rows_in_run_ == tiles_in_tree * depth_; }
 
 void Scanner::set_carry(std::size_t value, Register columns) {
   const Patch patch = columns_ == 1 ? Patch{block_lanes, 0}

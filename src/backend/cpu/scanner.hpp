@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "backend/cpu/machine.hpp"
+#include "backend/cpu/panel.hpp"
 #include "backend/cpu/routines.hpp"
 #include "backend/cpu/scans.hpp"
 #include "backend/cpu/transfers.hpp"
@@ -18,15 +19,14 @@ struct ScanCode {
   std::vector<Word> identity;
   Scans scans;
   Transfers transfers;
-  Bytecode pair;
   Bytecode accumulate;
   /// (state, element) -> the result of accumulating it.
   Bytecode onto;
 };
 
 /// The running totals down some columns. An element's total within its *run* is accumulated onto
-/// the carry, which is the state before the run. A run is a tree of tiles in which several rows are
-/// stacked, or else a few rows, added one after another.
+/// the carry, which is the state before the run. A run is a tree of tiles, in which rows are
+/// stacked.
 class Scanner {
  public:
   Scanner(const ScanCode& code, Workspace& workspace);
@@ -47,13 +47,12 @@ class Scanner {
 
  private:
   const ScanCode& code_;
-  Machine pair_;
   Machine accumulate_;
   Machine onto_;
   /// Repeated for each row of a tile.
   std::vector<Register> carry_;
   std::vector<Register> after_run_;
-  Register tree_totals_;
+  Panel tree_totals_;
   /// In the registers that were last given to `add`.
   Register run_total_;
   int columns_ = 0;

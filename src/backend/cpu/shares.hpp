@@ -18,6 +18,11 @@ inline bool gives_each_row_a_lane(std::int64_t rows, std::int64_t length) {
   return length < std::min<std::int64_t>(256, 4 * rows);
 }
 
+/// The columns of a reduction that go to one group together: a row of them, if that is work enough.
+inline std::int64_t column_granule(std::int64_t row, std::int64_t reduced) {
+  return row < tile_lanes && row * reduced >= 16 * tile_lanes ? row : tile_lanes;
+}
+
 /// A scan goes down this many rows at a time, where a tile has room for them.
 inline constexpr int scanned_together = 8;
 /// The tiles of such stacks, or of one row, that are scanned as one tree. They stay in the cache.
@@ -25,19 +30,18 @@ inline constexpr int tiles_in_tree = 32;
 
 /// The rows to stack in a tile of a scan.
 inline int scan_depth(std::int64_t columns, std::int64_t rows) {
-  if (std::min(tile_lanes / columns, rows) < scanned_together) return 1;
   return static_cast<int>(std::min(std::bit_floor<std::uint64_t>(tile_lanes / columns),
                                    std::bit_ceil<std::uint64_t>(rows)));
 }
 
 /// A scan's kept elements, in the parts that are scanned side by side: each is one element, or some
-/// columns from one row of them. Those of a split scan are narrow enough to be stacked.
+/// columns from one row of them.
 class Strips {
  public:
-  Strips(std::int64_t kept, std::int64_t last_extent, bool runs_along_kept, bool is_split)
+  Strips(std::int64_t kept, std::int64_t last_extent, bool runs_along_kept)
       : kept_(kept),
         row_(runs_along_kept ? last_extent : 1),
-        widest_(std::min<std::int64_t>(row_, tile_lanes / (is_split ? scanned_together : 1))),
+        widest_(std::min<std::int64_t>(row_, tile_lanes)),
         in_row_(ceil_div(row_, widest_)) {}
 
   [[nodiscard]] std::int64_t count() const { return kept_ / row_ * in_row_; }

@@ -70,24 +70,27 @@ class Worker {
       visit(Rows(axes, at, static_cast<int>(std::min(step, range.end - at))), at);
   }
 
-  /// Calls `visit(rows)` for each tile of a range. One that keeps to a row can be used in place.
+  /// Calls `visit(rows)` for each tile of a range. One that keeps to a row, unless their `width` is
+  /// 0, can be used in place.
   template <class Visitor>
-  static void each_tile_of_rows(AxisRange axes, Range range, bool keeps_to_rows, Visitor visit) {
-    const std::int64_t width = axes.last_extent();
+  static void each_tile_of_rows(AxisRange axes, Range range, std::int64_t width, Visitor visit) {
     for (std::int64_t at = range.begin, count = 0; at < range.end; at += count) {
       count = std::min<std::int64_t>(tile_lanes, range.end - at);
-      if (keeps_to_rows) count = std::min(count, width - at % width);
+      if (width > 0) count = std::min(count, width - at % width);
       visit(Rows(axes, at, static_cast<int>(count)));
     }
   }
 
+  [[nodiscard]] std::int64_t row_of_columns() const {
+    return code_.skeleton.column_rank > 1 ? kept_.elements_from(0) : kept_.last_extent();
+  }
   /// Calls `visit(columns, is_one_row)` for each tile of a range of the kept axes. One row can be
   /// stacked: `depth` is how far a whole one would be.
   template <class Visitor>
   void each_column_tile(Range range, int depth, Visitor visit) const {
     const bool keeps_to_rows =
-        kept_.last_extent() * depth >= tile_lanes / 8 || kept_.extents.size() == 1;
-    each_tile_of_rows(kept_, range, keeps_to_rows,
+        row_of_columns() * depth >= tile_lanes / 8 || row_of_columns() == kept_.elements_from(0);
+    each_tile_of_rows(kept_, range, keeps_to_rows ? row_of_columns() : 0,
                       [&](const Rows& columns) { visit(columns, keeps_to_rows); });
   }
   /// Aims the prefetches down such columns.

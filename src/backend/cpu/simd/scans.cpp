@@ -156,9 +156,8 @@ HWY_INLINE void scan_row(const T* from, std::uint32_t ahead, int count, Tree tre
   }
 }
 
-template <class Pair, class T = Pair::Lane>
-void along(Register lanes, int count, int rows, std::byte* bytes) {
-  T* results = reinterpret_cast<T*>(bytes);
+template <class Pair, class T>
+HWY_NOINLINE void scan_rows(Register lanes, int count, int rows, T* results) {
   if (count <= lanes_of<T>) return scan_tiny_rows<Pair>(lanes, count, rows, results);
   if (count <= block_lanes / 2)
     return scan_short_rows<Pair, block_lanes / 2>(lanes, count, rows, results);
@@ -169,71 +168,100 @@ void along(Register lanes, int count, int rows, std::byte* bytes) {
     scan_row<Pair>(lanes.block<T>(0) + first, lanes.ahead, count, tree, results + first);
 }
 
-/// A vector of columns, in as many rows as are scanned together.
-template <class Pair, class T>
+/// A vector of columns, in `Rows` rows, which are part `number` of their tree.
+template <class Pair, int Rows, class T>
 HWY_INLINE void scan_square(const T* from, std::ptrdiff_t pitch, unsigned number, T* totals,
                             T* to) {
   const SquareTag<T> tag;
-  Side<T> rows[scanned_together];  // NOLINT(*-c-arrays)
+  Side<T> rows[Rows];  // NOLINT(*-c-arrays)
   HWY_UNROLL(8)
-  for (int i = 0; i < scanned_together; ++i) rows[i] = hn::LoadU(tag, from + i * pitch);
+  for (int i = 0; i < Rows; ++i) rows[i] = hn::LoadU(tag, from + i * pitch);
   HWY_UNROLL(3)
-  for (int half = 1; half < scanned_together; half *= 2) {
+  for (int half = 1; half < Rows; half *= 2) {
     HWY_UNROLL(8)
-    for (int i = 0; i < scanned_together; ++i) {
+    for (int i = 0; i < Rows; ++i) {
       if ((i & half) != 0) rows[i] = Pair::pair(rows[(i & -half) - 1], rows[i]);
     }
   }
-  join<Pair, scanned_together>(tag, rows, number, totals,
-                               std::max<std::ptrdiff_t>(pitch, side_of<T>),
-                               [](Side<T> row) HWY_ATTR { return row; });
+  join<Pair, Rows>(tag, rows, number, totals, std::max<std::ptrdiff_t>(pitch, side_of<T>),
+                   [](Side<T> row) HWY_ATTR { return row; });
   HWY_UNROLL(8)
-  for (int i = 0; i < scanned_together; ++i) hn::StoreU(rows[i], tag, to + i * pitch);
+  for (int i = 0; i < Rows; ++i) hn::StoreU(rows[i], tag, to + i * pitch);
 }
 
-/// For whole parts. A row's last vector overlaps the one before, and what a lone one spills, the
-/// next row overwrites.
-template <class Pair, class T>
-HWY_NOINLINE void scan_columns(const T* from, std::uint32_t ahead, int count, int rows, Tree tree,
-                               T* to) {
-  T* totals = reinterpret_cast<T*>(tree.totals);
-  const int part = scanned_together * count;
-  unsigned number = tree.rows_before / scanned_together;
-  for (const T* end = from + rows * count; from != end; from += part, to += part, ++number) {
-    if (count <= side_of<T>) {
-      for (int at = 0; at < part; at += stretch) prefetch_stretch(from + at, ahead);
-      scan_square<Pair>(from, count, number, totals, to);
-      continue;
+/// Takes the whole parts of `Rows` rows from `first` on, and returns where they end. A row's last
+/// vector overlaps the one before, and what a lone one spills, the next row overwrites.
+template <class Pair, int Rows, class T>
+HWY_INLINE int scan_parts(const T* from, std::uint32_t ahead, int count, int first, int rows,
+                          Tree tree, T* to) {
+  constexpr int side = side_of<T>;
+  T* totals =
+      reinterpret_cast<T*>(tree.totals) + std::countr_zero(unsigned{Rows}) * std::max(count, side);
+  for (; first + Rows <= rows; first += Rows) {
+    const unsigned number = static_cast<unsigned>(tree.rows_before + first) / Rows;
+    const int start = first * count;
+    for (int column = 0; column < count; column += side) {
+      const int left = std::max(0, std::min(column, count - side));
+      for (int at = 0; at < Rows * std::min(count, side); at += block_lanes)
+        prefetch_block(from + start + left * Rows + at, ahead);
+      scan_square<Pair, Rows>(from + start + left, count, number, totals + left, to + start + left);
     }
+  }
+  return first;
+}
+
+/// Smaller parts make the same tree, with more loads and stores.
+template <class Pair, class T>
+HWY_INLINE void scan_columns(const T* from, std::uint32_t ahead, int count, int rows, Tree tree,
+                             T* to) {
+  int done = scan_parts<Pair, scanned_together>(from, ahead, count, 0, rows, tree, to);
+  done = scan_parts<Pair, 2>(from, ahead, count, done, rows, tree, to);
+  scan_parts<Pair, 1>(from, ahead, count, done, rows, tree, to);
+}
+
+template <class Pair, class T = Pair::Lane>
+HWY_NOINLINE void down(Register lanes, int count, int rows, Tree tree, std::byte* bytes) {
+  const T* from = lanes.block<T>(0);
+  T* to = reinterpret_cast<T*>(bytes);
+  if (count == 1) return scan_row<Pair>(from, lanes.ahead, rows, tree, to);
+  scan_columns<Pair>(from, lanes.ahead, count, rows, tree, to);
+}
+
+/// Too low for the order of the additions to matter.
+template <class Pair, class T>
+HWY_INLINE void scan_low_slabs(Register lanes, int count, int rows, int slabs, T* to) {
+  const SquareTag<T> tag;
+  const T* from = lanes.block<T>(0);
+  for (int slab = 0; slab < slabs; ++slab, from += rows * count, to += rows * count) {
+    for (int at = 0; at < rows * count; at += block_lanes) prefetch_block(from + at, lanes.ahead);
     for (int column = 0; column < count; column += side_of<T>) {
-      const int left = std::min(column, count - side_of<T>);
-      for (int at = 0; at < scanned_together * side_of<T>; at += stretch)
-        prefetch_stretch(from + left * scanned_together + at, ahead);
-      scan_square<Pair>(from + left, count, number, totals + left, to + left);
+      const int left = std::max(0, std::min(column, count - side_of<T>));
+      Side<T> total = hn::LoadU(tag, from + left);
+      hn::StoreU(total, tag, to + left);
+      for (int row = 1; row < rows; ++row) {
+        total = Pair::pair(total, hn::LoadU(tag, from + row * count + left));
+        hn::StoreU(total, tag, to + row * count + left);
+      }
     }
   }
 }
 
 template <class Pair, class T = Pair::Lane>
-void down(Register lanes, int count, int rows, Tree tree, std::byte* bytes) {
-  const T* from = lanes.block<T>(0);
-  T* to = reinterpret_cast<T*>(bytes);
-  if (count == 1) return scan_row<Pair>(from, lanes.ahead, rows, tree, to);
-  const int whole = rows / scanned_together * scanned_together;
-  scan_columns<Pair>(from, lanes.ahead, count, whole, tree, to);
-  if (whole == rows) return;
-  std::array<T, tile_lanes> rest;
-  std::fill(std::copy(from + whole * count, from + rows * count, rest.begin()),
-            rest.begin() + std::max(scanned_together * count, scanned_together * side_of<T>), T{});
-  tree.rows_before += whole;
-  scan_columns<Pair>(rest.data(), 0, count, scanned_together, tree, to + whole * count);
+void within(Register lanes, int count, int rows, int slabs, std::byte* bytes) {
+  T* results = reinterpret_cast<T*>(bytes);
+  if (count == 1) return scan_rows<Pair>(lanes, rows, slabs, results);
+  if (rows <= scanned_together) return scan_low_slabs<Pair>(lanes, count, rows, slabs, results);
+  alignas(64) std::array<T, tile_lanes> totals;
+  const Tree tree{0, reinterpret_cast<std::byte*>(totals.data())};
+  for (int first = 0; first < slabs * rows * count; first += rows * count)
+    scan_columns<Pair>(lanes.block<T>(0) + first, lanes.ahead, count, rows, tree, results + first);
 }
 
 Scans scans(ir::Op op, Dtype type) {
   return with_computed_type(type, [&]<class T>(T) {
     using Bits = decltype(ir::wrapping(T{}));
-    return op == ir::Op::add ? Scans{along<Sum<Bits>>, down<Sum<Bits>>}
-                             : Scans{along<Product<Bits>>, down<Product<Bits>>};
+    return op == ir::Op::add ? Scans{within<Sum<Bits>>, down<Sum<Bits>>}
+                             : Scans{within<Product<Bits>>, down<Product<Bits>>};
   });
 }
 

@@ -55,12 +55,41 @@ void down(Register memory, std::int64_t pitch, int count, std::byte* lanes) {
   }
 }
 
-/// `load` reads a vector at an address.
-template <class Pair, class Stored, class Load>
-HWY_INLINE auto fold_column(const Stored* from, std::int64_t pitch, int height, Load load) {
-  auto all = load(from);
-  for (int row = 1; row < height; ++row) all = Pair::pair(all, load(from + row * pitch));
-  return all;
+template <class Pair, int Count, class Load>
+HWY_INLINE auto pair_rows(int first, Load load) {
+  if constexpr (Count == 1) {
+    return load(first);
+  } else {
+    return Pair::pair(pair_rows<Pair, Count / 2>(first, load),
+                      pair_rows<Pair, Count / 2>(first + Count / 2, load));
+  }
+}
+
+/// Eight rows at a time, into two totals. `load` reads the vector in a row.
+template <class Pair, class Load>
+HWY_INLINE auto fold_column(int height, Load load) {
+  auto all = load(0);
+  const int odd_rows = 1 + (height - 1) % ways;
+  for (int row = 1; row < odd_rows; ++row) all = Pair::pair(all, load(row));
+  if (height == odd_rows) return all;
+  auto other = pair_rows<Pair, ways>(odd_rows, load);
+  for (int row = odd_rows + ways; row < height; row += ways) {
+    const auto longer = Pair::pair(all, pair_rows<Pair, ways>(row, load));
+    all = other;
+    other = longer;
+  }
+  return Pair::pair(all, other);
+}
+
+template <class Pair, class Stored, class T = Pair::Lane>
+HWY_NOINLINE void fold_column_with_care(const Stored* from, std::int64_t pitch, int height,
+                                        int count, T* to) {
+  const auto load = [&](int row) HWY_ATTR {
+    std::array<Stored, side_of<T>> copy{};
+    std::copy_n(from + row * pitch, count, copy.begin());
+    return load_lanes(SquareTag<T>{}, copy.data());
+  };
+  hn::StoreU(fold_column<Pair>(height, load), SquareTag<T>{}, to);
 }
 
 template <class Pair, class Stored, class T = Pair::Lane>
@@ -71,23 +100,24 @@ void down_patch(const std::byte* memory, const Patch& patch, std::int64_t pitch,
   const auto [count, stride, rows, row_stride, ahead] = patch;
   const int roomy = row_stride > 0 ? patch.rows_with_room(ceil_div(count, side) * side) : 0;
   constexpr std::int64_t item = sizeof(Stored);
-  const std::int64_t further = 32 * row_stride * item;
+  const std::int64_t span = (height - 1) * pitch * item;
+  const std::int64_t further =
+      std::min<std::int64_t>(32, 1 + 1024 / (height * count)) * row_stride * item;
+  const std::int64_t between_fetches = std::max<std::int64_t>(line_bytes, pitch * item);
   const auto* from = reinterpret_cast<const Stored*>(memory);
   T* to = reinterpret_cast<T*>(lanes);
   for (int row = 0; row < rows; ++row, from += row_stride, to += count) {
-    prefetch(from, further);
-    prefetch(from, further + (height - 1) * pitch * item);
+    for (std::int64_t at = 0; at < span + count * item; at += between_fetches)
+      prefetch(from, further + at);
     for (int first = 0; first < count; first += side) {
-      const auto load = [&](const Stored* at) HWY_ATTR { return load_lanes(tag, at); };
-      const auto load_with_care = [&, wanted = std::min(side, count - first)](const Stored* at)
-                                      HWY_ATTR {
-                                        std::array<Stored, side> copy{};
-                                        std::copy_n(at, wanted, copy.begin());
-                                        return load_lanes(tag, copy.data());
-                                      };
-      hn::StoreU(row < roomy ? fold_column<Pair>(from + first, pitch, height, load)
-                             : fold_column<Pair>(from + first, pitch, height, load_with_care),
-                 tag, to + first);
+      const auto load = [&](int down)
+                            HWY_ATTR { return load_lanes(tag, from + first + down * pitch); };
+      if (row < roomy) {
+        hn::StoreU(fold_column<Pair>(height, load), tag, to + first);
+      } else {
+        fold_column_with_care<Pair>(from + first, pitch, height, std::min(side, count - first),
+                                    to + first);
+      }
     }
   }
 }

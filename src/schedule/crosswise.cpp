@@ -1,0 +1,71 @@
+#include "schedule/crosswise.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+
+namespace headroom::schedule {
+namespace {
+
+/// Fewer neighbours use too little of the memory that comes with them.
+constexpr std::int64_t shortest_run = 16;
+
+/// The axes before the columns' that make a run of the access's memory, the densest first.
+Indices row_axes(const Window& window, const Access& access, std::size_t first_column) {
+  const auto pace = [&](std::size_t axis) {
+    return window.shape[axis] > 1 ? std::abs(access.view.strides[axis]) : 0;
+  };
+  std::int64_t widest_step = 0;
+  for (std::size_t axis = first_column; axis < window.shape.size(); ++axis)
+    widest_step = std::max(widest_step, pace(axis));
+  Indices denser;
+  for (std::size_t axis = 0; axis < first_column; ++axis) {
+    if (pace(axis) != 0 && pace(axis) < widest_step)
+      denser.push_back(static_cast<std::int64_t>(axis));
+  }
+  std::ranges::sort(denser, std::less{}, pace);
+  // Short runs that carry on in the very next row are found in the cache.
+  const std::int64_t columns =
+      element_count(std::span(window.shape.begin() + first_column, window.shape.end()));
+  if (!denser.empty() && denser[0] + 1 == static_cast<std::int64_t>(first_column) &&
+      pace(denser[0]) > 1 && columns <= 512)
+    return {};
+
+  Indices axes;
+  std::int64_t rows = 1;
+  for (const std::int64_t axis : denser) {
+    if (rows >= 4 * shortest_run || pace(axis) >= rows * shortest_run) break;
+    axes.push_back(axis);
+    rows *= window.shape[axis];
+  }
+  return axes;
+}
+
+}  // namespace
+
+Crosswise find_crosswise(Window& window) {
+  std::size_t first_column = window.shape.size();
+  for (std::int64_t columns = 1; columns < shortest_run && first_column > 0;)
+    columns *= window.shape[--first_column];
+
+  Crosswise found{.slots = {}, .column_rank = window.shape.size() - first_column};
+  Indices rows;
+  for (const Access& access : window.accesses) {
+    if (access.segment_elements == 0 ||
+        elements_reached(window.shape, access.view) < window.kept_count() / 4)
+      continue;
+    const Indices own = row_axes(window, access, first_column);
+    if (rows.empty()) rows = own;
+    if (!own.empty() && own[0] == rows[0]) found.slots.push_back(access.slot);
+  }
+  found.row_rank = rows.size();
+
+  // Each in turn goes just before those that are in place.
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    const auto passed = std::count_if(rows.begin(), rows.begin() + i,
+                                      [&](std::int64_t moved) { return moved < rows[i]; });
+    window.move_axis(rows[i] - passed, first_column - 1 - i);
+  }
+  return found;
+}
+
+}  // namespace headroom::schedule

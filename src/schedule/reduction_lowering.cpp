@@ -1,0 +1,145 @@
+#include <algorithm>
+#include <optional>
+#include <utility>
+
+#include "schedule/step_builder.hpp"
+
+namespace headroom::schedule {
+namespace {
+
+using graph::View;
+
+/// A reduction's partial states, in the scratch buffer: for each value of the state, an array of
+/// `rows` by `row_length`. Row 0 carries the total from one window to the next.
+struct Partials {
+  std::vector<Dtype> types;
+  std::int64_t rows = 0;
+  std::int64_t row_length = 0;
+
+  /// Aligned for any pack.
+  [[nodiscard]] std::uint64_t array_bytes() const {
+    return ceil_div<std::int64_t>(rows * row_length, 16) * 16 * state_value_bytes;
+  }
+
+  [[nodiscard]] std::vector<Bound> bind(const View& within_row, std::int64_t first_row) const {
+    std::vector<Bound> states;
+    for (std::size_t i = 0; i < types.size(); ++i) {
+      View view = within_row;
+      view.offset += static_cast<std::int64_t>(i * array_bytes() / itemsize(types[i])) +
+                     first_row * row_length;
+      states.push_back({{ir::Source::memory, types[i]}, view, {runtime::Binding::scratch}});
+    }
+    return states;
+  }
+};
+
+struct Rows {
+  std::int64_t first = 0;
+  std::int64_t step = 1;
+  std::int64_t count = 0;
+};
+
+/// How one window of a reduction leaves its partial states.
+struct FirstPass {
+  Window window;
+  std::optional<Window> with_tail_kept;
+  Geometry geometry;
+
+  [[nodiscard]] const Window& walked() const { return with_tail_kept ? *with_tail_kept : window; }
+  [[nodiscard]] std::int64_t tail() const { return with_tail_kept ? window.shape.back() : 1; }
+  [[nodiscard]] std::int64_t rows() const { return geometry.splits * tail(); }
+};
+
+/// A reduction is quickest if it keeps its `interleaved_tail` at first, and then merges along it.
+std::int64_t tail_of(const StepBuilder& builder, const Window& window) {
+  const Budget& budget = builder.budget;
+  const bool could_gain = budget.may_add_launches && !builder.work.is_solo &&
+                          !builder.work.shares_work &&
+                          element_count(window.shape) >= 4 * budget.granularity.unrolled_elements;
+  // A GPU reads a longer one well enough where it lies.
+  const std::int64_t longest = budget.capacity.group_size > 1 ? 15 : 1024;
+  return could_gain && window.shape.back() <= longest ? interleaved_tail(window) : 1;
+}
+
+FirstPass plan_first_pass(const StepBuilder& builder, Window window, std::int64_t row_length,
+                          std::int64_t most_rows) {
+  FirstPass pass{std::move(window), std::nullopt, {}};
+  if (const std::int64_t tail = tail_of(builder, pass.window); tail > 1 && tail <= most_rows) {
+    Window& walked = pass.with_tail_kept.emplace(pass.window);
+    walked.accesses.back().view.strides[walked.shape.size() - 1] = row_length;
+    walked.move_axis(walked.shape.size() - 1, walked.kept_rank++);
+  }
+  Workload work = builder.work;
+  work.most_splits = std::max<std::int64_t>(1, most_rows / pass.tail());
+  pass.geometry = choose_geometry(pass.walked(), work, builder.budget);
+  return pass;
+}
+
+void merge(StepBuilder& builder, const Window& window, const Partials& partials, Rows rows) {
+  const View& within_row = window.accesses.back().view;
+  const std::vector<Bound> states = partials.bind(
+      with_row_stride(window, within_row, rows.step * partials.row_length), rows.first);
+  std::vector<Bound> results =
+      window.ends ? bind_outputs(builder.fused, window) : partials.bind(within_row, 0);
+  for (Bound& result : results) result.view = with_row_stride(window, result.view, 0);
+
+  const Window merged = over_scratch_rows(window, rows.count, states[0].view);
+  Geometry geometry = choose_geometry(merged,
+                                      {.form = ir::Form::reduce,
+                                       .weight = 16,
+                                       .item_bytes = 8,
+                                       .is_solo = builder.work.is_solo,
+                                       .merges = true},
+                                      builder.budget);
+  geometry.skeleton.reads_states = true;
+  geometry.skeleton.writes_states = !window.ends;
+  builder.add_command(passing_on(states.size(), builder.fused.kernel.reductions), merged, geometry,
+                      states, results);
+}
+
+/// Each window leaves partial states, which a second kernel merges into the carry or, for the last
+/// window, into the result.
+void reduce_box(StepBuilder& builder, Window box) {
+  const bool is_solo = builder.work.is_solo;
+  Partials partials{.types = {}, .row_length = is_solo ? builder.most_kept() : box.kept_count()};
+  for (const ir::Reduction* reduction : builder.fused.kernel.reductions) {
+    std::ranges::copy(reduction->state_types(), std::back_inserter(partials.types));
+  }
+  const std::int64_t most_rows = builder.scratch.most_partials / partials.row_length;
+  // Tiles that pass a carry on, or run side by side, must agree where things are.
+  if (is_solo || !box.begins || !box.ends) partials.rows = most_rows;
+  box.accesses.push_back({box.dense_over_kept()});
+
+  std::vector<FirstPass> passes;
+  for (Window& window : builder.cut(std::move(box))) {
+    const FirstPass& pass = passes.emplace_back(
+        plan_first_pass(builder, std::move(window), partials.row_length, most_rows - 1));
+    partials.rows = std::max(partials.rows, pass.rows() + (pass.window.begins ? 0 : 1));
+  }
+  for (FirstPass& pass : passes) {
+    const Window& window = pass.window;
+    if (window.begins && window.ends && pass.rows() == 1) {
+      builder.add_body(window, pass.geometry, bind_outputs(builder.fused, window));
+      continue;
+    }
+    builder.need_scratch(partials.array_bytes() * partials.types.size());
+    pass.geometry.skeleton.writes_states = true;
+    const std::int64_t first_row = is_solo ? 1 + builder.scratch.soloist : window.begins ? 0 : 1;
+    builder.add_body(pass.walked(), pass.geometry,
+                     partials.bind(pass.walked().accesses.back().view, first_row),
+                     pass.tail() * partials.row_length);
+    const Rows rows =
+        window.begins ? Rows{first_row, 1, pass.rows()} : Rows{0, first_row, 1 + pass.rows()};
+    if (rows.first > 0 || rows.count > 1) merge(builder, window, partials, rows);
+  }
+}
+
+}  // namespace
+
+void lower_reduction(StepBuilder& builder, Window whole) {
+  const std::int64_t tail = tail_of(builder, whole);
+  for (Window& box : builder.cut_for_scratch(std::move(whole), tail))
+    reduce_box(builder, std::move(box));
+}
+
+}  // namespace headroom::schedule

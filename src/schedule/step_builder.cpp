@@ -1,0 +1,94 @@
+#include "schedule/step_builder.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "ir/packing.hpp"
+
+namespace headroom::schedule {
+namespace {
+
+Workload workload_of(const Fused& fused, const Budget& budget) {
+  Workload work{.form = fused.form(), .weight = fused.weight};
+  if (element_count(fused.space.shape) >= budget.granularity.unrolled_elements) {
+    work.shares_work = ir::neighbours_share_work(fused.kernel);
+    work.has_loop = std::ranges::any_of(fused.kernel.calls, [](const ir::Call& call) {
+      return call.function->has(ir::Op::begin_loop);
+    });
+    work.streams_input = std::ranges::any_of(fused.arguments, [&](const Argument& input) {
+      return input.segment_elements > 0 &&
+             (input.view.strides.empty() || 4 * elements_reached(fused.space.shape, input.view) >
+                                                element_count(fused.space.shape));
+    });
+  }
+  for (const ir::Operand& input : fused.kernel.inputs) {
+    if (input.source == ir::Source::memory)
+      work.item_bytes = std::max(work.item_bytes, itemsize(input.type));
+  }
+  for (const ir::Operand& output : fused.kernel.outputs) {
+    if (work.form != ir::Form::reduce)
+      work.item_bytes = std::max(work.item_bytes, itemsize(output.type));
+  }
+  // A launch does its own loads, which coalesce only if neighbouring threads take neighbours.
+  if (work.item_bytes == 0) work.item_bytes = fused.outputs.empty() ? 16 : 4;
+  return work;
+}
+
+}  // namespace
+
+StepBuilder::StepBuilder(const Fused& kernel, const Budget& allowed, Scratch use_of_scratch)
+    : fused(kernel), budget(allowed), scratch(use_of_scratch), work(workload_of(fused, budget)) {
+  work.is_solo = scratch.soloists > 0;
+}
+
+std::vector<Window> StepBuilder::cut(Window window) const {
+  std::vector<Window> windows = cut_window(std::move(window), budget.granularity.window_elements);
+  if (budget.may_add_launches && work.form != ir::Form::row_map &&
+      (budget.capacity.group_size > 1 || work.shares_work))
+    cut_off_ragged_end(windows, 32 * budget.granularity.unrolled_elements);
+  return windows;
+}
+
+std::vector<Window> StepBuilder::cut_for_scratch(Window window, std::int64_t tail) const {
+  const std::int64_t most = most_kept() / tail;
+  const bool needs_none = window.kept_count() > most && tail == 1 && cut(window).size() == 1;
+  const std::int64_t in_box = needs_none ? window.kept_count() : most;
+  return cut_outputs(std::move(window), in_box);
+}
+
+void StepBuilder::need_scratch(std::uint64_t bytes) {
+  step.scratch_bytes = std::max(step.scratch_bytes, bytes);
+}
+
+void StepBuilder::add_command(ir::Kernel kernel, const Window& window, const Geometry& geometry,
+                              const std::vector<Bound>& in, const std::vector<Bound>& out,
+                              std::int64_t split_stride) {
+  step.commands.push_back(make_command(std::move(kernel), window, geometry, in, out, split_stride));
+}
+
+void StepBuilder::add_body(const Window& window, const Geometry& geometry,
+                           const std::vector<Bound>& out, std::int64_t split_stride) {
+  add_command(fused.kernel, window, geometry, bind_inputs(fused, window), out, split_stride);
+}
+
+ir::Kernel passing_on(std::size_t inputs, std::vector<const ir::Reduction*> reductions) {
+  ir::Kernel kernel;
+  kernel.reductions = std::move(reductions);
+  for (std::size_t i = 0; i < inputs; ++i)
+    kernel.results.push_back({ir::Link::input, static_cast<std::uint16_t>(i)});
+  return kernel;
+}
+
+Window over_scratch_rows(const Window& window, std::int64_t count, const graph::View& rows) {
+  Window result{window.kept_shape(), window.kept_rank, {{rows, most_partials}}};
+  result.shape.push_back(count);
+  return result;
+}
+
+graph::View with_row_stride(const Window& window, graph::View view, std::int64_t stride) {
+  view.strides = std::span(view.strides.begin(), window.kept_rank);
+  view.strides.push_back(stride);
+  return view;
+}
+
+}  // namespace headroom::schedule
