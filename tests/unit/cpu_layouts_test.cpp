@@ -126,7 +126,8 @@ TEST_F(CpuLayouts, TransposeEveryType) {
           << describe(x);
     }
   }
-  for (const Lengths& shape : {Lengths{67, 7, 141}, {3, 400, 70}, {1100, 21, 3}, {3, 21, 1100}}) {
+  for (const Lengths& shape :
+       {Lengths{67, 7, 141}, {3, 400, 70}, {1100, 21, 3}, {3, 21, 1100}, {500, 12, 12}}) {
     const Tensor cube = dice_.tensor(dice_.pick(dtypes()), shape);
     for (const Lengths& order : {Lengths{2, 1, 0}, {0, 2, 1}, {1, 2, 0}, {1, 0, 2}})
       EXPECT_TRUE(matches(transpose(upload(cube), order), oracle::transpose(cube, order)))

@@ -40,11 +40,13 @@ void Crossing::plan(AxisRange axes, std::span<Input> inputs, std::span<OperandIo
 bool Crossing::find_cross_axis(std::span<const Input> inputs) {
   std::int64_t longest = 1;
   for (const auto& [index, io] : inputs) {
+    // A run of a few lines shares those at its ends with its neighbours.
+    const int farthest = io.stride(axes_.last()) == 1 ? 8 * line_bytes : line_bytes / 2;
     std::int64_t widest_within = 0;
     for (std::size_t axis = axes_.last(); io.is_in_memory() && axis-- > 0;) {
       widest_within = std::max(widest_within, std::abs(io.stride(axis + 1)));
       const std::int64_t pace = std::abs(io.stride(axis));
-      if (pace == 0 || pace >= widest_within || pace * io.item_bytes() > line_bytes / 2) continue;
+      if (pace == 0 || pace >= widest_within || pace * io.item_bytes() > farthest) continue;
       // What comes round again within a tile is in the cache already.
       const std::int64_t round = axes_.elements_from(pace == 1 ? axis : axis + 1);
       if (axes_.extent(axis) <= longest || round <= tile_lanes) continue;
@@ -86,9 +88,10 @@ void Crossing::shape_panels() {
   // Memory gives long runs sooner, but a map that stays in the cache needs more panels.
   const bool is_large = axes_.elements_from(0) > 1 << 22;
   const std::int64_t run = (is_large && !is_flat_ ? 1024 : 256) / item;
-  const std::int64_t rows = std::max(ceil_div(run, layers_), is_flat_ ? widest_panel / width_ : 1);
+  const std::int64_t rows =
+      std::max(ceil_div(run, layers_), is_flat_ ? 2 * tile_lanes / width_ : 1);
   rows_ = even_part(height, rows, layers_ > 1 && !is_flat_ ? 1 : line);
-  columns_ = even_part(width_, is_large && count_ == 1 ? widest_panel : tile_lanes, line);
+  columns_ = even_part(width_, tile_lanes, line);
   // There is room for what a short row spills. An odd number of lines keeps rows out of each
   // other's cache sets.
   const auto padded = [&](std::int64_t length) {

@@ -156,7 +156,7 @@ void OperandIo::load_panel(const Rows& top, std::size_t axis, std::span<const st
   if (std::min(top.count(), depth) <= 4 && pitch > 0 && is_even(top) && item_bytes_ == lane_bytes_)
     return transfers_.gather(address(top.offset(strides_.data())), patch_of({top, axis, depth}),
                              panel, pitch);
-  std::array<std::int64_t, widest_panel + block_lanes> columns;
+  std::array<std::int64_t, tile_lanes + block_lanes> columns;
   list_offsets(top, columns.data());
   transfers_.turn(address(0), {std::span(columns).first(top.count()), places, stride(axis), ahead_},
                   panel);

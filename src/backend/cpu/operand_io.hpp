@@ -16,8 +16,6 @@ namespace headroom::backend::cpu {
 
 inline constexpr std::size_t most_axes = max_ndim + 2;
 
-inline constexpr int widest_panel = 2 * tile_lanes;
-
 struct Range {
   std::int64_t begin;
   std::int64_t end;

@@ -22,10 +22,12 @@ class ReduceWorker final : public Worker {
   }
 
  private:
-  /// A row of a few pieces that lie far apart is as many streams, which go on into the next rows.
+  /// A row of a few short pieces that lie far apart is as many streams, which go on into the next
+  /// rows.
   void prepare() override {
     const std::int64_t piece = reduced_.last_extent();
-    if (reduced_.extents.size() == 1 || parameter(ParameterLayout::reduced_count) > 64 * piece)
+    if (reduced_.extents.size() == 1 || piece > tile_lanes ||
+        parameter(ParameterLayout::reduced_count) > 64 * piece)
       return;
     for (Input& input : inputs_) {
       const std::int64_t step = input.io.stride(kept_.last());

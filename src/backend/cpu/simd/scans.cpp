@@ -123,8 +123,19 @@ HWY_INLINE void scan_short_rows(Register lanes, int count, int rows, T* results)
   }
 }
 
-/// Takes part `number` of a tree through the levels above it. `totals` has a vector, every `pitch`
-/// lanes, for the lower half of each level's present span. `total_of` a last vector gives those.
+/// Takes part `number` of a tree through the levels above it. It must `add` the total of the lower
+/// half wherever it is in the upper, and `keep` its own at the first level where it is not.
+template <class Add, class Keep>
+HWY_INLINE void climb(unsigned number, Add add, Keep keep) {
+  const int ended = std::countr_one(number);
+  for (int level = 0; level < ended; ++level) add(level);
+  keep(ended);
+  for (unsigned above = number & (number + 1); above != 0; above &= above - 1)
+    add(std::countr_zero(above));
+}
+
+/// Climbs with vectors that follow each other in the scan. `totals` has a vector for each level,
+/// every `pitch` lanes, which is the `total_of` a last vector.
 template <class Pair, int Count, class D, class T, class Total>
 HWY_INLINE void join(D tag, hn::Vec<D>* part, unsigned number, T* totals, std::ptrdiff_t pitch,
                      Total total_of) {
@@ -133,12 +144,9 @@ HWY_INLINE void join(D tag, hn::Vec<D>* part, unsigned number, T* totals, std::p
     HWY_UNROLL(16)
     for (int i = 0; i < Count; ++i) part[i] = Pair::pair(lower, part[i]);
   };
-  // The part ends a lower half at the first level in which it is not in the upper.
-  const int ended = std::countr_one(number);
-  for (int level = 0; level < ended; ++level) add(level);
-  hn::StoreU(total_of(part[Count - 1]), tag, totals + ended * pitch);
-  for (unsigned above = number & (number + 1); above != 0; above &= above - 1)
-    add(std::countr_zero(above));
+  climb(number, add, [&](int level) HWY_ATTR {
+    hn::StoreU(total_of(part[Count - 1]), tag, totals + level * pitch);
+  });
 }
 
 template <class Pair, class T>
@@ -197,14 +205,20 @@ HWY_INLINE int scan_parts(const T* from, std::uint32_t ahead, int count, int fir
   constexpr int side = side_of<T>;
   T* totals =
       reinterpret_cast<T*>(tree.totals) + std::countr_zero(unsigned{Rows}) * std::max(count, side);
-  for (; first + Rows <= rows; first += Rows) {
-    const unsigned number = static_cast<unsigned>(tree.rows_before + first) / Rows;
-    const int start = first * count;
+  unsigned number = static_cast<unsigned>(tree.rows_before + first) / Rows;
+  from += first * count;
+  to += first * count;
+  for (; first + Rows <= rows; first += Rows, from += Rows * count, to += Rows * count, ++number) {
+    if (count <= side) {
+      for (int at = 0; at < Rows * count; at += stretch) prefetch_stretch(from + at, ahead);
+      scan_square<Pair, Rows>(from, count, number, totals, to);
+      continue;
+    }
     for (int column = 0; column < count; column += side) {
-      const int left = std::max(0, std::min(column, count - side));
-      for (int at = 0; at < Rows * std::min(count, side); at += block_lanes)
-        prefetch_block(from + start + left * Rows + at, ahead);
-      scan_square<Pair, Rows>(from + start + left, count, number, totals + left, to + start + left);
+      const int left = std::min(column, count - side);
+      for (int at = 0; at < Rows * side; at += block_lanes)
+        prefetch_block(from + left * Rows + at, ahead);
+      scan_square<Pair, Rows>(from + left, count, number, totals + left, to + left);
     }
   }
   return first;
@@ -219,11 +233,41 @@ HWY_INLINE void scan_columns(const T* from, std::uint32_t ahead, int count, int 
   scan_parts<Pair, 1>(from, ahead, count, done, rows, tree, to);
 }
 
+/// For a part that is one row, of a stretch or more. That many columns share the tree's branches.
+template <class Pair, class T>
+HWY_INLINE void scan_wide_row(const T* from, std::uint32_t ahead, int count, Tree tree, T* to) {
+  const Tag<T> tag;
+  constexpr int step = lanes_of<T>;
+  for (int column = 0; column < count; column += stretch) {
+    const int left = std::min(column, count - stretch);
+    T* totals = reinterpret_cast<T*>(tree.totals) + left;
+    Vector<T> part[stretch / step];  // NOLINT(*-c-arrays)
+    const auto each = [&](auto visit) HWY_ATTR {
+      HWY_UNROLL(16)
+      for (int i = 0; i < stretch / step; ++i) visit(part[i], i * step);
+    };
+    prefetch_stretch(from + left, ahead);
+    each([&](Vector<T>& x, int at) HWY_ATTR { x = hn::LoadU(tag, from + left + at); });
+    climb(
+        tree.rows_before,
+        [&](int level) HWY_ATTR {
+          each([&](Vector<T>& x, int at)
+                   HWY_ATTR { x = Pair::pair(hn::LoadU(tag, totals + level * count + at), x); });
+        },
+        [&](int level) HWY_ATTR {
+          each([&](Vector<T>& x, int at)
+                   HWY_ATTR { hn::StoreU(x, tag, totals + level * count + at); });
+        });
+    each([&](Vector<T>& x, int at) HWY_ATTR { hn::StoreU(x, tag, to + left + at); });
+  }
+}
+
 template <class Pair, class T = Pair::Lane>
 HWY_NOINLINE void down(Register lanes, int count, int rows, Tree tree, std::byte* bytes) {
   const T* from = lanes.block<T>(0);
   T* to = reinterpret_cast<T*>(bytes);
   if (count == 1) return scan_row<Pair>(from, lanes.ahead, rows, tree, to);
+  if (rows == 1 && count >= stretch) return scan_wide_row<Pair>(from, lanes.ahead, count, tree, to);
   scan_columns<Pair>(from, lanes.ahead, count, rows, tree, to);
 }
 

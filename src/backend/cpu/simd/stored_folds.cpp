@@ -101,12 +101,22 @@ void down_patch(const std::byte* memory, const Patch& patch, std::int64_t pitch,
   const int roomy = row_stride > 0 ? patch.rows_with_room(ceil_div(count, side) * side) : 0;
   constexpr std::int64_t item = sizeof(Stored);
   const std::int64_t span = (height - 1) * pitch * item;
-  const std::int64_t further =
-      std::min<std::int64_t>(32, 1 + 1024 / (height * count)) * row_stride * item;
+  const std::int64_t further = std::int64_t{1 + 1024 / (height * count)} * row_stride * item;
   const std::int64_t between_fetches = std::max<std::int64_t>(line_bytes, pitch * item);
   const auto* from = reinterpret_cast<const Stored*>(memory);
   T* to = reinterpret_cast<T*>(lanes);
-  for (int row = 0; row < rows; ++row, from += row_stride, to += count) {
+  int row = 0;
+  // So little work for each row would not pay for the loops below.
+  for (; count <= side && height < ways && row < roomy; ++row, from += row_stride, to += count) {
+    Side<T> all = load_lanes(tag, from);
+    prefetch(from, further);
+    for (int down = 1; down < height; ++down) {
+      prefetch(from + down * pitch, further);
+      all = Pair::pair(all, load_lanes(tag, from + down * pitch));
+    }
+    hn::StoreU(all, tag, to);
+  }
+  for (; row < rows; ++row, from += row_stride, to += count) {
     for (std::int64_t at = 0; at < span + count * item; at += between_fetches)
       prefetch(from, further + at);
     for (int first = 0; first < count; first += side) {

@@ -144,6 +144,15 @@ template <class Stored>
                  to + row * pitch);
     }
   }
+  if (stride == 1 && count >= side_of<T> && count <= 2 * side_of<T>) {
+    // Two vectors that overlap.
+    for (const int rest = count - side_of<T>; row < rows; ++row, from += row_stride, to += pitch) {
+      prefetch(from, ahead);
+      hn::StoreU(load_lanes(SquareTag<T>{}, from), SquareTag<T>{}, to);
+      hn::StoreU(load_lanes(SquareTag<T>{}, from + rest), SquareTag<T>{}, to + rest);
+    }
+    return;
+  }
   if (count >= short_row) {
     for (; row < rows; ++row)
       gather_row(from + row * row_stride, stride, count, ahead, to + row * pitch);
