@@ -90,19 +90,29 @@ void spread_row_map(Geometry& geometry, const Window& window, const Workload& wo
   const Count group = skeleton.group_size;
   geometry.split_length = ceil_div(row / skeleton.pack, geometry.splits);
   const Count packs = geometry.split_length;
-  const Count usual_batch = (skeleton.pack > 1 || packs <= 4 * warp ? 4 : 8) / (is_large ? 1 : 2);
+  // Where few threads share a row, each further pack of theirs spreads a store over more sectors.
+  const Count large_batch = skeleton.pack > 1 ? 4 : packs <= 16 ? 3 : packs <= 4 * warp ? 4 : 8;
+  const Count usual_batch = is_large ? large_batch : ceil_div<Count>(large_batch, 2);
   const Count sharing = std::min(group, power_of_two_above(ceil_div(packs, usual_batch)));
   skeleton.batch = static_cast<std::uint16_t>(ceil_div(packs, sharing));
   geometry.sharing_bits = log2_of(sharing);
   geometry.groups = ceil_div(window.kept_count(), group / sharing) * geometry.splits;
 }
 
+/// A scan's splits read their input twice, so it has none unless its groups would be very few.
+bool needs_no_split(Count groups, Count full_groups) { return 6 * groups > full_groups; }
+
 /// How many columns a group of a scan takes.
 Count columns_side_by_side(Count columns, Count group, Count full_groups) {
   // Groups that shared a short row would share sectors of memory.
   if (columns <= group) return power_of_two_above(columns);
-  // Narrower groups coalesce less well, but there may then be enough of them with no split.
-  return columns >= full_groups && columns < 4 * full_groups ? 8 : std::min(warp, group);
+  // Narrower groups coalesce less well, but there may then be enough of them with no split. They
+  // drift apart, so they must not often write to the same sector.
+  const Count narrowest = columns % 8 == 0 ? 8 : warp;
+  for (Count side = warp; side >= narrowest; side /= 2) {
+    if (needs_no_split(ceil_div(columns, side), full_groups)) return std::min(side, group);
+  }
+  return std::min(4 * warp, group);
 }
 
 /// The threads that share a row of a scan. A group that is staged down columns takes whole *slabs*,
@@ -124,7 +134,6 @@ Count share_scanned_rows(ir::Skeleton& skeleton, const Window& window, Count ful
   return sharing;
 }
 
-/// Splits read their input twice, so there are none unless the rows are too few to fill the device.
 void spread_scan(Geometry& geometry, const Window& window, const Workload& work,
                  const Budget& budget) {
   ir::Skeleton& skeleton = geometry.skeleton;
@@ -137,7 +146,10 @@ void spread_scan(Geometry& geometry, const Window& window, const Workload& work,
   geometry.sharing_bits = log2_of(sharing);
   const Count groups = ceil_div(window.kept_count(), skeleton.group_size / sharing);
   const Count round = sharing * skeleton.batch;
-  const bool is_whole = reduced <= 2 * round || 6 * groups > full_groups;
+  // A group that takes slabs keeps fewer loads in flight.
+  const bool is_whole =
+      reduced <= 2 * round ||
+      needs_no_split(groups, skeleton.tile_width > 0 ? 2 * full_groups : full_groups);
   // Short splits keep the device's accesses close together, but each has totals to be scanned.
   split(geometry, reduced, is_whole ? 1 : 6 * full_groups / groups, round, work);
   geometry.groups = groups * geometry.splits;

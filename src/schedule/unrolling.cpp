@@ -33,6 +33,29 @@ int wanted_batch(const ir::Skeleton& skeleton, const Workload& work, bool is_lar
   return is_large && !is_busy_with_one ? 2 : 1;
 }
 
+/// Odd, so that the runs start in different banks of shared memory.
+std::uint16_t staged_batch(const Window& window, const Workload& work, const Budget& budget,
+                           std::int64_t columns, bool has_long_rows) {
+  // Narrow slabs are quickest in short runs, unless each is long and left to one group.
+  const bool is_each_whole =
+      has_long_rows && window.kept_count() / columns > 2 * budget.capacity.compute_units;
+  const bool is_narrow = columns > 1 && columns <= 64 && !is_each_whole;
+  const std::uint16_t most = !fills_device_in_batches(window, budget) ? 5
+                             : work.item_bytes == 8 || is_narrow      ? 7
+                                                                      : 15;
+  if (has_long_rows) return most;
+  // A short row is shared out evenly.
+  const auto length = static_cast<std::uint64_t>(window.reduced_count());
+  const std::uint64_t runs = std::bit_ceil(ceil_div<std::uint64_t>(length, most));
+  return static_cast<std::uint16_t>(ceil_div(length, runs) | 1);
+}
+
+/// Whether a scan's rows are so short that batches of eight would leave too few threads to each.
+bool scatters_stores(const Window& window, const Workload& work) {
+  const auto length = static_cast<std::uint64_t>(window.reduced_count());
+  return length <= 32 && (work.item_bytes == 8 || 4 * length > 3 * std::bit_ceil(length));
+}
+
 }  // namespace
 
 bool is_worth_unrolling(const Window& window, const Budget& budget) {
@@ -58,8 +81,8 @@ void unroll(ir::Skeleton& skeleton, const Window& window, const Workload& work,
   const int copies = most_copies(work);
   const bool has_state_for_each = skeleton.reduced_rank > 0 && skeleton.runs_along_kept;
   // Even a pair halves the work of finding where elements are.
-  for (int most = has_state_for_each ? std::min(copies, 4) : copies; most > 1 && skeleton.pack == 1;
-       most /= 2) {
+  for (int most = std::min({copies, widest_pack(work), has_state_for_each ? 4 : copies});
+       most > 1 && skeleton.pack == 1; most /= 2) {
     choose_pack(skeleton, window, work, most);
   }
   skeleton.batch = static_cast<std::uint16_t>(
@@ -84,16 +107,9 @@ void unroll_scan(ir::Skeleton& skeleton, const Window& window, const Workload& w
   const bool coalesces = columns >= skeleton.group_size;
   skeleton.is_staged = !coalesces && (has_long_rows || (is_large && columns > 1));
   if (skeleton.is_staged) {
-    const bool has_few_columns = columns > 1 && columns <= 64;
-    const std::int64_t most = !is_large ? 5 : work.item_bytes == 8 || has_few_columns ? 7 : 15;
-    // A short row is shared out evenly.
-    const auto runs = std::bit_ceil<std::uint64_t>(ceil_div(window.reduced_count(), most));
-    skeleton.batch = static_cast<std::uint16_t>(
-        has_long_rows
-            ? most
-            : ceil_div<std::int64_t>(window.reduced_count(), static_cast<std::int64_t>(runs)) | 1);
+    skeleton.batch = staged_batch(window, work, budget, columns, has_long_rows);
   } else if (is_large || has_long_rows) {
-    skeleton.batch = coalesces ? 16 : 8;
+    skeleton.batch = coalesces ? 16 : scatters_stores(window, work) ? 4 : 8;
   }
 }
 
