@@ -202,7 +202,7 @@ void Frame::place_thread() {
     out.line("const u32 split = GROUP_ID - nth * splits;");
   } else {
     out.line("const u32 groups = (u32)((kept + width - 1) / width);");
-    // The totals end at the first splits, which their scan then finds in the cache.
+    // Totals are found backwards, so that the scan proper starts on what is still in the cache.
     out.line("const u32 split = {}GROUP_ID / groups, nth = GROUP_ID % groups;",
              skeleton.form == ir::Form::scan_totals
                  ? fmt::format("(u32)p.w[{}] - 1 - ", ParameterLayout::splits)

@@ -107,10 +107,13 @@ struct Skeleton {
   /// The columns in a transposing map's tile, or in each slab of a scan that is staged down them.
   std::uint16_t tile_width = 0;
   /// The axes that the rows of that map's plane count over, and the last ones, for its columns.
-  /// On the CPU, the columns of a reduction count over so many of its last kept axes, and those of
-  /// a scan of whole slabs over so many of its last reduced ones.
   std::uint8_t row_rank = 0;
   std::uint8_t column_rank = 0;
+  /// Whether a reduction on the CPU takes all its kept axes as one row of columns.
+  bool joins_kept_axes = false;
+  /// Whether the last axis of a scan on the CPU is that of its columns, so that it takes whole
+  /// slabs.
+  bool has_flat_slabs = false;
   /// The threads that share a row, or 0 if the parameter block says how many.
   std::uint16_t sharing = 0;
 

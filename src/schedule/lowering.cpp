@@ -64,7 +64,7 @@ void lower_map(StepBuilder& builder, Window window) {
 }  // namespace
 
 runtime::Step lower(const Fused& fused, const Budget& budget) {
-  return lower(fused, budget, whole_window(fused), {most_partials});
+  return lower(fused, budget, whole_window(fused), {usual_partials});
 }
 
 runtime::Step lower(const Fused& fused, const Budget& budget, Window tile, Scratch scratch) {

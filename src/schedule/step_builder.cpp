@@ -50,7 +50,9 @@ std::vector<Window> StepBuilder::cut(Window window) const {
 }
 
 std::vector<Window> StepBuilder::cut_for_scratch(Window window, std::int64_t tail) const {
-  const std::int64_t most = most_kept() / tail;
+  // The scratch buffer holds one box's carry, so a tile that passes one on must stay one box.
+  if (!window.begins || !window.ends) tail = 1;
+  const std::int64_t most = std::max<std::int64_t>(1, most_kept() / tail);
   const bool needs_none = window.kept_count() > most && tail == 1 && cut(window).size() == 1;
   const std::int64_t in_box = needs_none ? window.kept_count() : most;
   return cut_outputs(std::move(window), in_box);
@@ -80,7 +82,7 @@ ir::Kernel passing_on(std::size_t inputs, std::vector<const ir::Reduction*> redu
 }
 
 Window over_scratch_rows(const Window& window, std::int64_t count, const graph::View& rows) {
-  Window result{window.kept_shape(), window.kept_rank, {{rows, most_partials}}};
+  Window result{window.kept_shape(), window.kept_rank, {{rows, usual_partials}}};
   result.shape.push_back(count);
   return result;
 }

@@ -41,7 +41,7 @@ void lower_reduction(StepBuilder& builder, Window whole);
 void lower_scan(StepBuilder& builder, Window whole);
 
 /// Bounds a reduction's scratch memory, at 16 MiB or less for each result.
-inline constexpr std::int64_t most_partials = 1 << 20;
+inline constexpr std::int64_t usual_partials = 1 << 20;
 /// Each value of a reduction's state has room for the widest type.
 inline constexpr std::uint64_t state_value_bytes = 8;
 

@@ -59,7 +59,7 @@ Count tasks_for(Count elements, const Workload& work) {
 /// Where strips are too few to share out, each tree of them is a split.
 void spread_scan(Geometry& geometry, const Window& window, const Workload& work) {
   ir::Skeleton& skeleton = geometry.skeleton;
-  skeleton.column_rank = work.has_flat_slabs ? 1 : 0;
+  skeleton.has_flat_slabs = work.has_flat_slabs;
   const cpu::Strips strips(window.kept_count(), window.shape[window.kept_rank - 1],
                            skeleton.runs_along_kept);
   const Count reduced = window.reduced_count();
@@ -97,13 +97,10 @@ void spread_over_tiles(Geometry& geometry, const Window& window, const Workload&
     (along_kept ? kept : reduced) /= 4;
   }
   const Count tasks = tasks_for(kept * reduced, work);
-  Count unit = along_kept && work.form != ir::Form::row_map ? tile : 1;
-  if (along_kept && work.form == ir::Form::reduce) {
-    const bool is_one_row = inputs_run_on(window);
-    skeleton.column_rank = is_one_row ? skeleton.kept_rank : 1;
-    unit = cpu::column_granule(is_one_row ? kept : window.shape[window.kept_rank - 1], reduced);
-  }
-  const Count runs = std::min(tasks, ceil_div(kept, unit));
+  skeleton.joins_kept_axes =
+      along_kept && work.form == ir::Form::reduce && window.kept_rank > 1 && inputs_run_on(window);
+  const Count row = skeleton.joins_kept_axes ? kept : window.shape[window.kept_rank - 1];
+  const Count runs = std::min(tasks, ceil_div(kept, cpu::kept_granule(skeleton, row, reduced)));
   const Count splits = std::clamp<Count>(tasks / runs, 1, work.most_splits);
   const Count granule = along_kept ? 64 : tile;
   geometry.split_length = ceil_div(ceil_div(reduced, splits), granule) * granule;

@@ -15,7 +15,7 @@ constexpr std::int64_t longest_tiled_row_bytes(std::int64_t rows) {
   return rows < 16 ? 64 << 10 : 4 << 20;
 }
 
-/// If several of a scan's slabs fit a tile, makes their columns its last axis, so that they are
+/// If a scan's slabs each fit a tile, makes their columns its last axis, so that they are
 /// taken as they lie in memory. A *slab* is a row of columns, all the way down.
 bool lay_slabs_flat(Window& window);
 

@@ -13,7 +13,7 @@ bool is_worth_unrolling(const Window& window, const Budget& budget);
 /// Below this a kernel is bound by latency, and more threads with less code each are quicker.
 bool fills_device_in_batches(const Window& window, const Budget& budget);
 
-/// For 16-byte accesses, if the largest array allows them.
+/// Up to `most` elements and 16 bytes, or one if the largest array does not allow that many.
 void choose_pack(ir::Skeleton& skeleton, const Window& window, const Workload& work, int most);
 
 /// For a map or a reduction.

@@ -68,13 +68,21 @@ TEST_F(ShortAxes, AreReducedAcrossWindows) {
   expect_reduced_to_the_middle(float32, {301, 20, 3});
 }
 
+// There is room for each output's total so far, but not always for one at each place in its tail.
 TEST_F(ShortAxes, AreReducedInTiles) {
-  const Tensor x = small_integers(int32, {700, 20, 3});
   const Array ballast = array(std::vector<float>(mib));
-  const Array input = upload(x);
-  const OnlyRoomFor limit(2 * mib);
-  const ForcedTiles tiles(6000);
-  EXPECT_TRUE(matches(argmin(input, {0, 2}), oracle::reduce("argmin", x, {0, 2}, false)));
+  for (const std::int64_t outputs : {20, 70}) {
+    const OnlyRoomFor limit(2 * mib);
+    const ForcedTiles tiles(12'000);
+    expect_reduced_to_the_middle(int32, {700, outputs, 3});
+  }
+}
+
+// There are 1,025 columns, so the CPU's last tile has one.
+TEST_F(ShortAxes, AreScannedWhenTheirColumnsLieApart) {
+  const Array x = array(std::vector(205 * 4 * 10, 1.0F), {205, 4, 10});
+  const auto totals = cumsum(slice(x, {0, 0, 0}, {205, 4, 10}, {1, 1, 2}), 1).to_vector<float>();
+  for (std::size_t i = 0; i < totals.size(); ++i) ASSERT_EQ(totals[i], i / 5 % 4 + 1) << i;
 }
 
 // Beyond the last slab there is no index that the table has.

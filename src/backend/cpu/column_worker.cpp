@@ -73,7 +73,7 @@ class ColumnWorker final : public Worker {
   void accumulate(const Run& run, int depth) {
     const OperandIo* input =
         code_.stored_folds && !reduction_.searches ? forwarded_input() : nullptr;
-    if (input != nullptr && !run.kept.is_single() && code_.skeleton.column_rank == 1 &&
+    if (input != nullptr && !run.kept.is_single() && !code_.skeleton.joins_kept_axes &&
         input->is_in_memory() && input->stride(kept_.last()) == 1)
       return fold_patches(*input, run);
     for (std::int64_t row = input == nullptr ? 0 : fold_stacks(*input, run, depth); row < run.rows;

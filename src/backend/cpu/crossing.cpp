@@ -20,9 +20,10 @@ void Crossing::plan(AxisRange axes, std::span<Input> inputs, std::span<OperandIo
   axes_ = axes;
   count_ = 0;
   // A small map is in the cache anyway.
-  is_needed_ = axes.elements_from(0) >= 1 << 16 && find_cross_axis(inputs);
+  const OperandIo* guide = axes.elements_from(0) >= 1 << 16 ? find_cross_axis(inputs) : nullptr;
+  is_needed_ = guide != nullptr;
   if (!is_needed_) return;
-  find_layers(*guide_);
+  find_layers(*guide);
   for (Input& input : inputs) {
     const OperandIo& io = input.io;
     const bool lies_across =
@@ -37,7 +38,9 @@ void Crossing::plan(AxisRange axes, std::span<Input> inputs, std::span<OperandIo
 }
 
 /// The longest along which an input stays within its lines, and not because it lies in order.
-bool Crossing::find_cross_axis(std::span<const Input> inputs) {
+/// Returns that input, if any.
+const OperandIo* Crossing::find_cross_axis(std::span<const Input> inputs) {
+  const OperandIo* guide = nullptr;
   std::int64_t longest = 1;
   for (const auto& [index, io] : inputs) {
     // A run of a few lines shares those at its ends with its neighbours.
@@ -50,12 +53,12 @@ bool Crossing::find_cross_axis(std::span<const Input> inputs) {
       // What comes round again within a tile is in the cache already.
       const std::int64_t round = axes_.elements_from(pace == 1 ? axis : axis + 1);
       if (axes_.extent(axis) <= longest || round <= tile_lanes) continue;
-      guide_ = &io;
+      guide = &io;
       cross_axis_ = axis;
       longest = axes_.extent(axis);
     }
   }
-  return longest > 1;
+  return guide;
 }
 
 void Crossing::find_layers(const OperandIo& input) {

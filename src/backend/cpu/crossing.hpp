@@ -38,7 +38,7 @@ class Crossing {
  private:
   static constexpr std::size_t most_panels = 2;
 
-  bool find_cross_axis(std::span<const Input> inputs);
+  const OperandIo* find_cross_axis(std::span<const Input> inputs);
   void find_layers(const OperandIo& input);
   void shape_panels();
   void aim_prefetches(std::span<Input> inputs, std::span<OperandIo> outputs);
@@ -47,7 +47,6 @@ class Crossing {
 
   AxisRange axes_;
   bool is_needed_ = false;
-  const OperandIo* guide_ = nullptr;
   std::size_t cross_axis_ = 0;
   /// The cross axis, if there is only one layer.
   std::size_t densest_axis_ = 0;

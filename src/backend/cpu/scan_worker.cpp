@@ -71,10 +71,10 @@ class ScanWorker final : public Worker {
     }
   }
 
-  /// Or slabs, as many to a tile as fit. They need no state.
+  /// Rows or flat slabs, as many to a tile as fit. They need no state.
   void scan_whole_rows(Range kept, int length) {
     const int columns =
-        code_.skeleton.column_rank > 0 ? static_cast<int>(reduced_.last_extent()) : 1;
+        code_.skeleton.has_flat_slabs ? static_cast<int>(reduced_.last_extent()) : 1;
     OperandIo& output = outputs_.front();
     output.allow_overrun(all_, kept.end * length);
     each_tile(all_, {kept.begin * length, kept.end * length}, tile_lanes / length * length,

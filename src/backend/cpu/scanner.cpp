@@ -45,7 +45,8 @@ void Scanner::reset(int columns, int depth) {
 }
 
 void Scanner::add(Register elements, int rows, Register within_run) {
-  code_.scans.down(elements, columns_, rows, {rows_in_run_, tree_totals_.at(0)}, within_run.data);
+  code_.scans.down(elements, columns_, rows, {rows_in_run_, depth_, tree_totals_.at(0)},
+                   within_run.data);
   run_total_ = {within_run.data + (rows - 1) * columns_ * lane_bytes(code_.type)};
   rows_in_run_ += rows;
 }

@@ -9,6 +9,8 @@ namespace headroom::backend::cpu {
 /// A tree that goes on from one tile to the next.
 struct Tree {
   int rows_before = 0;
+  /// The rows in each tile but the last.
+  int depth = 0;
   /// For what later rows must add: a row, or else a block, for each level.
   std::byte* totals = nullptr;
 };
@@ -18,7 +20,7 @@ struct Tree {
 struct Scans {
   /// Down each of some whole slabs, which have `rows` of `count`.
   void (*within)(Register lanes, int count, int rows, int slabs, std::byte* results);
-  /// Down each of `count` columns. Only a tree's last tile may be short of the `scan_depth`.
+  /// Down each of `count` columns.
   void (*down)(Register lanes, int count, int rows, Tree tree, std::byte* results);
 };
 

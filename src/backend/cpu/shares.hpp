@@ -6,6 +6,7 @@
 
 #include "backend/cpu/tile.hpp"
 #include "base/shape.hpp"
+#include "ir/kernel.hpp"
 
 // What the scheduler, which cuts a launch into groups, and the workers must agree on.
 namespace headroom::backend::cpu {
@@ -18,14 +19,17 @@ inline bool gives_each_row_a_lane(std::int64_t rows, std::int64_t length) {
   return length < std::min<std::int64_t>(256, 4 * rows);
 }
 
-/// The columns of a reduction that go to one group together: a row of them, if that is work enough.
-inline std::int64_t column_granule(std::int64_t row, std::int64_t reduced) {
-  return row < tile_lanes && row * reduced >= 16 * tile_lanes ? row : tile_lanes;
+/// The kept elements that go to one group together. Of a reduction's columns that is a `row`, if it
+/// is work enough.
+inline std::int64_t kept_granule(const ir::Skeleton& skeleton, std::int64_t row,
+                                 std::int64_t reduced) {
+  if (!skeleton.runs_along_kept || skeleton.form == ir::Form::row_map) return 1;
+  const bool takes_rows =
+      skeleton.form == ir::Form::reduce && row < tile_lanes && row * reduced >= 16 * tile_lanes;
+  return takes_rows ? row : tile_lanes;
 }
 
-/// A scan goes down this many rows at a time, where a tile has room for them.
-inline constexpr int scanned_together = 8;
-/// The tiles of such stacks, or of one row, that are scanned as one tree. They stay in the cache.
+/// The tiles that are scanned as one tree. They stay in the cache.
 inline constexpr int tiles_in_tree = 32;
 
 /// The rows to stack in a tile of a scan.

@@ -158,10 +158,7 @@ Worker::Share Worker::share_of(std::int64_t group) const {
   const std::int64_t kept = parameter(ParameterLayout::kept_count);
   const std::int64_t runs = dispatch_.groups / parameter(ParameterLayout::splits);
   const std::int64_t unit =
-      code_.reduction && code_.skeleton.runs_along_kept
-          ? column_granule(row_of_columns(), parameter(ParameterLayout::reduced_count))
-      : code_.skeleton.runs_along_kept ? tile_lanes
-                                       : 1;
+      kept_granule(code_.skeleton, row_of_columns(), parameter(ParameterLayout::reduced_count));
   const std::int64_t run_length = ceil_div(ceil_div(kept, runs), unit) * unit;
   const std::int64_t first = group % runs * run_length;
   const std::int64_t split = group / runs;

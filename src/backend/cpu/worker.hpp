@@ -70,8 +70,8 @@ class Worker {
       visit(Rows(axes, at, static_cast<int>(std::min(step, range.end - at))), at);
   }
 
-  /// Calls `visit(rows)` for each tile of a range. One that keeps to a row, unless their `width` is
-  /// 0, can be used in place.
+  /// Calls `visit(rows)` for each tile of a range. Unless `width` is 0, tiles keep to rows of that
+  /// length, so that they can be used in place.
   template <class Visitor>
   static void each_tile_of_rows(AxisRange axes, Range range, std::int64_t width, Visitor visit) {
     for (std::int64_t at = range.begin, count = 0; at < range.end; at += count) {
@@ -82,7 +82,7 @@ class Worker {
   }
 
   [[nodiscard]] std::int64_t row_of_columns() const {
-    return code_.skeleton.column_rank > 1 ? kept_.elements_from(0) : kept_.last_extent();
+    return code_.skeleton.joins_kept_axes ? kept_.elements_from(0) : kept_.last_extent();
   }
   /// Calls `visit(columns, is_one_row)` for each tile of a range of the kept axes. One row can be
   /// stacked: `depth` is how far a whole one would be.

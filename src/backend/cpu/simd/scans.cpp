@@ -7,7 +7,6 @@
 
 #include "backend/cpu/routines.hpp"
 #include "backend/cpu/scans.hpp"
-#include "backend/cpu/shares.hpp"
 #include "backend/cpu/simd/targets.hpp"
 #include "base/word.hpp"
 #include "ir/arithmetic.hpp"
@@ -32,6 +31,9 @@ namespace headroom::backend::cpu::HWY_NAMESPACE {
 namespace {
 
 using ir::Op;
+
+/// The rows of some columns that go down a tree together, in registers.
+constexpr int scanned_together = 8;
 
 template <class T>
 HEADROOM_INLINE_IF_RELEASED Vector<T> last_lane(Vector<T> x) {
@@ -171,7 +173,7 @@ HWY_NOINLINE void scan_rows(Register lanes, int count, int rows, T* results) {
     return scan_short_rows<Pair, block_lanes / 2>(lanes, count, rows, results);
   if (count <= block_lanes) return scan_short_rows<Pair, block_lanes>(lanes, count, rows, results);
   alignas(64) std::array<T, std::bit_width(unsigned{tile_lanes / stretch}) * lanes_of<T>> totals;
-  const Tree tree{0, reinterpret_cast<std::byte*>(totals.data())};
+  const Tree tree{.totals = reinterpret_cast<std::byte*>(totals.data())};
   for (int first = 0; first < rows * count; first += count)
     scan_row<Pair>(lanes.block<T>(0) + first, lanes.ahead, count, tree, results + first);
 }
@@ -266,7 +268,8 @@ template <class Pair, class T = Pair::Lane>
 HWY_NOINLINE void down(Register lanes, int count, int rows, Tree tree, std::byte* bytes) {
   const T* from = lanes.block<T>(0);
   T* to = reinterpret_cast<T*>(bytes);
-  if (count == 1) return scan_row<Pair>(from, lanes.ahead, rows, tree, to);
+  if (count == 1 && tree.depth % stretch == 0)
+    return scan_row<Pair>(from, lanes.ahead, rows, tree, to);
   if (rows == 1 && count >= stretch) return scan_wide_row<Pair>(from, lanes.ahead, count, tree, to);
   scan_columns<Pair>(from, lanes.ahead, count, rows, tree, to);
 }
@@ -296,7 +299,7 @@ void within(Register lanes, int count, int rows, int slabs, std::byte* bytes) {
   if (count == 1) return scan_rows<Pair>(lanes, rows, slabs, results);
   if (rows <= scanned_together) return scan_low_slabs<Pair>(lanes, count, rows, slabs, results);
   alignas(64) std::array<T, tile_lanes> totals;
-  const Tree tree{0, reinterpret_cast<std::byte*>(totals.data())};
+  const Tree tree{.totals = reinterpret_cast<std::byte*>(totals.data())};
   for (int first = 0; first < slabs * rows * count; first += rows * count)
     scan_columns<Pair>(lanes.block<T>(0) + first, lanes.ahead, count, rows, tree, results + first);
 }
