@@ -157,8 +157,14 @@ class Scan {
       Coordinates at = skeleton_.kept_rank > 1
                            ? operands.unravel({}, skeleton_.kept_rank - 1U, safe(slab))
                            : Coordinates{};
-      at.push_back(fmt::format("(THREAD_ID % {})", columns()));
-      at = operands.unravel(at, skeleton_.reduced_rank, safe(row));
+      std::string column = fmt::format("THREAD_ID % {}", columns());
+      if (skeleton_.has_flat_slabs) {
+        // As one long row, whose loads need no register each for their addresses.
+        column = safe(fmt::format("(Offset)(start * {} + THREAD_ID) + {}", columns(),
+                                  n * skeleton_.group_size));
+        row = "0";
+      }
+      at = operands.unravel(operands.unravel(at, 1, column), skeleton_.reduced_rank, safe(row));
       batch.packs.push_back({at, operands.load(at, frame_.has_pure_body ? is_inside : "")});
       batch.is_in_row.push_back(is_inside);
     }

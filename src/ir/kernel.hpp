@@ -111,8 +111,8 @@ struct Skeleton {
   std::uint8_t column_rank = 0;
   /// Whether a reduction on the CPU takes all its kept axes as one row of columns.
   bool joins_kept_axes = false;
-  /// Whether the last axis of a scan on the CPU is that of its columns, so that it takes whole
-  /// slabs.
+  /// Whether a scan walks each slab as one run, in the order of memory. On the CPU its columns are
+  /// then the last axis.
   bool has_flat_slabs = false;
   /// The threads that share a row, or 0 if the parameter block says how many.
   std::uint16_t sharing = 0;

@@ -115,6 +115,16 @@ Count columns_side_by_side(Count columns, Count group, Count full_groups) {
   return std::min(4 * warp, group);
 }
 
+/// Whether each row of a slab carries on from the one before, in all but the ledger.
+bool has_even_slabs(const Window& window) {
+  const std::size_t across = window.kept_rank - 1;
+  return window.shape.size() == across + 2 &&
+         std::all_of(window.accesses.begin(), window.accesses.end() - 1, [&](const Access& access) {
+           return access.view.strides[across + 1] ==
+                  window.shape[across] * access.view.strides[across];
+         });
+}
+
 /// The threads that share a row of a scan. A group that is staged down columns takes whole *slabs*,
 /// which are all the columns along the last kept axis, and has only as many threads as those need.
 Count share_scanned_rows(ir::Skeleton& skeleton, const Window& window, Count full_groups) {
@@ -131,6 +141,7 @@ Count share_scanned_rows(ir::Skeleton& skeleton, const Window& window, Count ful
   const Count sharing = std::min(most, group / power_of_two_above(columns));
   skeleton.tile_width = static_cast<std::uint16_t>(columns);
   skeleton.group_size = static_cast<std::uint16_t>(group - group % (columns * sharing));
+  skeleton.has_flat_slabs = skeleton.group_size == columns * sharing && has_even_slabs(window);
   return sharing;
 }
 
@@ -149,7 +160,7 @@ void spread_scan(Geometry& geometry, const Window& window, const Workload& work,
   // A group that takes slabs keeps fewer loads in flight.
   const bool is_whole =
       reduced <= 2 * round ||
-      needs_no_split(groups, skeleton.tile_width > 0 ? 2 * full_groups : full_groups);
+      needs_no_split(groups, skeleton.tile_width > 0 ? 4 * full_groups : full_groups);
   // Short splits keep the device's accesses close together, but each has totals to be scanned.
   split(geometry, reduced, is_whole ? 1 : 6 * full_groups / groups, round, work);
   geometry.groups = groups * geometry.splits;

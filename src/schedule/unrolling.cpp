@@ -33,18 +33,8 @@ int wanted_batch(const ir::Skeleton& skeleton, const Workload& work, bool is_lar
   return is_large && !is_busy_with_one ? 2 : 1;
 }
 
-/// Odd, so that the runs start in different banks of shared memory.
-std::uint16_t staged_batch(const Window& window, const Workload& work, const Budget& budget,
-                           std::int64_t columns, bool has_long_rows) {
-  // Narrow slabs are quickest in short runs, unless each is long and left to one group.
-  const bool is_each_whole =
-      has_long_rows && window.kept_count() / columns > 2 * budget.capacity.compute_units;
-  const bool is_narrow = columns > 1 && columns <= 64 && !is_each_whole;
-  const std::uint16_t most = !fills_device_in_batches(window, budget) ? 5
-                             : work.item_bytes == 8 || is_narrow      ? 7
-                                                                      : 15;
-  if (has_long_rows) return most;
-  // A short row is shared out evenly.
+/// Shares a short row out evenly, in staged runs of up to `most`.
+std::uint16_t even_batch(const Window& window, std::uint64_t most) {
   const auto length = static_cast<std::uint64_t>(window.reduced_count());
   const std::uint64_t runs = std::bit_ceil(ceil_div<std::uint64_t>(length, most));
   return static_cast<std::uint16_t>(ceil_div(length, runs) | 1);
@@ -107,7 +97,9 @@ void unroll_scan(ir::Skeleton& skeleton, const Window& window, const Workload& w
   const bool coalesces = columns >= skeleton.group_size;
   skeleton.is_staged = !coalesces && (has_long_rows || (is_large && columns > 1));
   if (skeleton.is_staged) {
-    skeleton.batch = staged_batch(window, work, budget, columns, has_long_rows);
+    // Odd, so that the runs start in different banks of shared memory.
+    const std::uint16_t most = !is_large ? 5 : work.item_bytes == 8 || columns > 1 ? 7 : 15;
+    skeleton.batch = has_long_rows ? most : even_batch(window, most);
   } else if (is_large || has_long_rows) {
     skeleton.batch = coalesces ? 16 : scatters_stores(window, work) ? 4 : 8;
   }
