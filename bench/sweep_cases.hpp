@@ -160,10 +160,12 @@ class Cases {
     }
     for (const std::int64_t small : {3, 8, 20})
       transpose({n_ / (small * small), small, small}, {0, 2, 1});
+    transpose({n_ / 144, 12, 12}, {1, 0, 2});
   }
 
   void softmaxes() {
-    for (const std::int64_t columns : {3, 10, 32, 100, 1000, 4097, 8192, 32768, 100'003, 1 << 20}) {
+    for (const std::int64_t columns :
+         {3, 7, 10, 32, 100, 1000, 4097, 8192, 32768, 100'003, 1 << 20}) {
       if (columns <= n_) softmax({n_ / columns, columns});
     }
   }
@@ -171,6 +173,8 @@ class Cases {
   void scans() {
     cumsum(n_, 0);
     cumsum(n_ + 1, 0);
+    cumsum({n_ / 7, 7}, 1);
+    cumsum({n_ / 3001, 3001}, 0);
     for (const int axis : {0, 1}) {
       for (const std::int64_t columns : {std::int64_t{3}, std::int64_t{100}, side(n_), n_ / 3}) {
         cumsum({n_ / columns, columns}, axis);
@@ -202,6 +206,8 @@ class Cases {
     reduce("max", hr::max, matrix, {1}, dtype);
     reduce("argmax", hr::argmax, matrix, {1}, dtype);
     transpose(matrix, {1, 0}, dtype);
+    reduce("sum", hr::sum, {n / 33, 33}, {1}, dtype);
+    transpose({n / 33, 33}, {1, 0}, dtype);
     cumsum(n, 0, dtype);
     if (dtype == hr::int8) return;
     softmax(matrix, dtype);
