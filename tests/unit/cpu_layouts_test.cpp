@@ -31,7 +31,8 @@ class CpuLayouts : public testing::Test {
   std::optional<ForcedChunks> large_forms_;
 };
 
-constexpr std::array row_lengths{2, 3, 4, 5, 8, 9, 16, 17, 32, 33, 100, 129, 512, 513, 1025, 8200};
+constexpr std::array row_lengths{2,  3,  4,   5,   8,   9,   16,  17,   32,
+                                 33, 64, 100, 128, 129, 512, 513, 1025, 8200};
 
 std::string describe(const Tensor& x) { return fmt::format("{} {}", name(x.dtype), x.shape); }
 

@@ -113,7 +113,7 @@ void Crossing::shape_panels() {
 }
 
 void Crossing::aim_prefetches(std::span<Input> inputs, std::span<OperandIo> outputs) {
-  constexpr std::int64_t rows_ahead = 2;
+  constexpr std::int64_t rows_ahead = 4;
   if (!is_flat_ && (rows_ < axes_.extent(cross_axis_) || layers_ > 1)) {
     for (Input& input : inputs) input.io.fetch_ahead(rows_ahead * input.io.stride(cross_axis_));
     for (OperandIo& output : outputs) output.fetch_ahead(rows_ahead * output.stride(cross_axis_));

@@ -153,18 +153,25 @@ HWY_INLINE Side<T> fold_masked(const T* lanes, const T* is_wanted) {
   }
 }
 
-/// Leaves a vector for each row.
+/// Leaves a vector for each row, which has this many `whole` lanes before its last `Count` or
+/// fewer.
 template <class Pair, int Count, class T>
-HWY_INLINE void fold_masked_rows(Register lanes, int count, int rows, T* vectors) {
+HWY_INLINE void fold_masked_rows(Register lanes, int count, int whole, int rows, T* vectors) {
   const SquareTag<T> tag;
   std::array<T, std::max(Count, side_of<T>)> is_wanted;
   for (int lane = 0; lane < Count; lane += side_of<T>)
-    hn::StoreU(hn::VecFromMask(tag, hn::FirstN(tag, std::max(count - lane, 0))), tag,
+    hn::StoreU(hn::VecFromMask(tag, hn::FirstN(tag, std::max(count - whole - lane, 0))), tag,
                &is_wanted[lane]);
   for (int row = 0; row < rows; ++row) {
     const T* from = lanes.block<T>(0) + row * count;
-    for (int lane = 0; lane < Count; lane += block_lanes) prefetch_block(from + lane, lanes.ahead);
-    hn::StoreU(fold_masked<Pair, Count>(from, is_wanted.data()), tag, vectors + row * side_of<T>);
+    for (int lane = 0; lane < Count; lane += block_lanes)
+      prefetch_block(from + whole + lane, lanes.ahead);
+    Side<T> all = fold_masked<Pair, Count>(from + whole, is_wanted.data());
+    for (int first = 0; first < whole; first += stretch) {
+      prefetch_stretch(from + first, lanes.ahead);
+      all = Pair::pair(all, fold_to_side<Pair, stretch>(from + first));
+    }
+    hn::StoreU(all, tag, vectors + row * side_of<T>);
   }
 }
 
@@ -178,11 +185,12 @@ void to_lanes(Register lanes, int count, int rows, std::byte* bytes) {
   if (count == 4) return fold_dealt<Pair, 4>(lanes, rows, results);
   alignas(64) std::array<T, (tile_lanes / 5 + block_lanes) * side_of<T>> vectors;
   if (count <= block_lanes / 2) {
-    fold_masked_rows<Pair, block_lanes / 2>(lanes, count, rows, vectors.data());
+    fold_masked_rows<Pair, block_lanes / 2>(lanes, count, 0, rows, vectors.data());
   } else if (count <= block_lanes) {
-    fold_masked_rows<Pair, block_lanes>(lanes, count, rows, vectors.data());
-  } else if (count <= 2 * block_lanes) {
-    fold_masked_rows<Pair, 2 * block_lanes>(lanes, count, rows, vectors.data());
+    fold_masked_rows<Pair, block_lanes>(lanes, count, 0, rows, vectors.data());
+  } else if (count <= 4 * stretch) {
+    fold_masked_rows<Pair, stretch>(lanes, count, (count - 1) / stretch * stretch, rows,
+                                    vectors.data());
   } else {
     for (int row = 0; row < rows; ++row) {
       alignas(64) std::array<T, block_lanes> block;
