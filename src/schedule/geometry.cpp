@@ -103,12 +103,13 @@ void spread_row_map(Geometry& geometry, const Window& window, const Workload& wo
 bool needs_no_split(Count groups, Count full_groups) { return 6 * groups > full_groups; }
 
 /// How many columns a group of a scan takes.
-Count columns_side_by_side(Count columns, Count group, Count full_groups) {
+Count columns_side_by_side(const Window& window, Count group, Count full_groups) {
+  const Count columns = window.kept_count();
   // Groups that shared a short row would share sectors of memory.
   if (columns <= group) return power_of_two_above(columns);
   // Narrower groups coalesce less well, but there may then be enough of them with no split. They
   // drift apart, so they must not often write to the same sector.
-  const Count narrowest = columns % 8 == 0 ? 8 : warp;
+  const Count narrowest = window.shape[window.kept_rank - 1] % 8 == 0 ? 8 : warp;
   for (Count side = warp; side >= narrowest; side /= 2) {
     if (needs_no_split(ceil_div(columns, side), full_groups)) return std::min(side, group);
   }
@@ -136,7 +137,7 @@ Count share_scanned_rows(ir::Skeleton& skeleton, const Window& window, Count ful
   // A warp needs no barrier.
   if (!skeleton.runs_along_kept) return std::min(most, std::max(warp, 4 * filling));
   if (!skeleton.is_staged)
-    return std::min({most, filling, group / columns_side_by_side(kept, group, full_groups)});
+    return std::min({most, filling, group / columns_side_by_side(window, group, full_groups)});
   const Count columns = window.shape[window.kept_rank - 1];
   const Count sharing = std::min(most, group / power_of_two_above(columns));
   skeleton.tile_width = static_cast<std::uint16_t>(columns);
