@@ -167,15 +167,16 @@ HWY_INLINE void scan_row(const T* from, std::uint32_t ahead, int count, Tree tre
 }
 
 template <class Pair, class T>
-HWY_NOINLINE void scan_rows(Register lanes, int count, int rows, T* results) {
-  if (count <= lanes_of<T>) return scan_tiny_rows<Pair>(lanes, count, rows, results);
-  if (count <= block_lanes / 2)
-    return scan_short_rows<Pair, block_lanes / 2>(lanes, count, rows, results);
-  if (count <= block_lanes) return scan_short_rows<Pair, block_lanes>(lanes, count, rows, results);
+HWY_NOINLINE void scan_rows(Register lanes, int length, int many, T* results) {
+  if (length <= lanes_of<T>) return scan_tiny_rows<Pair>(lanes, length, many, results);
+  if (length <= block_lanes / 2)
+    return scan_short_rows<Pair, block_lanes / 2>(lanes, length, many, results);
+  if (length <= block_lanes)
+    return scan_short_rows<Pair, block_lanes>(lanes, length, many, results);
   alignas(64) std::array<T, std::bit_width(unsigned{tile_lanes / stretch}) * lanes_of<T>> totals;
   const Tree tree{.totals = reinterpret_cast<std::byte*>(totals.data())};
-  for (int first = 0; first < rows * count; first += count)
-    scan_row<Pair>(lanes.block<T>(0) + first, lanes.ahead, count, tree, results + first);
+  for (int first = 0; first < many * length; first += length)
+    scan_row<Pair>(lanes.block<T>(0) + first, lanes.ahead, length, tree, results + first);
 }
 
 /// A vector of columns, in `Rows` rows, which are part `number` of their tree.
