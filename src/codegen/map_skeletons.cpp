@@ -1,7 +1,9 @@
-#include <map>
+#include <algorithm>
+#include <utility>
 
 #include <fmt/ranges.h>
 
+#include "base/shape.hpp"
 #include "codegen/frame.hpp"
 #include "codegen/spelling.hpp"
 
@@ -16,17 +18,17 @@ class TransposingMap {
         out_(frame.out),
         group_(frame.skeleton.group_size),
         width_(frame.skeleton.tile_width),
-        height_(group_ * frame.skeleton.batch / width_) {}
+        height_(frame.skeleton.tile_height) {}
 
   void write() {
     for (std::size_t i = 0; i < frame_.kernel.inputs.size(); ++i) {
       if (!is_crosswise(i)) continue;
-      out_.line("SHARED {} tile{}[{}];", cell_type(i), i, height_ * pitch());
+      out_.line("SHARED {} tile{}[{}];", cell_type(i), i, rows_reached() * pitch(i));
     }
     place_tile();
-    const std::map<std::string, std::string> crosswise = load_crosswise();
+    const Values fillings = load_crosswise();
     std::vector<Pack> packs = load_the_rest();
-    for (const auto& [cell, value] : crosswise) out_.line("{} = {};", cell, value);
+    for (const std::string& filling : fillings) out_.line("{}", filling);
     out_.line("BARRIER;");
     // With only the store left under its condition, that needs no branch.
     if (frame_.has_pure_body) frame_.compute(packs);
@@ -47,35 +49,62 @@ class TransposingMap {
   struct Cell {
     std::string row;
     std::string column;
+    /// Empty unless some threads are idle in this step.
+    std::string is_in_tile;
     std::string is_inside;
   };
 
-  /// The thread's `n`th element, as (line, place in it), when the tile is read in lines this long.
-  /// Spelled so that all but a constant is common to the batch.
-  [[nodiscard]] Cell in_lines(int n, int length, std::string_view lines_left,
-                              std::string_view places_left) const {
-    const int line = n * group_ / length;
+  /// The rows of the tile, or its columns.
+  struct Lines {
+    int count;
+    int length;
+    /// From the tile's corner to the edges of the plane.
+    std::string_view lines_left;
+    std::string_view places_left;
+  };
+
+  /// The thread's `n`th element, as (line, place in it). Spelled so that all but a constant is
+  /// common to the batch.
+  [[nodiscard]] Cell in_lines(int n, Lines lines) const {
+    const int length = lines.length;
+    const int stride = length > group_ ? group_ : group_ - group_ % length;
+    const int line = n * stride / length;
     const std::string place =
-        fmt::format("((Offset)(THREAD_ID % {}) + {})", length, n * group_ % length);
-    return {fmt::format("((Offset)(THREAD_ID / {}) + {})", length, line), place,
-            fmt::format("{} < ((Count){} < {} ? (Offset)({} - THREAD_ID / {}) : 0)", line, place,
-                        places_left, lines_left, length)};
+        fmt::format("((Offset)(THREAD_ID % {}) + {})", length, n * stride % length);
+    Cell cell{fmt::format("((Offset)(THREAD_ID / {}) + {})", length, line), place, "",
+              fmt::format("{} < ((Count){} < {} ? (Offset)({} - THREAD_ID / {}) : 0)", line, place,
+                          lines.places_left, lines.lines_left, length)};
+    if (const int busy = std::min(stride, lines.count * length - n * stride); busy < group_) {
+      cell.is_in_tile = fmt::format("THREAD_ID < {}", busy);
+      cell.is_inside = fmt::format("{} && {}", cell.is_in_tile, cell.is_inside);
+    }
+    return cell;
   }
   [[nodiscard]] Cell along_rows(int n) const {
-    return in_lines(n, width_, "rows - top", "columns - left");
+    return in_lines(n, {height_, width_, "rows - top", "columns - left"});
   }
   [[nodiscard]] Cell along_columns(int n) const {
-    const auto [column, row, is_inside] = in_lines(n, height_, "columns - left", "rows - top");
-    return {row, column, is_inside};
+    Cell cell = in_lines(n, {width_, height_, "columns - left", "rows - top"});
+    std::swap(cell.row, cell.column);
+    return cell;
   }
 
-  /// Odd, so that a column is spread over the banks.
-  [[nodiscard]] int pitch() const { return width_ + 1; }
+  /// Idle threads read on below the tile, and store nothing of what they find.
+  [[nodiscard]] int rows_reached() const {
+    if (width_ > group_) return height_;
+    return (frame_.skeleton.batch - 1) * (group_ / width_) + ceil_div(group_, width_);
+  }
+  /// An odd number of banks, so that a column is spread over them all.
+  [[nodiscard]] int pitch(std::size_t input) const {
+    const auto item = static_cast<int>(itemsize(frame_.kernel.inputs[input].type));
+    const int in_bank = std::max(1, 4 / (item * frame_.skeleton.pack));
+    return (ceil_div(width_, in_bank) | 1) * in_bank;
+  }
   [[nodiscard]] bool is_crosswise(std::size_t input) const {
     return frame_.kernel.inputs[input].packing == ir::Packing::crosswise;
   }
   [[nodiscard]] std::string in_tile(std::size_t input, const Cell& cell) const {
-    return fmt::format("tile{}[{} * {} + {}]", input, cell.row, pitch(), cell.column);
+    return fmt::format("tile{}[{} * {} + {}]", input, cell.row, pitch(input), cell.column);
   }
   Coordinates coordinates(const Cell& cell) {
     OperandEmitter& operands = frame_.operands;
@@ -121,14 +150,16 @@ class TransposingMap {
     return frame_.skeleton.pack > 1 ? fmt::format("{}.s{:x}", cell, lane) : cell;
   }
 
-  /// What belongs in each of the thread's cells of shared memory.
-  std::map<std::string, std::string> load_crosswise() {
-    std::map<std::string, std::string> values;
+  /// Returns the statements that then put them in shared memory.
+  Values load_crosswise() {
+    Values fillings;
     for (std::size_t i = 0; i < frame_.kernel.inputs.size(); ++i) {
-      for (int n = 0; is_crosswise(i) && n < frame_.skeleton.batch; ++n) {
+      for (int n = 0; is_crosswise(i) && n < frame_.skeleton.steps_over(width_, height_); ++n) {
         const Cell cell = along_columns(n);
         const Values lanes = frame_.operands.load_input(i, coordinates(cell), cell.is_inside);
-        const std::string name = values[in_tile(i, cell)] = frame_.operands.fresh("x");
+        const std::string name = frame_.operands.fresh("x");
+        fillings.push_back(
+            fmt::format("{}{} = {};", guard(cell.is_in_tile), in_tile(i, cell), name));
         out_.line("{} {};", cell_type(i), name);
         for (std::size_t lane = 0; lane < lanes.size(); ++lane) {
           out_.line("{} = {};", in_cell(name, lane),
@@ -136,7 +167,7 @@ class TransposingMap {
         }
       }
     }
-    return values;
+    return fillings;
   }
 
   std::vector<Pack> load_the_rest() {

@@ -15,6 +15,10 @@ using ir::Source;
 
 std::string count_parameter(std::size_t place) { return fmt::format("(Count)p.w[{}]", place); }
 
+std::string guard(std::string_view condition) {
+  return condition.empty() ? "" : fmt::format("if ({}) ", condition);
+}
+
 OperandEmitter::OperandEmitter(Writer& out, const ir::Kernel& kernel)
     : out_(out), kernel_(kernel), skeleton_(kernel.skeleton), layout_(kernel) {}
 
@@ -170,7 +174,6 @@ std::vector<Values> OperandEmitter::load(const Coordinates& at, std::string_view
 
 void OperandEmitter::store(const Coordinates& at, const std::vector<Values>& elements,
                            std::string_view condition) {
-  const std::string guard = condition.empty() ? "" : fmt::format("if ({}) ", condition);
   for (std::size_t output = 0; output < elements.front().size(); ++output) {
     const Operand& operand = kernel_.outputs[output];
     const std::size_t place = layout_.outputs[output];
@@ -182,12 +185,13 @@ void OperandEmitter::store(const Coordinates& at, const std::vector<Values>& ele
       if (is_vector(operand)) {
         out_.line("{}.s{:x} = {};", pack, lane, value);
       } else {
-        out_.line("{}out{}[{}] = {};", guard, output, in_pack(operand, place, first, lane), value);
+        out_.line("{}out{}[{}] = {};", guard(condition), output,
+                  in_pack(operand, place, first, lane), value);
       }
     }
     if (is_vector(operand)) {
-      out_.line("{}*(GLOBAL {}*)(out{} + {}) = {};", guard, vector_type(operand), output, first,
-                pack);
+      out_.line("{}*(GLOBAL {}*)(out{} + {}) = {};", guard(condition), vector_type(operand), output,
+                first, pack);
     }
   }
 }

@@ -67,5 +67,7 @@ class OperandEmitter {
 
 /// A word of the parameter block, as an unsigned index.
 std::string count_parameter(std::size_t place);
+/// What puts a statement under the condition, if there is one.
+std::string guard(std::string_view condition);
 
 }  // namespace headroom::codegen

@@ -18,20 +18,26 @@ void accumulate(Frame& frame, const ir::Reduction& reduction, const std::vector<
   }
 }
 
-/// How many packs of a ragged end are taken at a time, so that their loads overlap too.
+/// How many packs of a ragged end are taken at a time, so that their loads overlap too. A row
+/// of one round is all end.
 std::size_t ragged_batch(const ir::Skeleton& skeleton) {
+  if (skeleton.is_one_round) return skeleton.batch;
   return std::min<std::size_t>(skeleton.batch, skeleton.pack > 4 ? 1 : skeleton.pack > 1 ? 2 : 4);
 }
 
 void accumulate_the_rest(Frame& frame, const ir::Reduction& reduction, const Coordinates& kept_at,
                          const std::vector<Values>& states) {
   const std::size_t count = ragged_batch(frame.skeleton);
-  const Places places{"i", "step", 1};
-  frame.out.verbatim("#pragma unroll 1\n");
-  frame.out.open("for (; i < end; i += {} * step)", count);
+  const Places places{"i", "step", frame.skeleton.is_one_round ? count - 1 : 1};
+  if (frame.skeleton.is_one_round) {
+    frame.out.open("/* the one round */");
+  } else {
+    frame.out.verbatim("#pragma unroll 1\n");
+    frame.out.open("for (; i < end; i += {} * step)", count);
+  }
   std::vector<Pack> packs = frame.load_batch(kept_at, places, count);
   frame.compute(packs);
-  for (std::size_t n = 1; n < count; ++n) {
+  for (std::size_t n = places.surely_inside; n < count; ++n) {
     for (Values& element : packs[n].elements)
       element = chosen(places.is_inside(n), element, Frame::neutral_element(reduction));
   }

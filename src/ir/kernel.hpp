@@ -90,9 +90,11 @@ struct Skeleton {
   /// Whether neighbouring threads take neighbours on the last kept axis, or on the last reduced.
   bool runs_along_kept = true;
   /// Elements that a thread takes together on that axis, whose length is a multiple of it.
-  std::uint8_t pack = 1;
+  std::uint16_t pack = 1;
   /// Whether a scan regroups its elements in shared memory, to give each thread a run of them.
   bool is_staged = false;
+  /// Whether a reduction's row is one batch for each thread. Only their last packs may be past it.
+  bool is_one_round = false;
   /// Packs that a thread loads before it computes.
   std::uint16_t batch = 1;
   /// Whether a count or an offset within the box may pass 2^31.
@@ -106,7 +108,9 @@ struct Skeleton {
   std::uint16_t group_size = 1;
   /// The columns in a transposing map's tile, or in each slab of a scan that is staged down them.
   std::uint16_t tile_width = 0;
-  /// The axes that the rows of that map's plane count over, and the last ones, for its columns.
+  /// The rows in that tile. Each side is a power of two, or less than the group.
+  std::uint16_t tile_height = 0;
+  /// The axes that the rows of the map's plane count over, and the last ones, for its columns.
   std::uint8_t row_rank = 0;
   std::uint8_t column_rank = 0;
   /// Whether a reduction on the CPU takes all its kept axes as one row of columns.
@@ -120,6 +124,12 @@ struct Skeleton {
   [[nodiscard]] std::size_t rank() const { return std::size_t{kept_rank} + reduced_rank; }
   [[nodiscard]] std::size_t running_axis() const {
     return (runs_along_kept ? kept_rank : rank()) - 1;
+  }
+  /// The steps in which a group passes over the lines of a tile. Each takes as many whole lines as
+  /// there are threads for, or a part of one.
+  [[nodiscard]] int steps_over(int lines, int length) const {
+    return length > group_size ? lines * (length / group_size)
+                               : (lines - 1) / (group_size / length) + 1;
   }
 };
 

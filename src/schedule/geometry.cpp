@@ -5,6 +5,7 @@
 #include <cstdlib>
 
 #include "schedule/tile_geometry.hpp"
+#include "schedule/transposing_tile.hpp"
 #include "schedule/unrolling.hpp"
 
 namespace headroom::schedule {
@@ -198,10 +199,15 @@ void spread_reduction(Geometry& geometry, const Window& window, const Workload& 
   const Count full_groups = budget.capacity.compute_units * groups_per_unit(skeleton, work);
   const Count filling = power_of_two_above(ceil_div(full_groups * group, kept));
   Count sharing = std::min(group, power_of_two_above(ceil_div<Count>(reduced, skeleton.batch)));
+  const Count lone_batch = longest_lone_batch(skeleton, window, work, budget);
   if (skeleton.runs_along_kept) {
     // A merge cannot be split to fill the device, and finds its input in the cache.
     const Count side_by_side = std::min({power_of_two_above(kept), work.merges ? 2 : warp, group});
     sharing = std::min({sharing, filling, group / side_by_side});
+  } else if (filling == 1 && lone_batch > 0 && reduced <= lone_batch * std::min(warp, group)) {
+    sharing = power_of_two_above(ceil_div(reduced, lone_batch));
+    skeleton.batch = static_cast<std::uint16_t>(ceil_div(reduced, sharing));
+    skeleton.is_one_round = true;
   } else if (filling == 1 && sharing > 1 && sharing <= warp && reduced >= 16) {
     sharing /= 2;  // One batch would not pay for the start and the tree.
   } else {
@@ -293,26 +299,10 @@ std::optional<Geometry> transposing_geometry(const Window& window, const Crosswi
   const std::span axes(window.shape.begin(), window.shape.size());
   const Count area = element_count(axes.last(plane.row_rank + plane.column_rank));
   const Count rows = area / element_count(axes.last(plane.column_rank));
-  const Count columns = area / rows / skeleton.pack;
-  const Count tile = Count{skeleton.group_size} * skeleton.batch;
-  const auto tiles = [&](Count width) {
-    return ceil_div(columns, width) * ceil_div(rows, tile / width);
-  };
-  // Tiles should be full. Each cut through a row or a column wastes a part of a sector, which costs
-  // more where it is written.
-  const auto cost = [&](Count width) {
-    const Count cuts = 2 * (ceil_div(columns, width) - 1) * rows +
-                       (ceil_div(rows, tile / width) - 1) * columns * skeleton.pack;
-    return tiles(width) * tile * skeleton.pack + 48 * cuts;
-  };
-  Count width = 1;
-  for (Count wider = 2; wider <= tile; wider *= 2) {
-    if (cost(wider) < cost(width)) width = wider;
-  }
-  skeleton.tile_width = static_cast<std::uint16_t>(width);
+  const PlaneCover cover = choose_tile(skeleton, rows, area / rows / skeleton.pack);
+  if (cover.room > 4 * area) return std::nullopt;
   geometry.is_tailored = fills_device_in_batches(window, budget);
-  geometry.groups = window.kept_count() / area * tiles(width);
-  if (tiles(width) * tile * skeleton.pack > 4 * area) return std::nullopt;
+  geometry.groups = window.kept_count() / area * cover.tiles;
   return geometry;
 }
 

@@ -46,6 +46,17 @@ bool scatters_stores(const Window& window, const Workload& work) {
   return length <= 32 && (work.item_bytes == 8 || 4 * length > 3 * std::bit_ceil(length));
 }
 
+/// A few tall slabs are split, and more rows in each round then pay for its barriers.
+void enlarge_tall_slabs(ir::Skeleton& skeleton, const Window& window, const Workload& work,
+                        const backend::Capacity& capacity) {
+  const std::int64_t columns = window.shape[window.kept_rank - 1];
+  const bool are_few = window.kept_count() <= columns * capacity.compute_units;
+  const bool fits = capacity.has_double_groups && work.item_bytes < 8;
+  if (!skeleton.runs_along_kept || columns == 1 || !are_few || !fits) return;
+  skeleton.group_size *= 2;
+  skeleton.batch = 11;
+}
+
 }  // namespace
 
 bool is_worth_unrolling(const Window& window, const Budget& budget) {
@@ -57,7 +68,7 @@ bool fills_device_in_batches(const Window& window, const Budget& budget) {
 }
 
 void choose_pack(ir::Skeleton& skeleton, const Window& window, const Workload& work, int most) {
-  skeleton.pack = static_cast<std::uint8_t>(std::min(most, widest_pack(work)));
+  skeleton.pack = static_cast<std::uint16_t>(std::min(most, widest_pack(work)));
   fit_pack(skeleton, window, window.dominant());
 }
 
@@ -80,6 +91,14 @@ void unroll(ir::Skeleton& skeleton, const Window& window, const Workload& work,
                wanted_batch(skeleton, work, fills_device_in_batches(window, budget))));
 }
 
+int longest_lone_batch(const ir::Skeleton& skeleton, const Window& window, const Workload& work,
+                       const Budget& budget) {
+  const bool gains = skeleton.reduced_rank == 1 && skeleton.pack <= 2 && most_copies(work) >= 16 &&
+                     fills_device_in_batches(window, budget);
+  // A longer one spreads each load of wide elements over too many lines.
+  return !gains ? 0 : work.item_bytes < 4 ? 17 : 9;
+}
+
 void unroll_scan(ir::Skeleton& skeleton, const Window& window, const Workload& work,
                  const Budget& budget) {
   const int copies = most_copies(work);
@@ -100,6 +119,7 @@ void unroll_scan(ir::Skeleton& skeleton, const Window& window, const Workload& w
     // Odd, so that the runs start in different banks of shared memory.
     const std::uint16_t most = !is_large ? 5 : work.item_bytes == 8 || columns > 1 ? 7 : 15;
     skeleton.batch = has_long_rows ? most : even_batch(window, most);
+    if (is_large && has_long_rows) enlarge_tall_slabs(skeleton, window, work, budget.capacity);
   } else if (is_large || has_long_rows) {
     skeleton.batch = coalesces ? 16 : scatters_stores(window, work) ? 4 : 8;
   }
@@ -110,7 +130,7 @@ void unroll_transposing_map(ir::Skeleton& skeleton, const Window& window, const 
   const int elements =
       std::min(most_copies(work), 64 / static_cast<int>(std::bit_ceil(crosswise_bytes)));
   // Wider elements gain nothing from a pack.
-  skeleton.pack = static_cast<std::uint8_t>(std::clamp(widest_pack(work) / 4, 1, elements));
+  skeleton.pack = static_cast<std::uint16_t>(std::clamp(widest_pack(work) / 4, 1, elements));
   fit_pack(skeleton, window, &window.accesses.back());
   skeleton.batch = static_cast<std::uint16_t>(std::min(16, elements / skeleton.pack));
 }

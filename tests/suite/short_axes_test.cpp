@@ -26,6 +26,16 @@ Tensor small_integers(Dtype dtype, const Lengths& shape) {
   return oracle::astype(x, dtype);
 }
 
+void expect_transposed(Dtype dtype, const Lengths& shape, const Lengths& axes) {
+  Dice dice(shape.front());
+  const Tensor x = dice.tensor(dtype, shape);
+  const Tensor turned = oracle::transpose(x, axes);
+  const Tensor y = dice.tensor(dtype, turned.shape);
+  EXPECT_TRUE(
+      matches(transpose(upload(x), axes) + upload(y), oracle::elementwise("add", {turned, y})))
+      << fmt::format("{} {} as {}", name(dtype), shape, axes);
+}
+
 void expect_reduced_to_the_middle(Dtype dtype, const Lengths& shape) {
   const Tensor x = small_integers(dtype, shape);
   const Array on_device = upload(x);
@@ -35,24 +45,34 @@ void expect_reduced_to_the_middle(Dtype dtype, const Lengths& shape) {
 }
 
 TEST_F(ShortAxes, AreTransposedTogether) {
-  struct Case {
-    Dtype dtype;
-    Lengths shape;
-    Lengths axes;
-  };
-  for (const auto& [dtype, shape, axes] : {Case{float32, {331, 70, 3}, {1, 0, 2}},
-                                           {float32, {331, 70, 3}, {2, 1, 0}},
-                                           {int8, {3, 331, 70}, {2, 1, 0}},
-                                           {float16, {3, 3, 7501}, {2, 1, 0}},
-                                           {int64, {5, 3, 1201, 2, 2}, {3, 4, 2, 0, 1}},
-                                           {int32, {2, 301, 41, 3}, {0, 3, 2, 1}}}) {
-    Dice dice(shape.front());
-    const Tensor x = dice.tensor(dtype, shape);
-    const Tensor turned = oracle::transpose(x, axes);
-    const Tensor y = dice.tensor(dtype, turned.shape);
-    EXPECT_TRUE(
-        matches(transpose(upload(x), axes) + upload(y), oracle::elementwise("add", {turned, y})))
-        << fmt::format("{} {} as {}", name(dtype), shape, axes);
+  expect_transposed(float32, {331, 70, 3}, {1, 0, 2});
+  expect_transposed(float32, {331, 70, 3}, {2, 1, 0});
+  expect_transposed(int8, {3, 331, 70}, {2, 1, 0});
+  expect_transposed(float16, {3, 3, 7501}, {2, 1, 0});
+  expect_transposed(int64, {5, 3, 1201, 2, 2}, {3, 4, 2, 0, 1});
+  expect_transposed(int32, {2, 301, 41, 3}, {0, 3, 2, 1});
+}
+
+// Such a tile leaves some threads idle, and more of them in its last step.
+TEST_F(ShortAxes, AreTransposedInTilesOfTheirOwnLength) {
+  expect_transposed(int8, {2051, 33}, {1, 0});
+  expect_transposed(int8, {4100, 17}, {1, 0});
+  expect_transposed(float16, {33, 2051}, {1, 0});
+}
+
+// With rows enough to fill a large GPU. The last of each is the greatest, and is counted once.
+TEST_F(ShortAxes, AreReducedInOneRound) {
+  constexpr std::int64_t rows = 600'001;
+  for (const std::int64_t length : {7, 18, 33}) {
+    const Array first = expand_dims(arange(rows) % 50, {1});
+    const Array x = (first + arange(length)).astype(int8);
+    eval(x);
+    const auto sums = sum(x, {1}).astype(int64).to_vector<std::int64_t>();
+    const auto places = argmax(x, {1}).to_vector<std::int64_t>();
+    for (std::int64_t row = 0; row < rows; ++row) {
+      ASSERT_EQ(sums[row], row % 50 * length + length * (length - 1) / 2) << row;
+      ASSERT_EQ(places[row], length - 1) << row;
+    }
   }
 }
 
@@ -75,6 +95,19 @@ TEST_F(ShortAxes, AreReducedInTiles) {
     const OnlyRoomFor limit(2 * mib);
     const ForcedTiles tiles(12'000);
     expect_reduced_to_the_middle(int32, {700, outputs, 3});
+  }
+}
+
+// CUDA gives these its largest groups, and two columns take the most shared memory.
+TEST_F(ShortAxes, AreScannedDownTallSlabs) {
+  for (const Lengths& shape : {Lengths{1, 30'011, 2}, {2, 1501, 70}}) {
+    const Tensor x = small_integers(float32, shape);
+    std::vector<float> expected = upload(x).to_vector<float>();
+    const auto [height, columns] = std::pair{shape[1], shape[2]};
+    for (std::int64_t i = 0; i < std::ssize(expected); ++i) {
+      if (i / columns % height > 0) expected[i] += expected[i - columns];
+    }
+    EXPECT_TRUE(cumsum(upload(x), 1).to_vector<float>() == expected) << columns << " columns";
   }
 }
 

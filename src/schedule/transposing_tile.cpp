@@ -1,0 +1,80 @@
+#include "schedule/transposing_tile.hpp"
+
+#include <algorithm>
+#include <vector>
+
+#include "base/shape.hpp"
+
+namespace headroom::schedule {
+namespace {
+
+using Count = std::int64_t;
+
+struct Tile {
+  int width = 1;
+  int height = 1;
+};
+
+struct Plane {
+  const ir::Skeleton& skeleton;
+  Count rows;
+  Count columns;
+
+  [[nodiscard]] int steps_down(Tile tile) const {
+    return skeleton.steps_over(tile.width, tile.height);
+  }
+  [[nodiscard]] int steps_along(Tile tile) const {
+    return skeleton.steps_over(tile.height, tile.width);
+  }
+
+  [[nodiscard]] PlaneCover cover(Tile tile) const {
+    const Count tiles = ceil_div<Count>(columns, tile.width) * ceil_div<Count>(rows, tile.height);
+    const Count steps = steps_down(tile) + steps_along(tile);
+    return {tiles, tiles * steps * skeleton.group_size * skeleton.pack / 2};
+  }
+
+  /// Tiles should be full. Each cut through a row or a column wastes a part of a sector, which
+  /// costs more where it is written.
+  [[nodiscard]] Count cost(Tile tile) const {
+    const Count cuts = 2 * (ceil_div<Count>(columns, tile.width) - 1) * rows +
+                       (ceil_div<Count>(rows, tile.height) - 1) * columns * skeleton.pack;
+    return cover(tile).room + 48 * cuts;
+  }
+
+  /// The other side of a tile that takes a short side whole. Such a tile leaves some threads idle,
+  /// so it may have a few more steps.
+  [[nodiscard]] int side_for(int short_side) const {
+    const int most_steps = skeleton.batch * 5 / 4;
+    const auto fits = [&](Tile tile) {
+      return std::max(steps_down(tile), steps_along(tile)) <= most_steps;
+    };
+    int side = 1;
+    while (fits({short_side, 2 * side})) side *= 2;
+    return side;
+  }
+
+  [[nodiscard]] std::vector<Tile> candidates() const {
+    std::vector<Tile> tiles;
+    const int area = skeleton.group_size * skeleton.batch;
+    for (int width = 1; width <= area; width *= 2) tiles.push_back({width, area / width});
+    if (const auto width = static_cast<int>(columns); columns < skeleton.group_size)
+      tiles.push_back({width, side_for(width)});
+    if (const auto height = static_cast<int>(rows); rows < skeleton.group_size)
+      tiles.push_back({side_for(height), height});
+    return tiles;
+  }
+};
+
+}  // namespace
+
+PlaneCover choose_tile(ir::Skeleton& skeleton, Count rows, Count columns) {
+  const Plane plane{skeleton, rows, columns};
+  const Tile tile =
+      std::ranges::min(plane.candidates(), {}, [&](Tile each) { return plane.cost(each); });
+  skeleton.tile_width = static_cast<std::uint16_t>(tile.width);
+  skeleton.tile_height = static_cast<std::uint16_t>(tile.height);
+  skeleton.batch = static_cast<std::uint16_t>(plane.steps_along(tile));
+  return plane.cover(tile);
+}
+
+}  // namespace headroom::schedule
