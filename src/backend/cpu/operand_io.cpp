@@ -63,11 +63,14 @@ OperandIo::OperandIo(const ir::Operand& operand, const ir::Skeleton& skeleton,
   outgrows_cache_ = elements * item_bytes_ > most_cached_bytes;
   if (elements < least_fetched_elements) return;
   ahead_ = usual_bytes_ahead;
-  // After a short row comes the next, wherever that is.
-  const std::size_t axis = skeleton.running_axis();
-  const std::int64_t row_bytes = static_cast<std::int64_t>(extents[axis]) * item_bytes_;
-  if (axis > 0 && stride(axis) == 1 && row_bytes < ahead_)
-    fetch_ahead(ceil_div<std::int64_t>(ahead_, row_bytes) * stride(axis - 1));
+  // After a short row comes the next, wherever that is, and after a few of those the next few.
+  std::size_t axis = skeleton.running_axis();
+  if (stride(axis) != 1) return;
+  for (std::int64_t bytes = item_bytes_; axis > 0; --axis) {
+    bytes *= static_cast<std::int64_t>(extents[axis]);
+    if (bytes >= usual_bytes_ahead) break;
+    fetch_ahead(ceil_div<std::int64_t>(usual_bytes_ahead, bytes) * stride(axis - 1));
+  }
 }
 
 void OperandIo::allow_overrun(const AxisRange& axes, std::int64_t end) {
