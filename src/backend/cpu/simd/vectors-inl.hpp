@@ -128,7 +128,10 @@ struct Extreme {
 
   template <class V>
   static HWY_INLINE V pair(V a, V b) {
-    if constexpr (std::floating_point<T>) {
+    if constexpr (std::floating_point<T> && HWY_ARCH_X86 && HWY_TARGET <= HWY_SSE4) {
+      // These give `b` unless `a` beats it, just as the comparison below does.
+      return hn::IfThenElse(hn::IsNaN(a), a, IsMaximum ? hn::Max(a, b) : hn::Min(a, b));
+    } else if constexpr (std::floating_point<T>) {
       return hn::IfThenElse(hn::Or(IsMaximum ? hn::Lt(b, a) : hn::Lt(a, b), hn::IsNaN(a)), a, b);
     } else {
       return IsMaximum ? hn::Max(a, b) : hn::Min(a, b);
