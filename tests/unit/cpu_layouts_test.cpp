@@ -166,6 +166,26 @@ TEST_F(CpuLayouts, WriteLargeResultsPastTheCache) {
   }
 }
 
+// The exponentials then cannot wait in the result for their total.
+TEST_F(CpuLayouts, WriteALargeSoftmaxPastTheCache) {
+  for (const std::int64_t columns : {7, 2051}) {
+    const std::int64_t rows = (1 << 22) / columns + 1;  // Just over 32 MiB.
+    const auto value = [](std::int64_t i) { return static_cast<double>(i % 13) / 4; };
+    const Array x = reshape((arange(rows * columns) % 13).astype(float64) / 4, {rows, columns});
+    eval(x);
+    const Array e = exp(x - max(x, {1}, true));
+    const auto found = (e / sum(e, {1}, true)).to_vector<double>();
+    std::int64_t wrong = 0;
+    for (std::int64_t first = 0; first < rows * columns; first += columns) {
+      double total = 0;
+      for (std::int64_t i = first; i < first + columns; ++i) total += std::exp(value(i));
+      for (std::int64_t i = first; i < first + columns; ++i)
+        wrong += std::abs(found[i] * total / std::exp(value(i)) - 1) < 1e-12 ? 0 : 1;
+    }
+    EXPECT_EQ(wrong, 0) << columns << " columns";
+  }
+}
+
 TEST_F(CpuLayouts, ComputeOnSeveralNarrowIntegersInALane) {
   for (const Dtype dtype : {int8, uint8, int16, uint16}) {
     const Lengths shape{dice_.between(16, 260), dice_.between(256, 4400)};

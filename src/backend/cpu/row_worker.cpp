@@ -2,6 +2,7 @@
 #include <deque>
 
 #include "backend/cpu/folder.hpp"
+#include "backend/cpu/panel.hpp"
 #include "backend/cpu/worker.hpp"
 #include "base/shape.hpp"
 
@@ -21,6 +22,7 @@ class RowWorker final : public Worker {
       : Worker(code),
         has_short_rows_(code.skeleton.runs_along_kept),
         parked_(workspace_.tiles(code.outputs.size())),
+        panels_(code.outputs.size()),
         result_(workspace_.tile()) {
     for (const RowStage& stage : code.row_stages) {
       passes_.emplace_back(stage, workspace_);
@@ -46,6 +48,27 @@ class RowWorker final : public Worker {
     std::optional<Folder> folder;
   };
 
+  /// A large output is written just once, straight to memory, if a batch can be parked elsewhere.
+  void prepare() override {
+    const std::int64_t length = parameter(ParameterLayout::reduced_count);
+    if (length > longest_fetched_batch) return;
+    for (std::size_t i = 0; i < outputs_.size(); ++i) {
+      spare_the_cache(outputs_[i]);
+      if (outputs_[i].bypasses_cache() && !has_short_rows_)
+        panels_[i].make_room(length, static_cast<std::int64_t>(lane_bytes(code_.outputs[i].type)));
+    }
+  }
+
+  /// Whether what would be parked in this output waits in the worker's own memory.
+  [[nodiscard]] bool parks_aside(std::size_t output) const {
+    return has_short_rows_ || outputs_[output].bypasses_cache();
+  }
+  /// A batch of short rows is one tile, which fits a register.
+  Register aside(std::size_t output, const Rows& tile) {
+    if (has_short_rows_) return parked_[output];
+    return {panels_[output].at(tile.first() - batch_begin_)};
+  }
+
   void run(std::int64_t group) override {
     const std::int64_t rows = parameter(ParameterLayout::kept_count);
     const std::int64_t length = parameter(ParameterLayout::reduced_count);
@@ -56,6 +79,7 @@ class RowWorker final : public Worker {
     for (OperandIo& output : outputs_) output.allow_overrun(all_, end * length);
     for (std::int64_t row = group * share; row < end; row += step) {
       const Range batch{row * length, std::min(end, row + step) * length};
+      batch_begin_ = batch.begin;
       const Rows first_tile(all_, batch.begin,
                             static_cast<int>(std::min<std::int64_t>(batch.size(), tile_lanes)));
       for (Pass& pass : passes_) {
@@ -96,24 +120,25 @@ class RowWorker final : public Worker {
       if (stage.reads[input.index]) inputs[input.index] = input.io.load(tile);
     }
     for (std::size_t i = 0, at = code_.inputs.size(); i < outputs_.size(); ++i, ++at) {
-      if (stage.reads[at]) inputs[at] = has_short_rows_ ? parked_[i] : outputs_[i].load(tile);
+      if (stage.reads[at]) inputs[at] = parks_aside(i) ? aside(i, tile) : outputs_[i].load(tile);
     }
     if (const auto input = stage.code.forwarded;
         stage.reduction && input && inputs[*input].spread != 0 && !stage.destinations.front())
       return inputs[*input];
 
-    // A batch of short rows is one tile, so what is parked can stay in a register.
-    const bool stores = !stage.reduction || !has_short_rows_;
+    const auto stores = [&](std::size_t output) {
+      return !stage.reduction || !parks_aside(output);
+    };
     const std::span results = pass.machine.outputs();
     for (std::size_t i = 0; i < results.size(); ++i) {
       const std::optional<std::size_t> output = stage.destinations[i];
-      results[i] = !output  ? pass.results[i]
-                   : stores ? outputs_[*output].target(tile)
-                            : parked_[*output];
+      results[i] = !output           ? pass.results[i]
+                   : stores(*output) ? outputs_[*output].target(tile)
+                                     : aside(*output, tile);
     }
     pass.machine.run(tile.count());
     for (const std::optional<std::size_t> output : stage.destinations) {
-      if (output && stores) outputs_[*output].store(tile);
+      if (output && stores(*output)) outputs_[*output].store(tile);
     }
     return {stage.reduction ? results.front().data : nullptr};
   }
@@ -156,6 +181,8 @@ class RowWorker final : public Worker {
   std::deque<Pass> passes_;
   /// For each output.
   std::vector<Register> parked_;
+  std::vector<Panel> panels_;
+  std::int64_t batch_begin_ = 0;
   Register result_;
 };
 
