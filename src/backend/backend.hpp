@@ -27,7 +27,7 @@ struct Capacity {
   std::size_t parameter_bytes = 0;
   /// Threads in each group: a power of two. 1 for a device that runs whole tiles.
   int group_size = 1;
-  /// Whether a kernel may have twice as many.
+  /// Whether a kernel may have twice as many, and up to 48 KiB of shared memory.
   bool has_double_groups = false;
   int compute_units = 1;
   /// How many groups with neighbouring numbers are likely to run at once. Only speed depends on it.

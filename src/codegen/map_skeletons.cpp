@@ -150,7 +150,7 @@ class TransposingMap {
     return frame_.skeleton.pack > 1 ? fmt::format("{}.s{:x}", cell, lane) : cell;
   }
 
-  /// Returns the statements that then put them in shared memory.
+  /// Loads the crosswise inputs, and returns the statements that put them in shared memory.
   Values load_crosswise() {
     Values fillings;
     for (std::size_t i = 0; i < frame_.kernel.inputs.size(); ++i) {

@@ -199,13 +199,13 @@ void spread_reduction(Geometry& geometry, const Window& window, const Workload& 
   const Count full_groups = budget.capacity.compute_units * groups_per_unit(skeleton, work);
   const Count filling = power_of_two_above(ceil_div(full_groups * group, kept));
   Count sharing = std::min(group, power_of_two_above(ceil_div<Count>(reduced, skeleton.batch)));
-  const Count lone_batch = longest_lone_batch(skeleton, window, work, budget);
+  const Count most_batch = batch_for_one_round(skeleton, window, work, budget);
   if (skeleton.runs_along_kept) {
     // A merge cannot be split to fill the device, and finds its input in the cache.
     const Count side_by_side = std::min({power_of_two_above(kept), work.merges ? 2 : warp, group});
     sharing = std::min({sharing, filling, group / side_by_side});
-  } else if (filling == 1 && lone_batch > 0 && reduced <= lone_batch * std::min(warp, group)) {
-    sharing = power_of_two_above(ceil_div(reduced, lone_batch));
+  } else if (filling == 1 && most_batch > 0 && reduced <= most_batch * std::min(warp, group)) {
+    sharing = power_of_two_above(ceil_div(reduced, most_batch));
     skeleton.batch = static_cast<std::uint16_t>(ceil_div(reduced, sharing));
     skeleton.is_one_round = true;
   } else if (filling == 1 && sharing > 1 && sharing <= warp && reduced >= 16) {
@@ -299,9 +299,10 @@ std::optional<Geometry> transposing_geometry(const Window& window, const Crosswi
   const std::span axes(window.shape.begin(), window.shape.size());
   const Count area = element_count(axes.last(plane.row_rank + plane.column_rank));
   const Count rows = area / element_count(axes.last(plane.column_rank));
-  const PlaneCover cover = choose_tile(skeleton, rows, area / rows / skeleton.pack);
-  if (cover.room > 4 * area) return std::nullopt;
   geometry.is_tailored = fills_device_in_batches(window, budget);
+  const PlaneCover cover =
+      choose_tile(skeleton, rows, area / rows / skeleton.pack, geometry.is_tailored);
+  if (cover.room > 4 * area) return std::nullopt;
   geometry.groups = window.kept_count() / area * cover.tiles;
   return geometry;
 }

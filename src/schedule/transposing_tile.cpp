@@ -53,10 +53,11 @@ struct Plane {
     return side;
   }
 
-  [[nodiscard]] std::vector<Tile> candidates() const {
+  [[nodiscard]] std::vector<Tile> candidates(bool is_tailored) const {
     std::vector<Tile> tiles;
     const int area = skeleton.group_size * skeleton.batch;
     for (int width = 1; width <= area; width *= 2) tiles.push_back({width, area / width});
+    if (!is_tailored) return tiles;
     if (const auto width = static_cast<int>(columns); columns < skeleton.group_size)
       tiles.push_back({width, side_for(width)});
     if (const auto height = static_cast<int>(rows); rows < skeleton.group_size)
@@ -67,10 +68,10 @@ struct Plane {
 
 }  // namespace
 
-PlaneCover choose_tile(ir::Skeleton& skeleton, Count rows, Count columns) {
+PlaneCover choose_tile(ir::Skeleton& skeleton, Count rows, Count columns, bool is_tailored) {
   const Plane plane{skeleton, rows, columns};
-  const Tile tile =
-      std::ranges::min(plane.candidates(), {}, [&](Tile each) { return plane.cost(each); });
+  const Tile tile = std::ranges::min(plane.candidates(is_tailored), {},
+                                     [&](Tile each) { return plane.cost(each); });
   skeleton.tile_width = static_cast<std::uint16_t>(tile.width);
   skeleton.tile_height = static_cast<std::uint16_t>(tile.height);
   skeleton.batch = static_cast<std::uint16_t>(plane.steps_along(tile));

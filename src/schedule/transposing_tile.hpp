@@ -13,7 +13,9 @@ struct PlaneCover {
   std::int64_t room = 0;
 };
 
-/// Gives the skeleton a tile of about its batch, for a plane with `columns` packs in each row.
-PlaneCover choose_tile(ir::Skeleton& skeleton, std::int64_t rows, std::int64_t columns);
+/// Gives the skeleton a tile of about its batch, for a plane with `columns` packs in each row. Only
+/// a tile that `is_tailored` may take a short side whole, since each length needs its own kernel.
+PlaneCover choose_tile(ir::Skeleton& skeleton, std::int64_t rows, std::int64_t columns,
+                       bool is_tailored);
 
 }  // namespace headroom::schedule

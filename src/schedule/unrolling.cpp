@@ -46,7 +46,8 @@ bool scatters_stores(const Window& window, const Workload& work) {
   return length <= 32 && (work.item_bytes == 8 || 4 * length > 3 * std::bit_ceil(length));
 }
 
-/// A few tall slabs are split, and more rows in each round then pay for its barriers.
+/// A few tall slabs are split, and more rows in each round then pay for its barriers. Two
+/// columns of 4 bytes take the most shared memory, 35 KiB.
 void enlarge_tall_slabs(ir::Skeleton& skeleton, const Window& window, const Workload& work,
                         const backend::Capacity& capacity) {
   const std::int64_t columns = window.shape[window.kept_rank - 1];
@@ -91,8 +92,8 @@ void unroll(ir::Skeleton& skeleton, const Window& window, const Workload& work,
                wanted_batch(skeleton, work, fills_device_in_batches(window, budget))));
 }
 
-int longest_lone_batch(const ir::Skeleton& skeleton, const Window& window, const Workload& work,
-                       const Budget& budget) {
+int batch_for_one_round(const ir::Skeleton& skeleton, const Window& window, const Workload& work,
+                        const Budget& budget) {
   const bool gains = skeleton.reduced_rank == 1 && skeleton.pack <= 2 && most_copies(work) >= 16 &&
                      fills_device_in_batches(window, budget);
   // A longer one spreads each load of wide elements over too many lines.

@@ -21,8 +21,8 @@ void unroll(ir::Skeleton& skeleton, const Window& window, const Workload& work,
             const Budget& budget);
 /// The most packs for each thread if a reduction takes a short row in one round, which spares it a
 /// loop and a second wait for memory. 0 if it should not.
-int longest_lone_batch(const ir::Skeleton& skeleton, const Window& window, const Workload& work,
-                       const Budget& budget);
+int batch_for_one_round(const ir::Skeleton& skeleton, const Window& window, const Workload& work,
+                        const Budget& budget);
 void unroll_scan(ir::Skeleton& skeleton, const Window& window, const Workload& work,
                  const Budget& budget);
 void unroll_transposing_map(ir::Skeleton& skeleton, const Window& window, const Workload& work,

@@ -60,7 +60,7 @@ TEST_F(ShortAxes, AreTransposedInTilesOfTheirOwnLength) {
   expect_transposed(float16, {33, 2051}, {1, 0});
 }
 
-// With rows enough to fill a large GPU. The last of each is the greatest, and is counted once.
+// With rows enough to fill a large GPU. The last of each is counted once, and loses any tie.
 TEST_F(ShortAxes, AreReducedInOneRound) {
   constexpr std::int64_t rows = 600'001;
   for (const std::int64_t length : {7, 18, 33}) {
@@ -69,7 +69,9 @@ TEST_F(ShortAxes, AreReducedInOneRound) {
     eval(x);
     const auto sums = sum(x, {1}).astype(int64).to_vector<std::int64_t>();
     const auto places = argmax(x, {1}).to_vector<std::int64_t>();
+    const auto tied = argmax(minimum(x, 40).astype(float32), {1}).to_vector<std::int64_t>();
     for (std::int64_t row = 0; row < rows; ++row) {
+      ASSERT_EQ(tied[row], std::clamp<std::int64_t>(40 - row % 50, 0, length - 1)) << row;
       ASSERT_EQ(sums[row], row % 50 * length + length * (length - 1) / 2) << row;
       ASSERT_EQ(places[row], length - 1) << row;
     }
