@@ -186,6 +186,24 @@ TEST_F(CpuLayouts, WriteALargeSoftmaxPastTheCache) {
   }
 }
 
+// They wait as float32 lanes, but are rounded just as if they had been stored.
+TEST_F(CpuLayouts, WriteALargeSoftmaxOfHalvesAsASmallOne) {
+  const ForcedChunks roomy(std::int64_t{1} << 30, 256 * mib);
+  constexpr std::int64_t columns = 2051;
+  const auto softmax = [](const Array& x) {
+    const Array e = exp(x - max(x, {1}, true));
+    return e / sum(e, {1}, true);
+  };
+  const Array few = (reshape(arange(128 * columns), {128, columns}) % 13).astype(float16) / 4;
+  const Array many = reshape(broadcast_to(few, {64, 128, columns}), {-1, columns}) + 0;
+  eval(few, many);
+  const Array small = softmax(few);
+  const Array large = softmax(many);
+  eval(small);
+  eval(large);
+  EXPECT_TRUE(all(reshape(large, {64, 128, columns}) == small).item<bool>());
+}
+
 TEST_F(CpuLayouts, ComputeOnSeveralNarrowIntegersInALane) {
   for (const Dtype dtype : {int8, uint8, int16, uint16}) {
     const Lengths shape{dice_.between(16, 260), dice_.between(256, 4400)};

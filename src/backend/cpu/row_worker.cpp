@@ -54,11 +54,16 @@ class RowWorker final : public Worker {
     if (length > longest_fetched_batch) return;
     for (std::size_t i = 0; i < outputs_.size(); ++i) {
       spare_the_cache(outputs_[i]);
-      if (outputs_[i].bypasses_cache() && !has_short_rows_)
+      if (outputs_[i].bypasses_cache() && !has_short_rows_ && is_parked_in(i))
         panels_[i].make_room(length, static_cast<std::int64_t>(lane_bytes(code_.outputs[i].type)));
     }
   }
 
+  [[nodiscard]] bool is_parked_in(std::size_t output) const {
+    return std::ranges::any_of(code_.row_stages, [&](const RowStage& stage) {
+      return stage.reduction && std::ranges::count(stage.destinations, std::optional(output)) > 0;
+    });
+  }
   /// Whether what would be parked in this output waits in the worker's own memory.
   [[nodiscard]] bool parks_aside(std::size_t output) const {
     return has_short_rows_ || outputs_[output].bypasses_cache();
