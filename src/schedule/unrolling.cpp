@@ -33,6 +33,12 @@ int wanted_batch(const ir::Skeleton& skeleton, const Workload& work, bool is_lar
   return is_large && !is_busy_with_one ? 2 : 1;
 }
 
+/// Odd, so that the runs start in different banks of shared memory.
+std::uint16_t longest_staged_run(const Workload& work, std::int64_t columns, bool is_large) {
+  if (!is_large) return 5;
+  return work.item_bytes == 8 || columns > 1 ? 7 : 15;
+}
+
 /// Shares a short row out evenly, in staged runs of up to `most`.
 std::uint16_t even_batch(const Window& window, std::uint64_t most) {
   const auto length = static_cast<std::uint64_t>(window.reduced_count());
@@ -117,8 +123,7 @@ void unroll_scan(ir::Skeleton& skeleton, const Window& window, const Workload& w
   const bool coalesces = columns >= skeleton.group_size;
   skeleton.is_staged = !coalesces && (has_long_rows || (is_large && columns > 1));
   if (skeleton.is_staged) {
-    // Odd, so that the runs start in different banks of shared memory.
-    const std::uint16_t most = !is_large ? 5 : work.item_bytes == 8 || columns > 1 ? 7 : 15;
+    const std::uint16_t most = longest_staged_run(work, columns, is_large);
     skeleton.batch = has_long_rows ? most : even_batch(window, most);
     if (is_large && has_long_rows) enlarge_tall_slabs(skeleton, window, work, budget.capacity);
   } else if (is_large || has_long_rows) {
