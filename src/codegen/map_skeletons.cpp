@@ -27,66 +27,102 @@ class TransposingMap {
     }
     place_tile();
     const Values fillings = load_crosswise();
-    std::vector<Pack> packs = load_the_rest();
+    const std::vector<Walk> walks = along_rows();
+    std::vector<Pack> packs;
+    for (const Walk& walk : walks) {
+      for (const Cell& cell : walk) packs.push_back(load_the_rest(cell));
+    }
     for (const std::string& filling : fillings) out_.line("{}", filling);
     out_.line("BARRIER;");
-    // With only the store left under its condition, that needs no branch.
     if (frame_.has_pure_body) frame_.compute(packs);
-    for (int n = 0; n < frame_.skeleton.batch; ++n) {
-      const std::string is_inside = along_rows(n).is_inside;
-      if (frame_.has_pure_body) {
-        frame_.operands.store(packs[n].at, packs[n].elements, is_inside);
-        continue;
+    for (std::size_t n = 0; const Walk& walk : walks) {
+      // After one step outside come only more, so a single jump passes them all.
+      for (const Cell& cell : walk) {
+        out_.open("if ({})", cell.is_inside);
+        if (!frame_.has_pure_body) frame_.compute({&packs[n], 1});
+        frame_.operands.store(coordinates(cell.in_plane), packs[n].elements);
+        ++n;
       }
-      out_.open("if ({})", is_inside);
-      frame_.compute({&packs[n], 1});
-      frame_.operands.store(packs[n].at, packs[n].elements);
-      out_.close();
+      for (std::size_t opened = 0; opened < walk.size(); ++opened) out_.close();
     }
   }
 
  private:
-  struct Cell {
+  struct Spot {
     std::string row;
     std::string column;
+  };
+
+  struct Cell {
+    Spot in_tile;
+    Spot in_plane;
+    /// The same if there is such an element, or else the nearest. So loads need no condition, which
+    /// would cost more instructions than all the rest.
+    Spot nearest;
     /// Empty unless some threads are idle in this step.
     std::string is_in_tile;
     std::string is_inside;
   };
+  /// A thread's cells that have the same place in their lines.
+  using Walk = std::vector<Cell>;
 
-  /// The rows of the tile, or its columns.
-  struct Lines {
-    int count;
+  /// One of the tile's two directions.
+  struct Side {
     int length;
-    /// From the tile's corner to the edges of the plane.
-    std::string_view lines_left;
-    std::string_view places_left;
+    /// Where it starts in the plane, and the last coordinate there that it covers.
+    std::string_view first;
+    std::string_view last;
   };
 
-  /// The thread's `n`th element, as (line, place in it). Spelled so that all but a constant is
-  /// common to the batch.
-  [[nodiscard]] Cell in_lines(int n, Lines lines) const {
-    const int length = lines.length;
-    const int stride = length > group_ ? group_ : group_ - group_ % length;
-    const int line = n * stride / length;
-    const std::string place =
-        fmt::format("((Offset)(THREAD_ID % {}) + {})", length, n * stride % length);
-    Cell cell{fmt::format("((Offset)(THREAD_ID / {}) + {})", length, line), place, "",
-              fmt::format("{} < ((Count){} < {} ? (Offset)({} - THREAD_ID / {}) : 0)", line, place,
-                          lines.places_left, lines.lines_left, length)};
-    if (const int busy = std::min(stride, lines.count * length - n * stride); busy < group_) {
-      cell.is_in_tile = fmt::format("THREAD_ID < {}", busy);
-      cell.is_inside = fmt::format("{} && {}", cell.is_in_tile, cell.is_inside);
+  std::string declare(std::string_view stem, std::string_view value) {
+    std::string name = frame_.operands.fresh(stem);
+    out_.line("const Offset {} = {};", name, value);
+    return name;
+  }
+  static std::string lesser(std::string_view a, std::string_view b) {
+    return fmt::format("({0} < {1} ? {0} : {1})", a, b);
+  }
+
+  /// With neighbouring threads along the lines, as if those were rows. Spelled so that all but a
+  /// constant is common to a walk.
+  std::vector<Walk> walk_lines(Side across, Side along) {
+    const int lines_in_step = std::max(1, group_ / along.length);
+    const int busy = std::min(group_, lines_in_step * along.length);
+    const std::string own = fmt::format("(Offset)(THREAD_ID / {})", along.length);
+    const std::string first_line = declare("line", fmt::format("{} + {}", across.first, own));
+    std::vector<Walk> walks;
+    for (int part = 0; part < along.length; part += group_) {
+      const std::string within = fmt::format("(Offset)(THREAD_ID % {} + {})", along.length, part);
+      const std::string place = declare("place", fmt::format("{} + {}", along.first, within));
+      const std::string reach =
+          declare("reach", fmt::format("THREAD_ID < {} && {} <= {} ? {} - {} : -1", busy, place,
+                                       along.last, across.last, first_line));
+      Walk& walk = walks.emplace_back();
+      for (int step = 0; step < across.length; step += lines_in_step) {
+        const std::string line = fmt::format("({} + {})", first_line, step);
+        const int in_tile = std::min(busy, (across.length - step) * along.length);
+        walk.push_back({{fmt::format("({} + {})", own, step), within},
+                        {line, place},
+                        {lesser(line, across.last), lesser(place, along.last)},
+                        in_tile < group_ ? fmt::format("THREAD_ID < {}", in_tile) : "",
+                        fmt::format("{} <= {}", step, reach)});
+      }
     }
-    return cell;
+    return walks;
   }
-  [[nodiscard]] Cell along_rows(int n) const {
-    return in_lines(n, {height_, width_, "rows - top", "columns - left"});
-  }
-  [[nodiscard]] Cell along_columns(int n) const {
-    Cell cell = in_lines(n, {width_, height_, "columns - left", "rows - top"});
-    std::swap(cell.row, cell.column);
-    return cell;
+  [[nodiscard]] Side down() const { return {height_, "top", "bottom"}; }
+  [[nodiscard]] Side across() const { return {width_, "left", "right"}; }
+  std::vector<Walk> along_rows() { return walk_lines(down(), across()); }
+  std::vector<Cell> along_columns() {
+    std::vector<Cell> cells;
+    for (const Walk& walk : walk_lines(across(), down())) {
+      for (Cell cell : walk) {
+        for (Spot* spot : {&cell.in_tile, &cell.in_plane, &cell.nearest})
+          std::swap(spot->row, spot->column);
+        cells.push_back(cell);
+      }
+    }
+    return cells;
   }
 
   /// Idle threads read on below the tile, and store nothing of what they find.
@@ -104,13 +140,13 @@ class TransposingMap {
     return frame_.kernel.inputs[input].packing == ir::Packing::crosswise;
   }
   [[nodiscard]] std::string in_tile(std::size_t input, const Cell& cell) const {
-    return fmt::format("tile{}[{} * {} + {}]", input, cell.row, pitch(input), cell.column);
+    return fmt::format("tile{}[{} * {} + {}]", input, cell.in_tile.row, pitch(input),
+                       cell.in_tile.column);
   }
-  Coordinates coordinates(const Cell& cell) {
+  Coordinates coordinates(const Spot& spot) {
     OperandEmitter& operands = frame_.operands;
-    return operands.unravel(
-        operands.unravel(outer_, frame_.skeleton.row_rank, "(Offset)top + " + cell.row),
-        frame_.skeleton.column_rank, "(Offset)left + " + cell.column);
+    return operands.unravel(operands.unravel(outer_, frame_.skeleton.row_rank, spot.row),
+                            frame_.skeleton.column_rank, spot.column);
   }
 
   /// The elements in `rank` axes.
@@ -134,8 +170,12 @@ class TransposingMap {
     out_.line("const u32 plane = {}, nth = GROUP_ID - plane * tiles;",
               outer_rank > 0 ? "GROUP_ID / tiles" : "0");
     out_.line("const u32 major = nth / fewer, minor = nth - major * fewer;");
-    out_.line("const Count left = (Count)(fewer < across ? major : minor) * {};", width_);
-    out_.line("const Count top = (Count)(fewer < across ? minor : major) * {};", height_);
+    out_.line("const Offset left = (Offset)(fewer < across ? major : minor) * {};", width_);
+    out_.line("const Offset top = (Offset)(fewer < across ? minor : major) * {};", height_);
+    out_.line("const Offset right = {} - 1;",
+              lesser(fmt::format("left + {}", width_), "(Offset)columns"));
+    out_.line("const Offset bottom = {} - 1;",
+              lesser(fmt::format("top + {}", height_), "(Offset)rows"));
     frame_.operands.apply_offsets();
     if (outer_rank > 0) outer_ = frame_.operands.unravel({}, outer_rank, "plane");
   }
@@ -152,11 +192,12 @@ class TransposingMap {
 
   /// Loads the crosswise inputs, and returns the statements that put them in shared memory.
   Values load_crosswise() {
+    const std::vector<Cell> cells = along_columns();
     Values fillings;
     for (std::size_t i = 0; i < frame_.kernel.inputs.size(); ++i) {
-      for (int n = 0; is_crosswise(i) && n < frame_.skeleton.steps_over(width_, height_); ++n) {
-        const Cell cell = along_columns(n);
-        const Values lanes = frame_.operands.load_input(i, coordinates(cell), cell.is_inside);
+      if (!is_crosswise(i)) continue;
+      for (const Cell& cell : cells) {
+        const Values lanes = frame_.operands.load_input(i, coordinates(cell.nearest));
         const std::string name = frame_.operands.fresh("x");
         fillings.push_back(
             fmt::format("{}{} = {};", guard(cell.is_in_tile), in_tile(i, cell), name));
@@ -170,24 +211,17 @@ class TransposingMap {
     return fillings;
   }
 
-  std::vector<Pack> load_the_rest() {
-    std::vector<Pack> packs;
-    for (int n = 0; n < frame_.skeleton.batch; ++n) {
-      const Cell cell = along_rows(n);
-      Pack& pack =
-          packs.emplace_back(Pack{coordinates(cell), std::vector<Values>(frame_.skeleton.pack)});
-      for (std::size_t i = 0; i < frame_.kernel.inputs.size(); ++i) {
-        const Values loaded =
-            is_crosswise(i) ? Values{} : frame_.operands.load_input(i, pack.at, cell.is_inside);
-        for (std::size_t lane = 0; lane < pack.elements.size(); ++lane) {
-          pack.elements[lane].push_back(
-              is_crosswise(i)
-                  ? from_stored(frame_.kernel.inputs[i].type, in_cell(in_tile(i, cell), lane))
-                  : loaded[lane]);
-        }
+  Pack load_the_rest(const Cell& cell) {
+    Pack pack{coordinates(cell.nearest), std::vector<Values>(frame_.skeleton.pack)};
+    for (std::size_t i = 0; i < frame_.kernel.inputs.size(); ++i) {
+      const Values loaded = is_crosswise(i) ? Values{} : frame_.operands.load_input(i, pack.at);
+      for (std::size_t lane = 0; lane < pack.elements.size(); ++lane) {
+        pack.elements[lane].push_back(is_crosswise(i) ? from_stored(frame_.kernel.inputs[i].type,
+                                                                    in_cell(in_tile(i, cell), lane))
+                                                      : loaded[lane]);
       }
     }
-    return packs;
+    return pack;
   }
 
   Frame& frame_;
