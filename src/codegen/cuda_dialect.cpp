@@ -23,6 +23,7 @@ typedef float f32;
 #define ZEROS(type) type{}
 #define GLOBAL
 #define SHARED __shared__
+#define IN_SHARED
 #define PRIVATE
 #define SLOT(n)
 #define PARAMETERS(n) const Parameters p

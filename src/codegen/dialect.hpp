@@ -14,8 +14,8 @@ namespace headroom::codegen {
 struct Dialect {
   /// Defines the names that emitted code is written in:
   ///   types       i8 ... u64, f32; ZEROS(type), which also takes a vector
-  ///   qualifiers  KERNEL(threads), FUNCTION, GLOBAL, SHARED, PRIVATE; and CROWDED_KERNEL(threads,
-  ///               groups), which asks that so many groups fit on a compute unit
+  ///   qualifiers  KERNEL(threads), FUNCTION, GLOBAL, SHARED, PRIVATE; IN_SHARED for a pointer; and
+  ///               CROWDED_KERNEL(threads, groups), which asks that so many fit on a compute unit
   ///   arguments   SLOT(n) after the nth buffer; then PARAMETERS(n), which declares `Parameters p`
   ///   threads     GROUP_ID, THREAD_ID, BARRIER
   ///   functions   as_f32, bits_of_f32, half_to_f32, f32_to_half, multiply_high_u32 and _u64,

@@ -25,6 +25,7 @@ constexpr std::string_view names =
 #define ZEROS(type) type{}
 #define GLOBAL device
 #define SHARED threadgroup
+#define IN_SHARED threadgroup
 #define PRIVATE thread
 #define SLOT(n) [[buffer(n)]]
 #define PARAMETERS(n) constant Parameters& p [[buffer(n)]], \

@@ -17,6 +17,7 @@ constexpr std::string_view names = R"(#pragma OPENCL FP_CONTRACT OFF
 #define ZEROS(type) (type)(0)
 #define GLOBAL __global
 #define SHARED __local
+#define IN_SHARED __local
 #define PRIVATE __private
 #define SLOT(n)
 #define PARAMETERS(n) const Parameters p

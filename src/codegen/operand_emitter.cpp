@@ -13,6 +13,15 @@ using ir::Packing;
 using ir::ParameterLayout;
 using ir::Source;
 
+namespace {
+
+std::string type_of_several(Dtype type, int count) {
+  return count > 1 ? fmt::format("{}x{}", stored_type(type), count)
+                   : std::string(stored_type(type));
+}
+
+}  // namespace
+
 std::string count_parameter(std::size_t place) { return fmt::format("(Count)p.w[{}]", place); }
 
 std::string guard(std::string_view condition) {
@@ -31,11 +40,10 @@ void OperandEmitter::declare_types(const Dialect& dialect) {
   std::set<std::string> declared;
   for (const auto* operands : {&kernel_.inputs, &kernel_.outputs}) {
     for (const Operand& operand : *operands) {
-      const bool has_packs =
-          is_vector(operand) || (skeleton_.pack > 1 && operand.packing == Packing::crosswise);
-      if (has_packs && declared.insert(vector_type(operand)).second) {
-        out_.line("{}", dialect.declare_vector(vector_type(operand), operand.type, skeleton_.pack));
-      }
+      const int count = is_vector(operand) ? skeleton_.pack : operand.grain();
+      const std::string name = type_of_several(operand.type, count);
+      if (count > 1 && declared.insert(name).second)
+        out_.line("{}", dialect.declare_vector(name, operand.type, count));
     }
   }
 }
@@ -172,6 +180,40 @@ std::vector<Values> OperandEmitter::load(const Coordinates& at, std::string_view
   return elements;
 }
 
+Values OperandEmitter::offsets_in_pack(std::size_t input, const Coordinates& at) {
+  const std::string first = offset(kernel_.inputs[input], layout_.inputs[input], at);
+  Values offsets;
+  for (std::size_t lane = 0; lane < skeleton_.pack; ++lane)
+    offsets.push_back(in_pack(kernel_.inputs[input], layout_.inputs[input], first, lane));
+  return offsets;
+}
+
+std::string OperandEmitter::place_in_cell(std::size_t input, std::string_view offset) const {
+  return fmt::format("(Offset)(((u32)p.w[{}] + (u32)({})) & {})", layout_.inputs[input], offset,
+                     kernel_.inputs[input].grain() - 1);
+}
+
+Values OperandEmitter::places_in_cells(std::size_t input, const Coordinates& at) {
+  Values places;
+  for (const std::string& offset : offsets_in_pack(input, at)) {
+    places.push_back(fresh("skew"));
+    out_.line("const Offset {} = {};", places.back(), place_in_cell(input, offset));
+  }
+  return places;
+}
+
+// Every buffer is a whole number of words long.
+Values OperandEmitter::load_cells(std::size_t input, const Coordinates& at) {
+  Values cells;
+  for (const std::string& offset : offsets_in_pack(input, at)) {
+    cells.push_back(fresh("x"));
+    out_.line("const {0} {1} = *(GLOBAL const {0}*)(in{2} + ({3} - {4}));",
+              cell_type(kernel_.inputs[input]), cells.back(), input, offset,
+              place_in_cell(input, offset));
+  }
+  return cells;
+}
+
 void OperandEmitter::store(const Coordinates& at, const std::vector<Values>& elements,
                            std::string_view condition) {
   for (std::size_t output = 0; output < elements.front().size(); ++output) {
@@ -202,7 +244,11 @@ bool OperandEmitter::is_vector(const Operand& operand) const {
 }
 
 std::string OperandEmitter::vector_type(const Operand& operand) const {
-  return fmt::format("{}x{}", stored_type(operand.type), skeleton_.pack);
+  return type_of_several(operand.type, skeleton_.pack);
+}
+
+std::string OperandEmitter::cell_type(const Operand& operand) {
+  return type_of_several(operand.type, operand.grain());
 }
 
 }  // namespace headroom::codegen

@@ -45,8 +45,11 @@ class OperandEmitter {
     return offset(kernel_.outputs[output], layout_.outputs[output], at);
   }
 
-  /// Of a pack in memory, if that has several elements.
-  [[nodiscard]] std::string vector_type(const ir::Operand& operand) const;
+  /// Of a crosswise input: the cell that holds each element of the pack, as it is stored.
+  Values load_cells(std::size_t input, const Coordinates& at);
+  /// And which of that cell's elements it is.
+  Values places_in_cells(std::size_t input, const Coordinates& at);
+  static std::string cell_type(const ir::Operand& operand);
 
   /// A name that nothing else in the kernel has.
   std::string fresh(std::string_view stem) { return fmt::format("{}{}", stem, names_++); }
@@ -56,7 +59,11 @@ class OperandEmitter {
   /// From that offset to the one of a later element of the pack.
   [[nodiscard]] std::string in_pack(const ir::Operand& operand, std::size_t place,
                                     std::string_view offset, std::size_t lane) const;
+  Values offsets_in_pack(std::size_t input, const Coordinates& at);
+  [[nodiscard]] std::string place_in_cell(std::size_t input, std::string_view offset) const;
   [[nodiscard]] bool is_vector(const ir::Operand& operand) const;
+  /// Of a pack in memory, if that has several elements.
+  [[nodiscard]] std::string vector_type(const ir::Operand& operand) const;
 
   Writer& out_;
   const ir::Kernel& kernel_;

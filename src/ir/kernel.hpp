@@ -25,6 +25,8 @@ enum class Packing : std::uint8_t {
   aligned,    ///< By 1, from a multiple of the pack's size.
   repeated,   ///< Not at all.
   crosswise,  ///< In a transposing map: it lies down the columns.
+  /// The same for narrow elements that are neighbours there, and are loaded in whole words.
+  crosswise_words,
 };
 
 struct Operand {
@@ -37,6 +39,11 @@ struct Operand {
   }
   [[nodiscard]] bool is_strided() const {
     return source == Source::memory || source == Source::position;
+  }
+  [[nodiscard]] bool is_crosswise() const { return packing >= Packing::crosswise; }
+  /// The elements in each *cell* of a transposing map's tile.
+  [[nodiscard]] int grain() const {
+    return packing == Packing::crosswise_words ? 4 / static_cast<int>(itemsize(type)) : 1;
   }
 };
 

@@ -72,8 +72,7 @@ runtime::Command make_command(ir::Kernel kernel, const Window& window, const Geo
         parameters.push_back(bound.number);
       }
       if (!operand.is_strided()) continue;
-      if (packs && (skeleton.pack > 1 || geometry.is_tailored) &&
-          operand.packing != ir::Packing::crosswise)
+      if (packs && (skeleton.pack > 1 || geometry.is_tailored) && !operand.is_crosswise())
         operand.packing = packing_of(bound.view, window, skeleton);
       parameters.push_back(bound.view.offset);
       append(bound.view.strides);

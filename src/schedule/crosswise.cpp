@@ -68,4 +68,17 @@ Crosswise find_crosswise(Window& window) {
   return found;
 }
 
+ir::Packing crosswise_packing(Dtype type, const graph::View& view, const Window& window,
+                              const ir::Skeleton& skeleton) {
+  // The words of a shorter column would be mostly its neighbours'.
+  if (itemsize(type) >= 4 || skeleton.tile_height < shortest_run) return ir::Packing::crosswise;
+  std::int64_t rows = 1;
+  for (std::size_t i = 1; i <= skeleton.row_rank; ++i) {
+    const std::size_t axis = window.shape.size() - skeleton.column_rank - i;
+    if (view.strides[axis] != rows) return ir::Packing::crosswise;
+    rows *= window.shape[axis];
+  }
+  return ir::Packing::crosswise_words;
+}
+
 }  // namespace headroom::schedule

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <vector>
 
+#include "ir/kernel.hpp"
 #include "schedule/window.hpp"
 
 namespace headroom::schedule {
@@ -18,5 +19,9 @@ struct Crosswise {
 
 /// If there are any such inputs, moves the rows' axes into place.
 Crosswise find_crosswise(Window& window);
+
+/// How a transposing map is to load one of them.
+ir::Packing crosswise_packing(Dtype type, const graph::View& view, const Window& window,
+                              const ir::Skeleton& skeleton);
 
 }  // namespace headroom::schedule

@@ -49,8 +49,11 @@ void lower_map(StepBuilder& builder, Window window) {
   const std::optional<Geometry> in_tiles =
       bytes > 0 ? transposing_geometry(window, plane, builder.work, bytes, builder.budget)
                 : std::nullopt;
-  for (std::size_t i = 0; in_tiles && i < turned; ++i)
-    in[plane.slots[i]].operand.packing = ir::Packing::crosswise;
+  for (std::size_t i = 0; in_tiles && i < turned; ++i) {
+    Bound& input = in[plane.slots[i]];
+    input.operand.packing =
+        crosswise_packing(input.operand.type, input.view, window, in_tiles->skeleton);
+  }
   const Geometry geometry =
       in_tiles ? *in_tiles : choose_geometry(window, builder.work, builder.budget);
   std::vector<Bound> out = bind_outputs(builder.fused, window);

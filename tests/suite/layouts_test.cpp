@@ -1,6 +1,7 @@
 // The forms that kernels take for large arrays, reached here with small ones.
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include <fmt/ranges.h>
@@ -39,6 +40,24 @@ TEST_F(LargeForms, TransposeTilesOfAnyShape) {
     EXPECT_TRUE(
         matches(transpose(upload(x), axes) + upload(y), oracle::elementwise("add", {turned, y})))
         << fmt::format("{} {}", name(dtype), shape);
+  }
+}
+
+// Such columns are loaded in whole words, and may start and end anywhere in one.
+TEST_F(LargeForms, TransposeNarrowElementsFromAnyOffset) {
+  for (const Dtype dtype : {int8, float16}) {
+    const oracle::Tensor x = Dice(5).tensor(dtype, {140, 73});
+    const Array on_device = upload(x);
+    for (const auto& [first, end, step] :
+         {std::array<std::int64_t, 3>{1, 73, 1}, {2, 69, 1}, {3, 22, 1}, {70, 73, 1}, {1, 73, 2}}) {
+      // The second reaches the last element of the buffer, and only the first suits a pack.
+      for (const std::int64_t top : {4, 1}) {
+        const oracle::Tensor part = oracle::slice(x, {top, first}, {140, end}, {1, step});
+        const Array turned = transpose(slice(on_device, {top, first}, {140, end}, {1, step}));
+        EXPECT_TRUE(matches(maximum(turned, turned), oracle::transpose(part, {1, 0})))
+            << fmt::format("{} from {}, {} to {}", name(dtype), top, first, end);
+      }
+    }
   }
 }
 

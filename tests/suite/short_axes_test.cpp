@@ -56,6 +56,7 @@ TEST_F(ShortAxes, AreTransposedTogether) {
 // Such a tile leaves some threads idle, and more of them in its last step.
 TEST_F(ShortAxes, AreTransposedInTilesOfTheirOwnLength) {
   expect_transposed(int8, {2051, 33}, {1, 0});
+  expect_transposed(int8, {3, 2051}, {1, 0});
   expect_transposed(int8, {4100, 17}, {1, 0});
   expect_transposed(float16, {33, 2051}, {1, 0});
 }
