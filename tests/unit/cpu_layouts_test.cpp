@@ -76,6 +76,18 @@ TEST_F(CpuLayouts, ReduceRowsAndColumnsOfAnyLength) {
   }
 }
 
+TEST_F(CpuLayouts, ReduceShortRowsOfNarrowTypesWhereTheyLie) {
+  for (const std::int64_t length : {7, 8, 9, 33, 64, 127}) {
+    for (const Dtype dtype : {bool_, int8, uint8, int16, uint16, float16}) {
+      const Lengths shape{dice_.between(1025, 1100), length};
+      const Tensor x = dtype == float16 ? signs(dice_, dtype, shape) : dice_.tensor(dtype, shape);
+      SCOPED_TRACE(describe(x));
+      EXPECT_TRUE(matches(sum(upload(x), {1}), oracle::reduce("sum", x, {1}, false)));
+      EXPECT_TRUE(matches(min(upload(x), {1}), oracle::reduce("min", x, {1}, false)));
+    }
+  }
+}
+
 TEST_F(CpuLayouts, ReduceAnyAxesOfEveryType) {
   for (const Dtype dtype : dtypes()) {
     const Lengths shape =
@@ -153,7 +165,7 @@ TEST_F(CpuLayouts, WriteLargeResultsPastTheCache) {
   constexpr std::int64_t rows = 5801;
   constexpr std::int64_t columns = 5807;
   const auto value = [](std::int64_t i) { return (i * 7 + i / columns) % 101; };
-  for (const Dtype dtype : {int8, float32}) {
+  for (const Dtype dtype : {int8, float16, float32}) {
     const std::int64_t height = rows / static_cast<std::int64_t>(itemsize(dtype)) + 1;
     const Array i = reshape(arange(height * columns), {height, columns});
     const Array x = ((i * 7 + reshape(arange(height), {height, 1})) % 101).astype(dtype);
@@ -164,6 +176,22 @@ TEST_F(CpuLayouts, WriteLargeResultsPastTheCache) {
       wrong += turned[at] == value(at % height * columns + at / height) + 1 ? 0 : 1;
     EXPECT_EQ(wrong, 0) << name(dtype);
   }
+}
+
+// With a body that cannot take several to a lane, and rows that start anywhere in a line.
+TEST_F(CpuLayouts, NarrowALargeResultOfHalvesPastTheCache) {
+  constexpr std::int64_t columns = 1031;
+  constexpr std::int64_t rows = (1 << 24) / columns + 1;
+  const Array down = reshape(arange(rows) % 1000, {rows, 1}).astype(float16);
+  const Array across = arange(columns).astype(float16);
+  eval(down, across);
+  const Array distances = abs(down - across);
+  eval(distances);
+  const auto found = distances.to_vector<std::int16_t>();
+  std::int64_t wrong = 0;
+  for (std::int64_t i = 0; i < rows * columns; ++i)
+    wrong += found[i] == std::abs(i / columns % 1000 - i % columns) ? 0 : 1;
+  EXPECT_EQ(wrong, 0);
 }
 
 // The exponentials then cannot wait in the result for their total.
@@ -202,6 +230,23 @@ TEST_F(CpuLayouts, WriteALargeSoftmaxOfHalvesAsASmallOne) {
   eval(small);
   eval(large);
   EXPECT_TRUE(all(reshape(large, {64, 128, columns}) == small).item<bool>());
+}
+
+// Each operation still rounds on its own.
+TEST_F(CpuLayouts, ComputeOnTwoHalvesInALane) {
+  const Tensor x = dice_.tensor(float16, {70, 1301});
+  const Tensor y = dice_.tensor(float16, {1301, 70});
+  const Tensor row = dice_.tensor(float16, {1301});
+  const Tensor three = oracle::host_number(3, float16);
+  const Array difference = upload(x) - transpose(upload(y));
+  const Array result = (3 - difference * upload(row)) / (upload(x) + 3);
+  eval(difference, result);
+  const Tensor expected = oracle::elementwise("subtract", {x, oracle::transpose(y, {1, 0})});
+  EXPECT_TRUE(matches(difference, expected));
+  const Tensor above =
+      oracle::elementwise("subtract", {three, oracle::elementwise("multiply", {expected, row})});
+  EXPECT_TRUE(matches(
+      result, oracle::elementwise("quotient", {above, oracle::elementwise("add", {x, three})})));
 }
 
 TEST_F(CpuLayouts, ComputeOnSeveralNarrowIntegersInALane) {

@@ -291,7 +291,8 @@ class Assembler {
       return memory_routine(op, instruction.type, function_.type_of(instruction.operand[1]),
                             code_[instruction.operand[0]].op == Op::local);
     const Dtype operand = function_.type_of(instruction.operands().back());
-    if (is_exact(op) && is_dense(instruction)) return routines().dense(op, instruction.immediate);
+    if (is_exact(op) && is_dense(instruction))
+      return routines().dense(op, static_cast<Dtype>(instruction.immediate));
     if (is_exact(op)) return routines().exact(op, operand, instruction.type);
     if (is_pure(op)) return routines().approximate(op, instruction.type);
     return op == Op::assign ? routines().assign(operand) : routines().copy(operand);

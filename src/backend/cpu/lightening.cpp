@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "backend/cpu/bytecode.hpp"
+#include "backend/cpu/routines.hpp"
 #include "base/dtype.hpp"
 #include "ir/simplify.hpp"
 
@@ -47,19 +48,13 @@ void pair_narrow_terms(ir::Function& body, ir::Reduction& reduction) {
   reduction.accumulate = simplify(accumulate);
 }
 
-std::optional<ir::Function> densified(const ir::Function& body, std::span<const ir::Operand> inputs,
-                                      std::span<const ir::Operand> outputs) {
-  const std::size_t item = outputs.empty() ? 4 : itemsize(outputs.front().type);
+namespace {
+
+std::optional<ir::Function> dense_integers(const ir::Function& body,
+                                           std::span<const ir::Operand> inputs, std::size_t item) {
   const auto fits = [&](Dtype type) {
     return !is_float(type) && itemsize(type) >= item && itemsize(type) <= 4;
   };
-  const auto suits = [&](const ir::Operand& operand) {
-    return operand.source == ir::Source::number ||
-           (operand.source == ir::Source::memory && itemsize(operand.type) == item);
-  };
-  if (item >= 4 || !std::ranges::all_of(inputs, suits) || !std::ranges::all_of(outputs, suits))
-    return std::nullopt;
-
   ir::Function dense;
   dense.inputs.assign(inputs.size(), uint32);
   const auto constant = [&](Word value) { return dense.append(Op::constant, uint32, {}, value); };
@@ -88,7 +83,7 @@ std::optional<ir::Function> densified(const ir::Function& body, std::span<const 
       case Op::bit_and:
       case Op::bit_or:
       case Op::bit_xor:
-        instruction.immediate = item;
+        instruction.immediate = static_cast<Word>(item == 1 ? uint8 : uint16);
         renamed.push_back(dense.append(instruction));
         break;
       default: return std::nullopt;
@@ -96,6 +91,50 @@ std::optional<ir::Function> densified(const ir::Function& body, std::span<const 
   }
   for (const ir::ValueId output : body.outputs) dense.outputs.push_back(renamed[output]);
   return dense;
+}
+
+/// Each instruction widens its operands and rounds its result, so the body must do just that.
+std::optional<ir::Function> dense_halves(const ir::Function& body,
+                                         std::span<const ir::Operand> inputs) {
+  constexpr std::array arithmetic{Op::add, Op::subtract, Op::multiply, Op::divide};
+  constexpr auto element = static_cast<Word>(float16);
+  const auto is_widened = [&](ir::ValueId value) { return body.code[value].op == Op::cast; };
+  ir::Function dense;
+  std::vector<ir::ValueId> renamed;
+  for (const ir::Operand& input : inputs)
+    dense.inputs.push_back(input.source == ir::Source::number ? float32 : uint32);
+  for (const ir::Instruction& instruction : body.code) {
+    const auto [a, b, unused] = instruction.first_three();
+    if (instruction.op == Op::input && instruction.type == float16) {
+      const Dtype type = dense.inputs[instruction.immediate];
+      const ir::ValueId value = dense.append(Op::input, type, {}, instruction.immediate);
+      renamed.push_back(type == uint32 ? value : dense.append(Op::cast, uint32, {value}, element));
+    } else if (instruction.op == Op::cast && widened(instruction.type) == float32) {
+      renamed.push_back(renamed[a]);
+    } else if (std::ranges::count(arithmetic, instruction.op) > 0 && is_widened(a) &&
+               is_widened(b)) {
+      renamed.push_back(dense.append(instruction.op, uint32, {renamed[a], renamed[b]}, element));
+    } else {
+      return std::nullopt;
+    }
+  }
+  for (const ir::ValueId output : body.outputs) dense.outputs.push_back(renamed[output]);
+  return dense;
+}
+
+}  // namespace
+
+std::optional<ir::Function> densified(const ir::Function& body, std::span<const ir::Operand> inputs,
+                                      std::span<const ir::Operand> outputs) {
+  const std::size_t item = outputs.empty() ? 4 : itemsize(outputs.front().type);
+  const auto suits = [&](const ir::Operand& operand) {
+    return operand.source == ir::Source::number ||
+           (operand.source == ir::Source::memory && itemsize(operand.type) == item);
+  };
+  if (item >= 4 || !std::ranges::all_of(inputs, suits) || !std::ranges::all_of(outputs, suits))
+    return std::nullopt;
+  if (outputs.front().type != float16) return dense_integers(body, inputs, item);
+  return routines().halves ? dense_halves(body, inputs) : std::nullopt;
 }
 
 }  // namespace headroom::backend::cpu

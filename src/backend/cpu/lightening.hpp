@@ -15,9 +15,10 @@ std::optional<std::size_t> drop_position(ir::Function& body, std::span<const ir:
 /// Has a sum of narrow integers pair them in 32 bits, which have room for a `Folder`'s chunk.
 void pair_narrow_terms(ir::Function& body, ir::Reduction& reduction);
 
-/// For a map of narrow integers or booleans whose every bit depends on no higher one: the same over
-/// lanes that hold elements as memory does, two or four to each. Such lanes may not be aligned,
-/// and the immediate of each instruction on them is an element's size.
+/// For a map of narrow integers or booleans whose every bit depends on no higher one, or of plain
+/// arithmetic in float16: the same over lanes that hold elements as memory does, two or four to
+/// each. Such lanes may not be aligned, and the immediate of each instruction on them is the type
+/// of an element: uint8, uint16 or float16.
 std::optional<ir::Function> densified(const ir::Function& body, std::span<const ir::Operand> inputs,
                                       std::span<const ir::Operand> outputs);
 

@@ -46,6 +46,7 @@ OperandIo::OperandIo(const ir::Operand& operand, const ir::Skeleton& skeleton,
                      const std::uint64_t* extents, const std::uint64_t* words, std::byte* buffer,
                      std::span<const Register> staging)
     : buffer_(buffer),
+      is_half_(operand.type == float16),
       staging_(staging),
       origin_(static_cast<std::int64_t>(words[0])),
       within_pack_(static_cast<std::int64_t>(words[1 + skeleton.running_axis()])),
@@ -221,17 +222,25 @@ void OperandIo::scatter(const std::byte* lanes, Patch patch, std::int64_t offset
     return transfers_.scatter(lanes, patch, address(offset));
   }
   if (item_bytes_ == lane_bytes_) return write_past_cache(lanes, patch.count, offset);
+  if (const auto& halves = routines().halves; is_half_ && halves) {
+    fetch_ragged_ends(patch.count, offset);
+    return halves->write_past_cache(lanes, patch.count, address(offset));
+  }
   alignas(line_bytes) std::array<std::byte, 2 * tile_lanes> narrowed;
   transfers_.scatter(lanes, {patch.count, 1}, narrowed.data());
   write_past_cache(narrowed.data(), patch.count, offset);
 }
 
 void OperandIo::write_past_cache(const std::byte* elements, int count, std::int64_t offset) const {
-  // The lines at a row's ends may not be written whole, and then they are fetched after all.
+  fetch_ragged_ends(count, offset);
+  routines().write_past_cache(elements, count * item_bytes_, address(offset));
+}
+
+/// The lines at a row's ends may not be written whole, and then they are fetched after all.
+void OperandIo::fetch_ragged_ends(int count, std::int64_t offset) const {
   for (const std::byte* end : {address(offset), address(offset + count)}) {
     if ((reinterpret_cast<std::uintptr_t>(end) + ahead_) % line_bytes != 0) prefetch(end, ahead_);
   }
-  routines().write_past_cache(elements, count * item_bytes_, address(offset));
 }
 
 Register OperandIo::stored_target(const Rows& rows) const {

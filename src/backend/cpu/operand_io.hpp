@@ -160,11 +160,13 @@ class OperandIo {
   void gather(std::int64_t offset, Patch patch, std::byte* lanes) const;
   void scatter(const std::byte* lanes, Patch patch, std::int64_t offset) const;
   void write_past_cache(const std::byte* elements, int count, std::int64_t offset) const;
+  void fetch_ragged_ends(int count, std::int64_t offset) const;
   [[nodiscard]] std::byte* address(std::int64_t offset) const;
 
   std::byte* buffer_;
   const std::byte* overrun_end_ = nullptr;
   std::uint32_t ahead_ = 0;
+  bool is_half_;
   bool outgrows_cache_ = false;
   bool bypasses_cache_ = false;
   std::span<const Register> staging_;

@@ -106,14 +106,28 @@ class ReduceWorker final : public Worker {
     }
   }
 
-  /// Several to a tile.
+  /// Several to a tile, unless they can all be folded where they lie.
   void fold_short_rows(Range kept, int length) {
+    if (const Register memory = narrow_rows(kept, length); memory.data != nullptr) {
+      return code_.stored_folds->across_rows(memory, length, static_cast<int>(kept.size()),
+                                             accumulator_.next().front().data);
+    }
     each_tile(all_, {kept.begin * length, kept.end * length}, tile_lanes / length * length,
               [&](const Rows& rows, std::int64_t first) {
                 load(rows);
                 folder_->fold_rows(evaluate(rows.count(), elements_), positions(rows), length,
                                    rows.count() / length, first / length - kept.begin);
               });
+  }
+
+  /// Null unless they suit `StoredFolds::across_rows`.
+  Register narrow_rows(Range kept, int length) {
+    const OperandIo* input = forwarded_input();
+    if (!code_.stored_folds || code_.stored_folds->across_rows == nullptr || input == nullptr ||
+        locates_ || length < StoredFolds::ways)
+      return {};
+    return input->stored(
+        {{all_, kept.begin * length, static_cast<int>(kept.size()) * length}, 0, 1});
   }
 
   void add_chunk(Range chunk) {

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -46,6 +47,14 @@ struct Census {
   int lanes = 0;
 };
 
+struct HalfRoutines {
+  Routine round;
+  /// For an instruction of a `densified` function.
+  Routine (*dense)(ir::Op op);
+  /// Narrows the lanes on the way. May read a block after them.
+  void (*write_past_cache)(const std::byte* lanes, int count, std::byte* memory);
+};
+
 /// Every routine, compiled for one instruction set.
 struct Routines {
   std::string_view instruction_set;
@@ -53,7 +62,7 @@ struct Routines {
   /// For an exact instruction. `operand` is the type of its last operand.
   Routine (*exact)(ir::Op op, Dtype operand, Dtype result);
   /// For an instruction of a `densified` function.
-  Routine (*dense)(ir::Op op, std::size_t item_bytes);
+  Routine (*dense)(ir::Op op, Dtype element);
   /// For the other functions of floats.
   Routine (*approximate)(ir::Op op, Dtype type);
   /// (four counter words, two key words, four results)
@@ -77,8 +86,8 @@ struct Routines {
   /// Whole lines are not fetched first. Other threads see them only after `flush_writes`.
   void (*write_past_cache)(const std::byte* bytes, std::size_t size, std::byte* memory);
   void (*flush_writes)();
-  /// Null unless the processor has instructions for it.
-  Routine round_to_half;
+  /// None unless the processor has instructions to convert them.
+  std::optional<HalfRoutines> halves;
 
   Folds (*folds)(Pairing pairing, Dtype type);
   StoredFolds (*stored_folds)(Pairing pairing, Dtype stored);
@@ -95,6 +104,7 @@ void provide_arithmetic(Routines& all);
 void provide_folds(Routines& all);
 void provide_functions(Routines& all);
 void provide_fusions(Routines& all);
+void provide_halves(Routines& all);
 void provide_masks(Routines& all);
 void provide_philox(Routines& all);
 void provide_scans(Routines& all);

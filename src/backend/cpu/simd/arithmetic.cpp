@@ -86,7 +86,7 @@ Routine wide_cast() {
 }
 
 Routine cast(Dtype from, Dtype to) {
-  if (to == float16 && routines().round_to_half != nullptr) return routines().round_to_half;
+  if (const auto& halves = routines().halves; to == float16 && halves) return halves->round;
   if (to != widened(to)) {
     return with_stored_type(
         to, []<class T>(T) -> Routine { return lanewise<Narrow<T>, Lane<T>, Lane<T>>; });
@@ -148,8 +148,9 @@ Routine dense_of(Op op) {
   }
 }
 
-Routine dense(Op op, std::size_t item_bytes) {
-  return item_bytes == 1 ? dense_of<std::uint8_t>(op) : dense_of<std::uint16_t>(op);
+Routine dense(Op op, Dtype element) {
+  if (element == float16) return routines().halves.value().dense(op);
+  return element == uint8 ? dense_of<std::uint8_t>(op) : dense_of<std::uint16_t>(op);
 }
 
 void provide(Routines& all) {

@@ -83,19 +83,6 @@ void to_block(Register lanes, int count, std::byte* block) {
   fold_to_block<Pair>(lanes.block<T>(0), count, lanes.ahead, reinterpret_cast<T*>(block));
 }
 
-/// Each lane of the result is the fold of one of `Count` vectors, once there are enough of those.
-template <class Pair, int Count, class T>
-HWY_INLINE Side<T> fold_each(const T* vectors) {
-  const SquareTag<T> tag;
-  if constexpr (Count == 1) {
-    return hn::LoadU(tag, vectors);
-  } else {
-    const Side<T> lower = fold_each<Pair, Count / 2>(vectors);
-    const Side<T> upper = fold_each<Pair, Count / 2>(vectors + Count / 2 * side_of<T>);
-    return Pair::pair(hn::ConcatEven(tag, upper, lower), hn::ConcatOdd(tag, upper, lower));
-  }
-}
-
 template <class Pair, int Count, class T>
 HWY_INLINE Side<T> fold_to_side(const T* lanes) {
   if constexpr (Count == side_of<T>) {

@@ -132,11 +132,46 @@ void down_patch(const std::byte* memory, const Patch& patch, std::int64_t pitch,
   }
 }
 
+/// A row's ragged end is read as its last whole vector, less the lanes that have been taken
+/// already.
+template <class Pair, class Stored, class T = Pair::Lane>
+void across_rows(Register memory, int length, int rows, std::byte* lanes) {
+  const SquareTag<T> tag;
+  constexpr int side = side_of<T>;
+  const int whole = length / side;
+  const auto is_taken = hn::FirstN(tag, side - length % side);
+  for (int first = 0; first < rows; first += side) {
+    const Stored* top = memory.block<Stored>(0) + first * length;
+    for (int at = 0; at < side * length; at += line_bytes / int{sizeof(Stored)})
+      prefetch(top + at, memory.ahead);
+    const Stored*
+        starts[side];      // NOLINT(*-c-arrays): std::array's members are compiled for no target
+    Side<T> totals[side];  // NOLINT(*-c-arrays)
+    HWY_UNROLL(8)
+    for (int i = 0; i < side; ++i) {
+      starts[i] = top + std::min(i, rows - 1 - first) * length;
+      totals[i] = hn::IfThenElse(is_taken, hn::Set(tag, Pair::identity),
+                                 load_lanes(tag, starts[i] + length - side));
+    }
+    for (int at = 0; at < whole * side; at += side) {
+      HWY_UNROLL(8)
+      for (int i = 0; i < side; ++i)
+        totals[i] = Pair::pair(totals[i], load_lanes(tag, starts[i] + at));
+    }
+    std::array<T, side * side> vectors;
+    HWY_UNROLL(8)
+    for (int i = 0; i < side; ++i) hn::StoreU(totals[i], tag, &vectors[i * side]);
+    hn::StoreU(fold_each<Pair, side>(vectors.data()), tag, reinterpret_cast<T*>(lanes) + first);
+  }
+}
+
 StoredFolds stored_folds(Pairing pairing, Dtype stored) {
   return with_stored_type(stored, [&]<class Stored>(Stored) {
     return with_pair<Lane<Stored>>(pairing, []<class Pair>(Pair) {
       using From = std::conditional_t<sizeof(Stored) < 4, Stored, typename Pair::Lane>;
-      return StoredFolds{along<Pair, From>, down<Pair, From>, down_patch<Pair, From>};
+      StoredFolds folds{along<Pair, From>, down<Pair, From>, down_patch<Pair, From>};
+      if constexpr (sizeof(Stored) < 4) folds.across_rows = across_rows<Pair, From>;
+      return folds;
     });
   });
 }

@@ -25,8 +25,6 @@ HWY_BEFORE_NAMESPACE();
 namespace headroom::backend::cpu::HWY_NAMESPACE {
 namespace {
 
-using HalfTag = hn::Rebind<hwy::float16_t, Tag<float>>;
-
 /// Shorter rows are not worth a vector loop each.
 constexpr int short_row = 8;
 
@@ -207,10 +205,8 @@ template <class Stored>
 HWY_INLINE void scatter_stretch(const Lane<Stored>* from, Stored* to) {
   if constexpr (is_native_half<Stored>) {
     HWY_UNROLL(4)
-    for (int i = 0; i < stretch; i += lanes_of<float>) {
-      const auto halves = hn::DemoteTo(HalfTag{}, hn::LoadU(Tag<float>{}, from + i));
-      hn::StoreU(halves, HalfTag{}, reinterpret_cast<hwy::float16_t*>(to + i));
-    }
+    for (int i = 0; i < stretch; i += lanes_of<float>)
+      store_halves(hn::LoadU(Tag<float>{}, from + i), to + i);
   } else {
 #pragma omp simd
     for (int i = 0; i < stretch; ++i) to[i] = to_stored<Stored>(from[i]);
@@ -287,17 +283,6 @@ Transfers transfers(Dtype type) {
   });
 }
 
-void round_to_half(Operands operands, const Active& active) {
-  const Register from = operands[0];
-  auto* to = operands[1].block<float>(0);
-  for (const auto [begin, end] : active.blocks) {
-    for (std::uint32_t lane = begin; lane < end; lane += lanes_of<float>) {
-      const auto halves = hn::DemoteTo(HalfTag{}, hn::LoadU(Tag<float>{}, from.block<float>(lane)));
-      hn::StoreU(hn::PromoteTo(Tag<float>{}, halves), Tag<float>{}, to + lane);
-    }
-  }
-}
-
 void count_from(std::int64_t first, const Patch& patch, std::int64_t* lanes) {
   const Tag<std::int64_t> tag;
   constexpr int step = lanes_of<std::int64_t>;
@@ -331,7 +316,6 @@ void provide(Routines& all) {
   all.count_from = count_from;
   all.flush_writes = hwy::FlushStream;
   all.transfers = transfers;
-  all.round_to_half = is_native_half<Half> ? round_to_half : nullptr;
 }
 
 }  // namespace

@@ -60,6 +60,12 @@ HWY_INLINE hn::Vec<LaneTag> load_lanes(LaneTag tag, const Stored* from) {
   }
 }
 
+using HalfTag = hn::Rebind<hwy::float16_t, Tag<float>>;
+
+HWY_INLINE void store_halves(Vector<float> x, Half* to) {
+  hn::StoreU(hn::DemoteTo(HalfTag{}, x), HalfTag{}, reinterpret_cast<hwy::float16_t*>(to));
+}
+
 /// The elements that a loop takes between prefetches.
 inline constexpr int stretch = 2 * block_lanes;
 
@@ -169,6 +175,19 @@ HWY_INLINE Vector<T> pair_column(const Stored* from, std::int64_t pitch) {
   } else {
     return Pair::pair(pair_column<Pair, Count / 2>(from, pitch),
                       pair_column<Pair, Count - Count / 2>(from + Count / 2 * pitch, pitch));
+  }
+}
+
+/// Each lane of the result is the fold of one of `Count` vectors, once there are enough of those.
+template <class Pair, int Count, class T>
+HWY_INLINE Side<T> fold_each(const T* vectors) {
+  const SquareTag<T> tag;
+  if constexpr (Count == 1) {
+    return hn::LoadU(tag, vectors);
+  } else {
+    const Side<T> lower = fold_each<Pair, Count / 2>(vectors);
+    const Side<T> upper = fold_each<Pair, Count / 2>(vectors + Count / 2 * side_of<T>);
+    return Pair::pair(hn::ConcatEven(tag, upper, lower), hn::ConcatOdd(tag, upper, lower));
   }
 }
 
