@@ -207,7 +207,10 @@ class Cases {
     reduce("argmax", hr::argmax, matrix, {1}, dtype);
     transpose(matrix, {1, 0}, dtype);
     reduce("sum", hr::sum, {n / 33, 33}, {1}, dtype);
-    transpose({n / 33, 33}, {1, 0}, dtype);
+    for (const std::int64_t narrow : {3, 33}) {
+      transpose({n / narrow, narrow}, {1, 0}, dtype);
+      transpose({narrow, n / narrow}, {1, 0}, dtype);
+    }
     cumsum(n, 0, dtype);
     if (dtype == hr::int8) return;
     softmax(matrix, dtype);

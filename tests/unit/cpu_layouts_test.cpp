@@ -148,6 +148,22 @@ TEST_F(CpuLayouts, TransposeEveryType) {
   }
 }
 
+// As between an image's pixels and its planes. The longest side takes several tiles to a panel.
+TEST_F(CpuLayouts, InterleaveAFewRows) {
+  for (const Dtype dtype : {uint8, float16, float32, int64}) {
+    for (const std::int64_t few : {2, 3, 4, 5}) {
+      const std::int64_t many = 66'000 / few + dice_.between(0, 40);
+      for (const Lengths& shape : {Lengths{few, many}, {many, few}}) {
+        const Tensor x = dice_.tensor(dtype, shape);
+        const Tensor y = dice_.tensor(dtype, {shape[1], shape[0]});
+        EXPECT_TRUE(matches(transpose(upload(x)) - upload(y),
+                            oracle::elementwise("subtract", {oracle::transpose(x, {1, 0}), y})))
+            << describe(x);
+      }
+    }
+  }
+}
+
 TEST_F(CpuLayouts, TransposeAndBroadcastTinyMatrices) {
   for (const Dtype dtype : dtypes()) {
     const Lengths shape =

@@ -8,6 +8,7 @@ namespace headroom::backend::cpu {
 namespace {
 
 constexpr std::int64_t most_layers = 128;
+constexpr std::int64_t most_panel_bytes = 1 << 20;
 
 /// Cuts a length into like parts of whole lines, about `most` long.
 std::int64_t even_part(std::int64_t length, std::int64_t most, std::int64_t line) {
@@ -87,14 +88,18 @@ void Crossing::shape_panels() {
       std::minmax({count_ == 0 ? 4 : crosswise_[0]->item_bytes(),
                    count_ == 0 ? 4 : crosswise_[count_ - 1]->item_bytes()});
   const std::int64_t line = std::max<std::int64_t>(block_lanes, line_bytes / item);
+  const std::int64_t in_lane = std::max<std::int64_t>(1, 4 / item);
   is_flat_ = width_ <= longest_short_row;
   // Memory gives long runs sooner, but a map that stays in the cache needs more panels.
   const bool is_large = axes_.elements_from(0) > 1 << 22;
-  const std::int64_t run = (is_large && !is_flat_ ? 1024 : 256) / item;
+  const std::int64_t run = (!is_large || is_flat_ ? 256 : item < 4 ? 512 : 1024) / item;
   const std::int64_t rows =
-      std::max(ceil_div(run, layers_), is_flat_ ? 2 * tile_lanes / width_ : 1);
+      std::max(ceil_div(run, layers_), is_flat_ ? 2 * in_lane * tile_lanes / width_ : 1);
   rows_ = even_part(height, rows, layers_ > 1 && !is_flat_ ? 1 : line);
-  columns_ = even_part(width_, tile_lanes, line);
+  // Narrow elements go several to a lane, so a wider panel fills tiles, if the cache has room.
+  const std::int64_t tiles_across = std::clamp<std::int64_t>(
+      most_panel_bytes / (rows_ * layers_ * item * tile_lanes), 1, in_lane);
+  columns_ = even_part(width_, tiles_across * tile_lanes, line);
   // There is room for what a short row spills. An odd number of lines keeps rows out of each
   // other's cache sets.
   const auto padded = [&](std::int64_t length) {
@@ -141,13 +146,18 @@ Range Crossing::load(std::int64_t panel) {
   const std::int64_t start = plane * height * width_;
   const std::int64_t first =
       start + start / in_layer * (layers_ - 1) * in_layer + row * width_ + column;
-  const Rows top(axes_, first, static_cast<int>(std::min(columns_, width_ - column)));
+  const std::int64_t columns = std::min(columns_, width_ - column);
   rows_loaded_ = std::min(rows_, height - row);
-  for (std::size_t i = 0; i < count_; ++i) {
-    crosswise_[i]->load_panel(top, densest_axis_, std::span(places_).first(rows_loaded_ * layers_),
-                              layers_ > 1 ? 0 : static_cast<int>(pitch_), panels_[i].at(0));
+  for (std::int64_t left = 0; left < columns; left += tile_lanes) {
+    const Rows top(axes_, first + left,
+                   static_cast<int>(std::min<std::int64_t>(tile_lanes, columns - left)));
+    for (std::size_t i = 0; i < count_; ++i) {
+      crosswise_[i]->load_panel(top, densest_axis_,
+                                std::span(places_).first(rows_loaded_ * layers_),
+                                layers_ > 1 ? 0 : static_cast<int>(pitch_), panels_[i].at(left));
+    }
   }
-  return {first, first + top.count()};
+  return {first, first + columns};
 }
 
 std::byte* Crossing::find(const OperandIo& input, std::int64_t element) {

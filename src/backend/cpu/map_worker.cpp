@@ -16,6 +16,7 @@ class MapWorker final : public Worker {
   void prepare() override {
     if (code_.skeleton.pack == 1) crossing_.plan(kept_, inputs_, outputs_);
     in_lane_ = 1;
+    row_ = dense_body_ && rows_run_on() ? kept_.elements_from(0) : kept_.last_extent();
     if (dense_body_ && has_long_rows() && all_lie_side_by_side()) {
       in_lane_ = 4 / outputs_.front().item_bytes();
       std::ranges::copy(body_.inputs(), dense_body_->inputs().begin());
@@ -26,15 +27,19 @@ class MapWorker final : public Worker {
   }
 
   /// The ragged end of each takes a tile of its own.
-  [[nodiscard]] bool has_long_rows() const {
-    return kept_.last_extent() >= (kept_.last_extent() % line_bytes == 0 ? 256 : 768);
-  }
+  [[nodiscard]] bool has_long_rows() const { return row_ >= (row_ % line_bytes == 0 ? 256 : 768); }
 
-  [[nodiscard]] bool all_lie_side_by_side() const {
-    const auto does = [&](const OperandIo& io) {
-      return io.stride(kept_.last()) == 1 || crossing_.has_panel(io);
-    };
+  /// Whether this holds for every operand that has no panel.
+  template <class Predicate>
+  [[nodiscard]] bool holds_in_memory(Predicate predicate) const {
+    const auto does = [&](const OperandIo& io) { return predicate(io) || crossing_.has_panel(io); };
     return std::ranges::all_of(inputs_, does, &Input::io) && std::ranges::all_of(outputs_, does);
+  }
+  [[nodiscard]] bool all_lie_side_by_side() const {
+    return holds_in_memory([&](const OperandIo& io) { return io.stride(kept_.last()) == 1; });
+  }
+  [[nodiscard]] bool rows_run_on() const {
+    return holds_in_memory([&](const OperandIo& io) { return io.counts_along(kept_); });
   }
 
   [[nodiscard]] bool looks_ahead() const {
@@ -64,10 +69,9 @@ class MapWorker final : public Worker {
 
   void map(Range run) {
     if (in_lane_ == 1) return map_tiles(run);
-    const std::int64_t width = kept_.last_extent();
     const std::int64_t block = in_lane_ * block_lanes;
     for (std::int64_t at = run.begin, end = 0; at < run.end; at = end) {
-      end = std::min(run.end, at - at % width + width);
+      end = std::min(run.end, at - at % row_ + row_);
       const std::int64_t ragged = end - (end - at) % block;
       map_densely({at, ragged});
       map_tiles({ragged, end});
@@ -103,6 +107,8 @@ class MapWorker final : public Worker {
 
   Crossing crossing_;
   std::optional<Machine> dense_body_;
+  /// The elements that are evenly spaced in every operand.
+  std::int64_t row_ = 0;
   /// Elements. If several, the dense body is in use.
   std::int64_t in_lane_ = 1;
 };

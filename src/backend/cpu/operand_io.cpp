@@ -156,10 +156,10 @@ Register OperandIo::load(const Stack& stack) const {
 void OperandIo::load_panel(const Rows& top, std::size_t axis, std::span<const std::int64_t> places,
                            int pitch, std::byte* panel) const {
   const auto depth = static_cast<int>(places.size());
-  // A gather has shuffles of its own for so few.
-  if (std::min(top.count(), depth) <= 4 && pitch > 0 && is_even(top) && item_bytes_ == lane_bytes_)
-    return transfers_.gather(address(top.offset(strides_.data())), patch_of({top, axis, depth}),
-                             panel, pitch);
+  if (pitch > 0 && is_even(top) &&
+      transfers_.turn_few(address(top.offset(strides_.data())), patch_of({top, axis, depth}), panel,
+                          pitch))
+    return;
   std::array<std::int64_t, tile_lanes + block_lanes> columns;
   list_offsets(top, columns.data());
   transfers_.turn(address(0), {std::span(columns).first(top.count()), places, stride(axis), ahead_},

@@ -54,6 +54,9 @@ struct Transfers {
   /// Leaves narrow elements narrow. It takes rows in order, and makes short ones up to
   /// `spilled_bytes`.
   void (*turn)(const std::byte* memory, const Turn& turn, std::byte* to);
+  /// The same for a patch of up to four rows or columns, which are interleaved on one side.
+  /// Returns false, having done nothing, for any other.
+  bool (*turn_few)(const std::byte* memory, const Patch& patch, std::byte* to, int pitch);
   void (*gather_pattern)(const std::byte* memory, const Pattern& pattern, int count,
                          std::byte* lanes);
   /// Between `count` packs of four neighbours and four registers. Null for a narrow type.

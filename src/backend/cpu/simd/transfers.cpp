@@ -179,6 +179,24 @@ template <class Bits>
   }
 }
 
+template <class Bits>
+[[gnu::flatten]] bool turn_few(const std::byte* memory, const Patch& patch, std::byte* elements,
+                               int pitch) {
+  const auto* from = reinterpret_cast<const Bits*>(memory);
+  auto* to = reinterpret_cast<Bits*>(elements);
+  const auto [count, stride, rows, row_stride, ahead] = patch;
+  if (row_stride != 1 || std::min(count, rows) < 2) return false;
+  if (count <= 4 && pitch == count && rows >= side_of<Bits>) {
+    interleave_all(from, patch, to);
+    return true;
+  }
+  if (stride != rows || rows > 4 || count < side_of<Bits>) return false;
+  (rows == 2   ? deal_rows<2, Bits>
+   : rows == 3 ? deal_rows<3, Bits>
+               : deal_rows<4, Bits>)(from, count, ahead, to, pitch);
+  return true;
+}
+
 template <class Stored>
 void gather_pattern(const std::byte* memory, const Pattern& pattern, int count, std::byte* lanes) {
   const auto* from = reinterpret_cast<const Stored*>(memory);
@@ -275,9 +293,10 @@ Transfers transfers(Dtype type) {
   return with_stored_type(type, []<class T>(T) -> Transfers {
     using Bits = hwy::UnsignedFromSize<sizeof(T)>;
     if constexpr (sizeof(T) < 4) {
-      return {gather<T>, scatter<T>, turn<Bits>, gather_pattern<T>, nullptr, nullptr};
+      return {gather<T>,         scatter<T>, turn<Bits>, turn_few<Bits>,
+              gather_pattern<T>, nullptr,    nullptr};
     } else {
-      return {gather<Bits>,         scatter<Bits>, turn<Bits>,
+      return {gather<Bits>,         scatter<Bits>, turn<Bits>, turn_few<Bits>,
               gather_pattern<Bits>, unzip<Bits>,   zip<Bits>};
     }
   });

@@ -127,15 +127,37 @@ HWY_INLINE void turn_all(const Stored* from, Offsets offsets, int count, T* to, 
   }
 }
 
+/// For `Rows` rows, whose columns follow on from each other in memory, and fill a vector.
+template <int Rows, class T>
+void deal_rows(const T* from, int count, std::uint32_t ahead, T* to, int pitch) {
+  for (int column = 0; column < count; column += side_of<T>) {
+    const int left = std::min(column, count - side_of<T>);
+    prefetch(from + left * Rows, ahead);
+    prefetch(from + left * Rows, ahead + line_bytes);
+    Side<T> rows[4];  // NOLINT(*-c-arrays)
+    deal<Rows>(from + left * Rows, rows);
+    HWY_UNROLL(4)
+    for (int i = 0; i < Rows; ++i) hn::StoreU(rows[i], SquareTag<T>{}, to + i * pitch + left);
+  }
+}
+
+/// For a patch of two to four columns, each of which fills a vector.
+template <class Stored, class T>
+HWY_INLINE void interleave_all(const Stored* from, Patch patch, T* to) {
+  const auto [count, stride, rows, row_stride, ahead] = patch;
+  for (int row = 0; row < rows; row += side_of<T>) {
+    const int top = std::min(row, rows - side_of<T>);
+    for (int i = 0; i < count; ++i) prefetch(from + i * stride + top, ahead);
+    interleave(from + top, stride, count, to + top * count);
+  }
+}
+
 template <class Stored, class T>
 HWY_INLINE void turn_patch(const Stored* from, Patch patch, T* to, int pitch) {
   const auto [count, stride, rows, row_stride, ahead] = patch;
-  if (count < 2 || count > 4 || pitch != count || rows < side_of<T>)
-    return turn_all(from, Evenly{stride}, count, to, Evenly{pitch}, rows, ahead);
-  for (int row = 0; row < rows; row += side_of<T>) {
-    const int top = std::min(row, rows - side_of<T>);
-    interleave(from + top, stride, count, to + top * pitch);
-  }
+  if (count >= 2 && count <= 4 && pitch == count && rows >= side_of<T>)
+    return interleave_all(from, patch, to);
+  turn_all(from, Evenly{stride}, count, to, Evenly{pitch}, rows, ahead);
 }
 
 }  // namespace headroom::backend::cpu::HWY_NAMESPACE
