@@ -408,10 +408,27 @@ TEST_F(CpuLayouts, ScanSeveralSlabsToATile) {
   }
 }
 
+TEST_F(CpuLayouts, ScanSeveralRowsOfAFewColumnsInAVector) {
+  for (const Dtype dtype : {float32, int64}) {
+    for (const std::int64_t columns : {2, 3, 4}) {
+      for (const std::int64_t height : {70, 400, 1031, 20'011}) {
+        const Lengths shape{3, height, columns};
+        std::vector<std::int64_t> values(oracle::size_of(shape));
+        for (std::int64_t& value : values) value = dice_.between(-9, 9);
+        const Array x = array(values, shape).astype(dtype);
+        eval(x);
+        for (std::int64_t i = 0; i < std::ssize(values); ++i)
+          values[i] += i / columns % height > 0 ? values[i - columns] : 0;
+        EXPECT_TRUE(cumsum(x, 1).to_vector<std::int64_t>() == values) << fmt::format("{}", shape);
+      }
+    }
+  }
+}
+
 TEST_F(CpuLayouts, NeverStepBackInAScanOfWeights) {
   std::vector<float> weights = uniform(1'200'000, -40, 3);
   for (float& weight : weights) weight = weight < -30 ? 0 : std::exp(weight);
-  for (const std::int64_t length : {1, 5, 30, 100, 600}) {
+  for (const std::int64_t length : {1, 2, 3, 5, 30, 100, 600}) {
     const Array x = array(weights, {std::ssize(weights) / length, length});
     const std::vector<float> down = cumsum(x, 0).to_vector<float>();
     const std::vector<float> along = cumsum(x, 1).to_vector<float>();

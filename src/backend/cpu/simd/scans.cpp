@@ -17,6 +17,8 @@
 
 #include <hwy/highway.h>
 
+#include "backend/cpu/simd/column_scans-inl.hpp"
+#include "backend/cpu/simd/trees-inl.hpp"
 #include "backend/cpu/simd/vectors-inl.hpp"
 
 // With a sanitizer's checks in each copy, this file would take over ten minutes to compile.
@@ -31,9 +33,6 @@ namespace headroom::backend::cpu::HWY_NAMESPACE {
 namespace {
 
 using ir::Op;
-
-/// The rows of some columns that go down a tree together, in registers.
-constexpr int scanned_together = 8;
 
 template <class T>
 HEADROOM_INLINE_IF_RELEASED Vector<T> last_lane(Vector<T> x) {
@@ -125,32 +124,6 @@ HWY_INLINE void scan_short_rows(Register lanes, int count, int rows, T* results)
   }
 }
 
-/// Takes part `number` of a tree through the levels above it. It must `add` the total of the lower
-/// half wherever it is in the upper, and `keep` its own at the first level where it is not.
-template <class Add, class Keep>
-HWY_INLINE void climb(unsigned number, Add add, Keep keep) {
-  const int ended = std::countr_one(number);
-  for (int level = 0; level < ended; ++level) add(level);
-  keep(ended);
-  for (unsigned above = number & (number + 1); above != 0; above &= above - 1)
-    add(std::countr_zero(above));
-}
-
-/// Climbs with vectors that follow each other in the scan. `totals` has a vector for each level,
-/// every `pitch` lanes, which is the `total_of` a last vector.
-template <class Pair, int Count, class D, class T, class Total>
-HWY_INLINE void join(D tag, hn::Vec<D>* part, unsigned number, T* totals, std::ptrdiff_t pitch,
-                     Total total_of) {
-  const auto add = [&](int level) HWY_ATTR {
-    const hn::Vec<D> lower = hn::LoadU(tag, totals + level * pitch);
-    HWY_UNROLL(16)
-    for (int i = 0; i < Count; ++i) part[i] = Pair::pair(lower, part[i]);
-  };
-  climb(number, add, [&](int level) HWY_ATTR {
-    hn::StoreU(total_of(part[Count - 1]), tag, totals + level * pitch);
-  });
-}
-
 template <class Pair, class T>
 HWY_INLINE void scan_row(const T* from, std::uint32_t ahead, int count, Tree tree, T* to) {
   constexpr int many = stretch / lanes_of<T>;
@@ -179,119 +152,16 @@ HWY_NOINLINE void scan_rows(Register lanes, int length, int many, T* results) {
     scan_row<Pair>(lanes.block<T>(0) + first, lanes.ahead, length, tree, results + first);
 }
 
-/// A vector of columns, in `Rows` rows, which are part `number` of their tree.
-template <class Pair, int Rows, class T>
-HWY_INLINE void scan_square(const T* from, std::ptrdiff_t pitch, unsigned number, T* totals,
-                            T* to) {
-  const SquareTag<T> tag;
-  Side<T> rows[Rows];  // NOLINT(*-c-arrays)
-  HWY_UNROLL(8)
-  for (int i = 0; i < Rows; ++i) rows[i] = hn::LoadU(tag, from + i * pitch);
-  HWY_UNROLL(3)
-  for (int half = 1; half < Rows; half *= 2) {
-    HWY_UNROLL(8)
-    for (int i = 0; i < Rows; ++i) {
-      if ((i & half) != 0) rows[i] = Pair::pair(rows[(i & -half) - 1], rows[i]);
-    }
-  }
-  join<Pair, Rows>(tag, rows, number, totals, std::max<std::ptrdiff_t>(pitch, side_of<T>),
-                   [](Side<T> row) HWY_ATTR { return row; });
-  HWY_UNROLL(8)
-  for (int i = 0; i < Rows; ++i) hn::StoreU(rows[i], tag, to + i * pitch);
-}
-
-/// Takes the whole parts of `Rows` rows from `first` on, and returns where they end. A row's last
-/// vector overlaps the one before, and what a lone one spills, the next row overwrites.
-template <class Pair, int Rows, class T>
-HWY_INLINE int scan_parts(const T* from, std::uint32_t ahead, int count, int first, int rows,
-                          Tree tree, T* to) {
-  constexpr int side = side_of<T>;
-  T* totals =
-      reinterpret_cast<T*>(tree.totals) + std::countr_zero(unsigned{Rows}) * std::max(count, side);
-  unsigned number = static_cast<unsigned>(tree.rows_before + first) / Rows;
-  from += first * count;
-  to += first * count;
-  for (; first + Rows <= rows; first += Rows, from += Rows * count, to += Rows * count, ++number) {
-    if (count <= side) {
-      for (int at = 0; at < Rows * count; at += stretch) prefetch_stretch(from + at, ahead);
-      scan_square<Pair, Rows>(from, count, number, totals, to);
-      continue;
-    }
-    for (int column = 0; column < count; column += side) {
-      const int left = std::min(column, count - side);
-      for (int at = 0; at < Rows * side; at += block_lanes)
-        prefetch_block(from + left * Rows + at, ahead);
-      scan_square<Pair, Rows>(from + left, count, number, totals + left, to + left);
-    }
-  }
-  return first;
-}
-
-/// Smaller parts make the same tree, with more loads and stores.
-template <class Pair, class T>
-HWY_INLINE void scan_columns(const T* from, std::uint32_t ahead, int count, int rows, Tree tree,
-                             T* to) {
-  int done = scan_parts<Pair, scanned_together>(from, ahead, count, 0, rows, tree, to);
-  done = scan_parts<Pair, 2>(from, ahead, count, done, rows, tree, to);
-  scan_parts<Pair, 1>(from, ahead, count, done, rows, tree, to);
-}
-
-/// For a part that is one row, of a stretch or more. That many columns share the tree's branches.
-template <class Pair, class T>
-HWY_INLINE void scan_wide_row(const T* from, std::uint32_t ahead, int count, Tree tree, T* to) {
-  const Tag<T> tag;
-  constexpr int step = lanes_of<T>;
-  for (int column = 0; column < count; column += stretch) {
-    const int left = std::min(column, count - stretch);
-    T* totals = reinterpret_cast<T*>(tree.totals) + left;
-    Vector<T> part[stretch / step];  // NOLINT(*-c-arrays)
-    const auto each = [&](auto visit) HWY_ATTR {
-      HWY_UNROLL(16)
-      for (int i = 0; i < stretch / step; ++i) visit(part[i], i * step);
-    };
-    prefetch_stretch(from + left, ahead);
-    each([&](Vector<T>& x, int at) HWY_ATTR { x = hn::LoadU(tag, from + left + at); });
-    climb(
-        tree.rows_before,
-        [&](int level) HWY_ATTR {
-          each([&](Vector<T>& x, int at)
-                   HWY_ATTR { x = Pair::pair(hn::LoadU(tag, totals + level * count + at), x); });
-        },
-        [&](int level) HWY_ATTR {
-          each([&](Vector<T>& x, int at)
-                   HWY_ATTR { hn::StoreU(x, tag, totals + level * count + at); });
-        });
-    each([&](Vector<T>& x, int at) HWY_ATTR { hn::StoreU(x, tag, to + left + at); });
-  }
-}
-
 template <class Pair, class T = Pair::Lane>
 HWY_NOINLINE void down(Register lanes, int count, int rows, Tree tree, std::byte* bytes) {
   const T* from = lanes.block<T>(0);
   T* to = reinterpret_cast<T*>(bytes);
   if (count == 1 && tree.depth % stretch == 0)
     return scan_row<Pair>(from, lanes.ahead, rows, tree, to);
+  if (count > 1 && count <= RowsInVector<T>::most_columns && tree.depth >= tile_lanes / 8)
+    return scan_few_columns<Pair>(from, lanes.ahead, count, rows, tree, to);
   if (rows == 1 && count >= stretch) return scan_wide_row<Pair>(from, lanes.ahead, count, tree, to);
   scan_columns<Pair>(from, lanes.ahead, count, rows, tree, to);
-}
-
-/// Too low for the order of the additions to matter.
-template <class Pair, class T>
-HWY_INLINE void scan_low_slabs(Register lanes, int count, int rows, int slabs, T* to) {
-  const SquareTag<T> tag;
-  const T* from = lanes.block<T>(0);
-  for (int slab = 0; slab < slabs; ++slab, from += rows * count, to += rows * count) {
-    for (int at = 0; at < rows * count; at += block_lanes) prefetch_block(from + at, lanes.ahead);
-    for (int column = 0; column < count; column += side_of<T>) {
-      const int left = std::max(0, std::min(column, count - side_of<T>));
-      Side<T> total = hn::LoadU(tag, from + left);
-      hn::StoreU(total, tag, to + left);
-      for (int row = 1; row < rows; ++row) {
-        total = Pair::pair(total, hn::LoadU(tag, from + row * count + left));
-        hn::StoreU(total, tag, to + row * count + left);
-      }
-    }
-  }
 }
 
 template <class Pair, class T = Pair::Lane>
