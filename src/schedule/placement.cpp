@@ -98,8 +98,11 @@ bool suits_row_maps(const graph::Snapshot& graph, const Budget& budget) {
   const runtime::Granularity& granularity = budget.granularity;
   const auto suits = [&](const Vertex& vertex) {
     const graph::Node& node = *vertex.node;
-    if (vertex.storage)
-      return vertex.storage->is_resident() && vertex.storage->segment_count() == 1;
+    // A recording's arrays are all resident by the time that it runs.
+    if (vertex.storage) {
+      return (node.recording() != 0 || vertex.storage->is_resident()) &&
+             vertex.storage->segment_count() == 1;
+    }
     const auto* reindex = node.as<graph::Reindex>();
     if (reindex != nullptr && !node.shape().empty() && std::abs(reindex->view.strides.back()) > 1)
       return false;

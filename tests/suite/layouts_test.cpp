@@ -112,7 +112,12 @@ TEST_F(LargeForms, ShareLongRowsInReplaysAndInTiles) {
   const oracle::Tensor y = oracle::elementwise("floor_divide", {x, Dice(2).tensor(int32, {3, 1})});
   const auto step = record(centred, upload(x));
   expect_centred(step(upload(x)), x);
-  expect_centred(step(upload(y)), y);
+  const Array other = upload(y);
+  const Meter meter;
+  expect_centred(step(other), y);
+  if (compiles_kernels()) {
+    EXPECT_EQ(meter.launches(), 2) << "one to clear the board, and one for the rows";
+  }
 
   // With so much else in memory, a result is read in tiles and not kept.
   const Array ballast = array(std::vector<float>(mib));
