@@ -202,7 +202,7 @@ Values OperandEmitter::places_in_cells(std::size_t input, const Coordinates& at)
   return places;
 }
 
-// Every buffer is a whole number of words long.
+// A word may overhang the array, but not its buffer, whose size `exec::rounded` gave.
 Values OperandEmitter::load_cells(std::size_t input, const Coordinates& at) {
   Values cells;
   for (const std::string& offset : offsets_in_pack(input, at)) {

@@ -43,17 +43,17 @@ TEST_F(LargeForms, TransposeTilesOfAnyShape) {
   }
 }
 
-// Such columns are loaded in whole words, and may start and end anywhere in one.
+// Such columns are loaded in whole words, and may start and end anywhere in one, as may the array.
 TEST_F(LargeForms, TransposeNarrowElementsFromAnyOffset) {
   for (const Dtype dtype : {int8, float16}) {
-    const oracle::Tensor x = Dice(5).tensor(dtype, {140, 73});
+    const oracle::Tensor x = Dice(5).tensor(dtype, {141, 73});
     const Array on_device = upload(x);
     for (const auto& [first, end, step] :
          {std::array<std::int64_t, 3>{1, 73, 1}, {2, 69, 1}, {3, 22, 1}, {70, 73, 1}, {1, 73, 2}}) {
-      // The second reaches the last element of the buffer, and only the first suits a pack.
-      for (const std::int64_t top : {4, 1}) {
-        const oracle::Tensor part = oracle::slice(x, {top, first}, {140, end}, {1, step});
-        const Array turned = transpose(slice(on_device, {top, first}, {140, end}, {1, step}));
+      // Only the first suits a pack.
+      for (const std::int64_t top : {5, 2}) {
+        const oracle::Tensor part = oracle::slice(x, {top, first}, {141, end}, {1, step});
+        const Array turned = transpose(slice(on_device, {top, first}, {141, end}, {1, step}));
         EXPECT_TRUE(matches(maximum(turned, turned), oracle::transpose(part, {1, 0})))
             << fmt::format("{} from {}, {} to {}", name(dtype), top, first, end);
       }

@@ -164,6 +164,22 @@ TEST_F(CpuLayouts, InterleaveAFewRows) {
   }
 }
 
+TEST_F(CpuLayouts, DealOutSomeChannelsInEitherOrder) {
+  for (const Dtype dtype : {uint8, int16, float32, float64}) {
+    const std::int64_t many = dice_.between(33'000, 34'000);
+    const Tensor x = dice_.tensor(dtype, {many, 4});
+    const Array on_device = upload(x);
+    for (const auto& [first, end, step] :
+         {std::array<std::int64_t, 3>{0, 3, 1}, {2, 4, 1}, {3, -5, -1}, {2, -5, -1}, {3, 1, -1}}) {
+      const Array part = slice(on_device, {0, first}, {many, end}, {1, step});
+      EXPECT_TRUE(
+          matches(transpose(part),
+                  oracle::transpose(oracle::slice(x, {0, first}, {many, end}, {1, step}), {1, 0})))
+          << fmt::format("{} from {} to {}", describe(x), first, end);
+    }
+  }
+}
+
 TEST_F(CpuLayouts, TransposeAndBroadcastTinyMatrices) {
   for (const Dtype dtype : dtypes()) {
     const Lengths shape =

@@ -21,6 +21,8 @@ struct Folds {
 struct StoredFolds {
   static constexpr int ways = 8;
   static constexpr int tallest_patch = 16 * ways;
+  /// It must fill a vector.
+  static constexpr int shortest_row = 8;
 
   /// Each whole block of lanes takes the next eight blocks of memory.
   void (*along)(Register memory, int count, std::byte* lanes);
@@ -30,7 +32,7 @@ struct StoredFolds {
   /// to the tallest. May overwrite a block after the lanes.
   void (*down_patch)(const std::byte* memory, const Patch& patch, std::int64_t pitch, int height,
                      std::byte* lanes);
-  /// Each lane takes one of some rows that follow on, and have at least eight elements. May
+  /// Each lane takes one of some rows that follow on, from the shortest up. May
   /// overwrite a block after the lanes. Null for a wide type, which `Folds` reads in place.
   void (*across_rows)(Register memory, int length, int rows, std::byte* lanes) = nullptr;
 };

@@ -90,7 +90,7 @@ class MapWorker final : public Worker {
     });
   }
 
-  /// For whole blocks of one row.
+  /// For whole blocks within one `row_`.
   void map_densely(Range run) {
     Machine& body = dense_body_.value();
     each_tile(kept_, run, in_lane_ * tile_lanes, [&](const Rows& rows, std::int64_t first) {

@@ -156,10 +156,13 @@ Register OperandIo::load(const Stack& stack) const {
 void OperandIo::load_panel(const Rows& top, std::size_t axis, std::span<const std::int64_t> places,
                            int pitch, std::byte* panel) const {
   const auto depth = static_cast<int>(places.size());
-  if (pitch > 0 && is_even(top) &&
-      transfers_.turn_few(address(top.offset(strides_.data())), patch_of({top, axis, depth}), panel,
-                          pitch))
-    return;
+  if (std::min(top.count(), depth) <= 4 && pitch > 0 && is_even(top)) {
+    const std::byte* memory = address(top.offset(strides_.data()));
+    const Patch patch = patch_of({top, axis, depth});
+    if (transfers_.turn_few(memory, patch, panel, pitch)) return;
+    // A gather has shuffles for some other strides, but would widen.
+    if (item_bytes_ == lane_bytes_) return transfers_.gather(memory, patch, panel, pitch);
+  }
   std::array<std::int64_t, tile_lanes + block_lanes> columns;
   list_offsets(top, columns.data());
   transfers_.turn(address(0), {std::span(columns).first(top.count()), places, stride(axis), ahead_},

@@ -124,7 +124,7 @@ class ReduceWorker final : public Worker {
   Register narrow_rows(Range kept, int length) {
     const OperandIo* input = forwarded_input();
     if (!code_.stored_folds || code_.stored_folds->across_rows == nullptr || input == nullptr ||
-        locates_ || length < StoredFolds::ways)
+        locates_ || length < StoredFolds::shortest_row)
       return {};
     return input->stored(
         {{all_, kept.begin * length, static_cast<int>(kept.size()) * length}, 0, 1});

@@ -81,6 +81,9 @@ struct RowsInVector {
   /// More would gain nothing over a narrower vector for each row.
   static constexpr int most_columns = side_of<T> / 2;
 
+  /// Tiles of so many rows start on a whole part of the tree.
+  static constexpr int least_depth = scanned_together * lanes_of<T> / 2;
+
   constexpr explicit RowsInVector(int count)
       : height(static_cast<int>(std::bit_floor(static_cast<unsigned>(lanes_of<T> / count)))) {
     for (int lane = 0; lane < height * count; ++lane) {
@@ -99,7 +102,7 @@ struct RowsInVector {
     return all[count - 2];
   }
 
-  /// What its spare lanes spill, the next vector overwrites.
+  /// The rows in a vector. What its spare lanes spill, the next vector overwrites.
   int height;
   std::array<Indices, 3> is_upper{};
   std::array<Indices, 3> end_of_lower{};

@@ -184,16 +184,13 @@ template <class Bits>
                                int pitch) {
   const auto* from = reinterpret_cast<const Bits*>(memory);
   auto* to = reinterpret_cast<Bits*>(elements);
-  const auto [count, stride, rows, row_stride, ahead] = patch;
-  if (row_stride != 1 || std::min(count, rows) < 2) return false;
-  if (count <= 4 && pitch == count && rows >= side_of<Bits>) {
+  if (can_interleave<Bits>(patch, pitch)) {
     interleave_all(from, patch, to);
     return true;
   }
-  if (stride != rows || rows > 4 || count < side_of<Bits>) return false;
-  (rows == 2   ? deal_rows<2, Bits>
-   : rows == 3 ? deal_rows<3, Bits>
-               : deal_rows<4, Bits>)(from, count, ahead, to, pitch);
+  if (!can_deal<Bits>(patch)) return false;
+  constexpr std::array deals{deal_rows<2, Bits>, deal_rows<3, Bits>, deal_rows<4, Bits>};
+  deals[patch.stride - 2](from, patch, to, pitch);
   return true;
 }
 

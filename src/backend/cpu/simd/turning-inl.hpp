@@ -10,6 +10,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <cstdlib>
 
 #include <hwy/highway.h>
 
@@ -127,21 +128,40 @@ HWY_INLINE void turn_all(const Stored* from, Offsets offsets, int count, T* to, 
   }
 }
 
-/// For `Rows` rows, whose columns follow on from each other in memory, and fill a vector.
-template <int Rows, class T>
-void deal_rows(const T* from, int count, std::uint32_t ahead, T* to, int pitch) {
-  for (int column = 0; column < count; column += side_of<T>) {
-    const int left = std::min(column, count - side_of<T>);
-    prefetch(from + left * Rows, ahead);
-    prefetch(from + left * Rows, ahead + line_bytes);
-    Side<T> rows[4];  // NOLINT(*-c-arrays)
-    deal<Rows>(from + left * Rows, rows);
-    HWY_UNROLL(4)
-    for (int i = 0; i < Rows; ++i) hn::StoreU(rows[i], SquareTag<T>{}, to + i * pitch + left);
-  }
+/// Whether a patch's rows are neighbours among a few that lie together, like a pixel's channels.
+template <class T>
+HWY_INLINE bool can_deal(Patch patch) {
+  return std::abs(patch.row_stride) == 1 && patch.rows <= patch.stride && patch.stride >= 2 &&
+         patch.stride <= 4 && patch.count > side_of<T>;
 }
 
-/// For a patch of two to four columns, each of which fills a vector.
+/// The last column is left to a plain loop, since what follows it may not be read.
+template <int Stride, class T>
+void deal_rows(const T* from, Patch patch, T* to, int pitch) {
+  const auto [count, stride, rows, row_stride, ahead] = patch;
+  const int lowest = row_stride > 0 ? 0 : rows - 1;
+  for (int column = 0; column < count - 1; column += side_of<T>) {
+    const int left = std::min(column, count - 1 - side_of<T>);
+    prefetch(from + left * Stride, ahead);
+    prefetch(from + left * Stride, ahead + line_bytes);
+    Side<T> places[4];  // NOLINT(*-c-arrays)
+    deal<Stride>(from + left * Stride - lowest, places);
+    HWY_UNROLL(4)
+    for (int i = 0; i < Stride; ++i) {
+      if (i < rows) hn::StoreU(places[i], SquareTag<T>{}, to + std::abs(i - lowest) * pitch + left);
+    }
+  }
+  for (int row = 0; row < rows; ++row)
+    to[row * pitch + count - 1] = from[(count - 1) * Stride + row * row_stride];
+}
+
+/// Whether a patch has two to four columns that each fill a vector, and its rows are to follow on.
+template <class T>
+HWY_INLINE bool can_interleave(Patch patch, int pitch) {
+  return patch.row_stride == 1 && patch.count >= 2 && patch.count <= 4 && pitch == patch.count &&
+         patch.rows >= side_of<T>;
+}
+
 template <class Stored, class T>
 HWY_INLINE void interleave_all(const Stored* from, Patch patch, T* to) {
   const auto [count, stride, rows, row_stride, ahead] = patch;
@@ -154,10 +174,8 @@ HWY_INLINE void interleave_all(const Stored* from, Patch patch, T* to) {
 
 template <class Stored, class T>
 HWY_INLINE void turn_patch(const Stored* from, Patch patch, T* to, int pitch) {
-  const auto [count, stride, rows, row_stride, ahead] = patch;
-  if (count >= 2 && count <= 4 && pitch == count && rows >= side_of<T>)
-    return interleave_all(from, patch, to);
-  turn_all(from, Evenly{stride}, count, to, Evenly{pitch}, rows, ahead);
+  if (can_interleave<T>(patch, pitch)) return interleave_all(from, patch, to);
+  turn_all(from, Evenly{patch.stride}, patch.count, to, Evenly{pitch}, patch.rows, patch.ahead);
 }
 
 }  // namespace headroom::backend::cpu::HWY_NAMESPACE
