@@ -78,11 +78,11 @@ HWY_INLINE void scan_columns(const T* from, std::uint32_t ahead, int count, int 
 template <class T>
 struct RowsInVector {
   using Indices = std::array<hwy::MakeSigned<T>, lanes_of<T>>;
-  /// More would gain nothing over a narrower vector for each row.
-  static constexpr int most_columns = side_of<T> / 2;
-
-  /// Tiles of so many rows start on a whole part of the tree.
-  static constexpr int least_depth = scanned_together * lanes_of<T> / 2;
+  /// More columns would gain nothing over a narrower vector for each row, and a shallower tile
+  /// might start within a part of the tree.
+  static bool suits(int count, int depth) {
+    return count > 1 && 2 * count <= side_of<T> && depth >= scanned_together * lanes_of<T> / 2;
+  }
 
   constexpr explicit RowsInVector(int count)
       : height(static_cast<int>(std::bit_floor(static_cast<unsigned>(lanes_of<T> / count)))) {

@@ -158,8 +158,7 @@ HWY_NOINLINE void down(Register lanes, int count, int rows, Tree tree, std::byte
   T* to = reinterpret_cast<T*>(bytes);
   if (count == 1 && tree.depth % stretch == 0)
     return scan_row<Pair>(from, lanes.ahead, rows, tree, to);
-  if (count > 1 && count <= RowsInVector<T>::most_columns &&
-      tree.depth >= RowsInVector<T>::least_depth)
+  if (RowsInVector<T>::suits(count, tree.depth))
     return scan_few_columns<Pair>(from, lanes.ahead, count, rows, tree, to);
   if (rows == 1 && count >= stretch) return scan_wide_row<Pair>(from, lanes.ahead, count, tree, to);
   scan_columns<Pair>(from, lanes.ahead, count, rows, tree, to);

@@ -144,9 +144,8 @@ void across_rows(Register memory, int length, int rows, std::byte* lanes) {
     const Stored* top = memory.block<Stored>(0) + first * length;
     for (int at = 0; at < side * length; at += line_bytes / int{sizeof(Stored)})
       prefetch(top + at, memory.ahead);
-    const Stored*
-        starts[side];      // NOLINT(*-c-arrays): std::array's members are compiled for no target
-    Side<T> totals[side];  // NOLINT(*-c-arrays)
+    std::array<const Stored*, side> starts;
+    Side<T> totals[side];  // NOLINT(*-c-arrays): std::array's members are compiled for no target
     HWY_UNROLL(8)
     for (int i = 0; i < side; ++i) {
       starts[i] = top + std::min(i, rows - 1 - first) * length;
