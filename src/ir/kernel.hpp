@@ -132,12 +132,6 @@ struct Skeleton {
   [[nodiscard]] std::size_t running_axis() const {
     return (runs_along_kept ? kept_rank : rank()) - 1;
   }
-  /// The steps in which a group passes over the lines of a tile. Each takes as many whole lines as
-  /// there are threads for, or a part of one.
-  [[nodiscard]] int steps_over(int lines, int length) const {
-    return length > group_size ? lines * (length / group_size)
-                               : (lines - 1) / (group_size / length) + 1;
-  }
 };
 
 /// The rows of a scan's last output, which it has if it is split or passes a carry. They are

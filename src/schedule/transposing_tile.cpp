@@ -20,12 +20,14 @@ struct Plane {
   Count rows;
   Count columns;
 
-  [[nodiscard]] int steps_down(Tile tile) const {
-    return skeleton.steps_over(tile.width, tile.height);
+  /// The steps in which a group passes over the lines of a tile. Each takes as many whole lines as
+  /// there are threads for, or a part of one.
+  [[nodiscard]] int steps_over(int lines, int length) const {
+    const int group = skeleton.group_size;
+    return length > group ? lines * (length / group) : ceil_div(lines, group / length);
   }
-  [[nodiscard]] int steps_along(Tile tile) const {
-    return skeleton.steps_over(tile.height, tile.width);
-  }
+  [[nodiscard]] int steps_down(Tile tile) const { return steps_over(tile.width, tile.height); }
+  [[nodiscard]] int steps_along(Tile tile) const { return steps_over(tile.height, tile.width); }
 
   [[nodiscard]] PlaneCover cover(Tile tile) const {
     const Count tiles = ceil_div<Count>(columns, tile.width) * ceil_div<Count>(rows, tile.height);
@@ -74,7 +76,6 @@ PlaneCover choose_tile(ir::Skeleton& skeleton, Count rows, Count columns, bool i
                                      [&](Tile each) { return plane.cost(each); });
   skeleton.tile_width = static_cast<std::uint16_t>(tile.width);
   skeleton.tile_height = static_cast<std::uint16_t>(tile.height);
-  skeleton.batch = static_cast<std::uint16_t>(plane.steps_along(tile));
   return plane.cover(tile);
 }
 

@@ -411,32 +411,28 @@ TEST_F(CpuLayouts, ScanAFewLongStripsInOneLaunch) {
   }
 }
 
+void expect_scanned_down_slabs(Dice& dice, Dtype dtype, const Lengths& shape) {
+  std::vector<std::int64_t> values(oracle::size_of(shape));
+  for (std::int64_t& value : values) value = dice.between(-9, 9);
+  const Array x = array(values, shape).astype(dtype);
+  eval(x);
+  for (std::int64_t i = 0; i < std::ssize(values); ++i)
+    values[i] += i / shape[2] % shape[1] > 0 ? values[i - shape[2]] : 0;
+  EXPECT_TRUE(cumsum(x, 1).to_vector<std::int64_t>() == values) << fmt::format("{}", shape);
+}
+
 TEST_F(CpuLayouts, ScanSeveralSlabsToATile) {
   for (const std::int64_t height : {2, 8, 9, 11, 70, 341}) {
     const Lengths shape{dice_.between(5, 40), height, dice_.between(2, 1024 / height)};
-    std::vector<std::int64_t> values(oracle::size_of(shape));
-    for (std::int64_t& value : values) value = dice_.between(-9, 9);
-    const Array x = array(values, shape).astype(dice_.pick({int8, float32, float64}));
-    eval(x);
-    for (std::int64_t i = 0; i < std::ssize(values); ++i)
-      values[i] += i / shape[2] % height > 0 ? values[i - shape[2]] : 0;
-    EXPECT_TRUE(cumsum(x, 1).to_vector<std::int64_t>() == values) << fmt::format("{}", shape);
+    expect_scanned_down_slabs(dice_, dice_.pick({int8, float32, float64}), shape);
   }
 }
 
 TEST_F(CpuLayouts, ScanSeveralRowsOfAFewColumnsInAVector) {
   for (const Dtype dtype : {float32, int64}) {
     for (const std::int64_t columns : {2, 3, 4}) {
-      for (const std::int64_t height : {70, 400, 1031, 20'011}) {
-        const Lengths shape{3, height, columns};
-        std::vector<std::int64_t> values(oracle::size_of(shape));
-        for (std::int64_t& value : values) value = dice_.between(-9, 9);
-        const Array x = array(values, shape).astype(dtype);
-        eval(x);
-        for (std::int64_t i = 0; i < std::ssize(values); ++i)
-          values[i] += i / columns % height > 0 ? values[i - columns] : 0;
-        EXPECT_TRUE(cumsum(x, 1).to_vector<std::int64_t>() == values) << fmt::format("{}", shape);
-      }
+      for (const std::int64_t height : {70, 400, 1031, 20'011})
+        expect_scanned_down_slabs(dice_, dtype, {3, height, columns});
     }
   }
 }

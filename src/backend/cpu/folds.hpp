@@ -32,8 +32,8 @@ struct StoredFolds {
   /// to the tallest. May overwrite a block after the lanes.
   void (*down_patch)(const std::byte* memory, const Patch& patch, std::int64_t pitch, int height,
                      std::byte* lanes);
-  /// Each lane takes one of some rows that follow on, from the shortest up. May
-  /// overwrite a block after the lanes. Null for a wide type, which `Folds` reads in place.
+  /// Each lane takes one of some rows that follow on, of `shortest_row` or more. May overwrite a
+  /// block after the lanes. Null for a wide type, which `Folds` reads in place.
   void (*across_rows)(Register memory, int length, int rows, std::byte* lanes) = nullptr;
 };
 
