@@ -6,11 +6,13 @@
 #include <limits>
 #include <random>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include <gtest/gtest.h>
 
 #include "backend/cpu/routines.hpp"
+#include "backend/cpu/transfers.hpp"
 #include "backend/cpu/workspace.hpp"
 
 namespace headroom::backend::cpu {
@@ -18,9 +20,10 @@ namespace {
 
 using ir::Op;
 
+constexpr std::array<std::uint32_t, 5> in_order{0, 1, 2, 3, 4};
+
 /// Over a whole tile. The last register takes the result.
 void run(Routine routine, const std::vector<Register>& registers) {
-  static constexpr std::array<std::uint32_t, 5> in_order{0, 1, 2, 3, 4};
   routine({registers.data(), in_order.data()}, {.blocks = {~std::uint64_t{0}}});
 }
 
@@ -104,6 +107,11 @@ class Unfused {
   Workspace workspace_;
 };
 
+template <class T>
+bool is_same(T a, T b) {
+  return to_word(a) == to_word(b) || (std::isnan(a) && std::isnan(b));
+}
+
 /// Integers are small enough to shift by. Floats have ties, and a few NaNs.
 void fill_at_random(Register lanes, Dtype type, std::mt19937& random) {
   with_computed_type(type, [&]<class T>(T) {
@@ -115,18 +123,24 @@ void fill_at_random(Register lanes, Dtype type, std::mt19937& random) {
   });
 }
 
+std::vector<Register> random_operands(const Fusion& fusion, Workspace& workspace,
+                                      std::mt19937& random) {
+  std::vector<Register> registers;
+  for (const Term& term : fusion.terms) {
+    if (term.op != Op::input) continue;
+    while (registers.size() <= term.operand) registers.push_back(workspace.tile());
+    fill_at_random(registers[term.operand], term.type, random);
+  }
+  return registers;
+}
+
 TEST(CpuRoutines, FusionsGiveTheBitsOfTheirInstructions) {
   std::mt19937 random(1);  // NOLINT(cert-msc*)
   ASSERT_FALSE(routines().fusions.empty());
   for (const Fusion& fusion : routines().fusions) {
     SCOPED_TRACE(&fusion - routines().fusions.data());
     Workspace workspace;
-    std::vector<Register> registers;
-    for (const Term& term : fusion.terms) {
-      if (term.op != Op::input) continue;
-      while (registers.size() <= term.operand) registers.push_back(workspace.tile());
-      fill_at_random(registers[term.operand], term.type, random);
-    }
+    std::vector<Register> registers = random_operands(fusion, workspace, random);
     Unfused unfused(fusion.terms, registers);
     const Unfused::Value wanted = unfused.next();
     registers.push_back(workspace.tile());
@@ -135,9 +149,62 @@ TEST(CpuRoutines, FusionsGiveTheBitsOfTheirInstructions) {
       for (std::uint32_t lane = 0; lane < tile_lanes; ++lane) {
         const T a = wanted.lanes.lane<T>(lane);
         const T b = registers.back().lane<T>(lane);
-        ASSERT_TRUE(to_word(a) == to_word(b) || (std::isnan(a) && std::isnan(b))) << a << " " << b;
+        ASSERT_TRUE(is_same(a, b)) << a << " " << b;
       }
     });
+  }
+}
+
+/// From anywhere in a line, it must store the `wanted` lanes and touch nothing else.
+void expect_writes(Writer writer, const std::vector<Register>& operands, Register wanted,
+                   Dtype stored) {
+  with_stored_type(stored, [&]<class T>(T) {
+    for (const int start : {0, 1, 7, 15, 63}) {
+      for (const int count : {1, 9, 16, 17, 64, 130, tile_lanes}) {
+        alignas(line_bytes) std::array<T, tile_lanes + 2 * line_bytes> memory;
+        memory.fill(to_stored<T>(99));
+        auto expected = memory;
+        for (int lane = 0; lane < count; ++lane)
+          expected[start + lane] = to_stored<T>(wanted.lane<Lane<T>>(lane));
+        writer({operands.data(), in_order.data()}, count,
+               reinterpret_cast<std::byte*>(&memory[start]));
+        routines().flush_writes();
+        ASSERT_TRUE(std::ranges::equal(memory, expected, is_same<Lane<T>>, to_lane<T>, to_lane<T>))
+            << count << " " << name(stored) << " from " << start;
+      }
+    }
+  });
+}
+
+TEST(CpuRoutines, WritersStoreWhatTheirRoutinesCompute) {
+  std::mt19937 random(1);  // NOLINT(cert-msc*)
+  int tested = 0;
+  for (const Fusion& fusion : routines().fusions) {
+    if (fusion.writers.whole == nullptr) continue;
+    SCOPED_TRACE(&fusion - routines().fusions.data());
+    Workspace workspace;
+    std::vector<Register> registers = random_operands(fusion, workspace, random);
+    const Dtype type = fusion.terms.back().type;
+    if (++tested % 2 == 0) {
+      const Register varying = std::exchange(registers.back(), workspace.uniform());
+      routines().transfers(type).gather(varying.data, {block_lanes, 0}, registers.back().data, 0);
+    }
+    registers.push_back(workspace.tile());
+    run(fusion.routine, registers);
+    expect_writes(fusion.writers.whole, registers, registers.back(), type);
+    if (fusion.writers.halves != nullptr)
+      expect_writes(fusion.writers.halves, registers, registers.back(), float16);
+  }
+  EXPECT_GT(tested, 0);
+}
+
+TEST(CpuRoutines, EveryTypeIsWrittenPastTheCache) {
+  std::mt19937 random(1);  // NOLINT(cert-msc*)
+  for (const Dtype type : {int8, uint8, int16, float16, int32, float32, int64, float64}) {
+    Workspace workspace;
+    const Register lanes = workspace.tile();
+    fill_at_random(lanes, type, random);
+    expect_writes(routines().transfers(type).write, {lanes}, lanes, type);
   }
 }
 

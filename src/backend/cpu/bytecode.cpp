@@ -39,6 +39,7 @@ class Assembler {
     share_registers();
     place_inputs();
     for (ValueId at = 0; at < code_.size(); ++at) translate(at);
+    find_writers();
     fill_outputs();
     return std::move(result_);
   }
@@ -58,6 +59,15 @@ class Assembler {
     std::uint32_t step;
     bool is_jump;
   };
+
+  void find_writers() {
+    if (function_.outputs.size() != 1 || result_.steps.empty()) return;
+    const ValueId output = values_[function_.outputs.front()].owner;
+    const Step& last = result_.steps.back();
+    if (last.action == Action::compute && last.routine == selections_[output].routine &&
+        last.registers.at(code_[output].arity) == output_register(0))
+      result_.writers = selections_[output].writers;
+  }
 
   /// Those that no step has written.
   void fill_outputs() {

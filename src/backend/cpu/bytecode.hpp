@@ -92,6 +92,8 @@ struct Bytecode {
   std::size_t depth = 0;
   /// If all that it does is to copy this input to its one output.
   std::optional<RegisterId> forwarded;
+  /// Of its last step, if that gives its one output.
+  Writers writers;
 };
 
 /// `uniform_inputs` marks those that are the same in every lane. It may be short.

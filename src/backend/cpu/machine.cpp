@@ -82,7 +82,12 @@ void Machine::restart(LocalMemory& locals) {
   }
 }
 
-void Machine::run(int count, Lookahead* lookahead) {
+void Machine::run_into(std::byte* memory, Writer writer, int count) {
+  run_steps(std::span(code_.steps).first(code_.steps.size() - 1), count, nullptr);
+  writer({file_.data(), code_.steps.back().registers.data()}, count, memory);
+}
+
+void Machine::run_steps(std::span<const Step> steps, int count, Lookahead* lookahead) {
   if (!prepared_) {
     for (const Step& step : code_.prologue) {
       step.routine({file_.data(), step.registers.data()}, one_block);
@@ -92,10 +97,8 @@ void Machine::run(int count, Lookahead* lookahead) {
   if (scope().width != count || scope().lanes != count) scope().fill(count);
   Active active = scope().active();
   Register* const file = file_.data();
-  const Step* const steps = code_.steps.data();
-  const Step* const end = steps + code_.steps.size();
-  for (const Step* next = steps; next != end;) {
-    const Step& step = *next++;
+  for (std::uint32_t next = 0; next < steps.size();) {
+    const Step& step = steps[next++];
     const RegisterId* const numbers = step.registers.data();
     if (step.action == Action::compute || (step.action == Action::hand_over && !active.is_whole)) {
       if (lookahead != nullptr) lookahead->step();
@@ -105,9 +108,9 @@ void Machine::run(int count, Lookahead* lookahead) {
     } else if (step.action == Action::choose) {
       file[numbers[3]] = file[numbers[holds(step) ? 1 : 2]];
     } else if (step.action == Action::jump || step.action == Action::jump_unless) {
-      if (step.action == Action::jump || !holds(step)) next = steps + step.target;
+      if (step.action == Action::jump || !holds(step)) next = step.target;
     } else if (!step.is_uniform || holds(step)) {
-      next = steps + branch(static_cast<std::uint32_t>(&step - steps));
+      next = branch(next - 1);
       active = scope().active();
     }
   }

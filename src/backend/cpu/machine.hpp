@@ -41,7 +41,11 @@ class Machine {
   }
 
   /// Computes the first `count` lanes. The rest of the last block is read, and overwritten.
-  void run(int count, Lookahead* lookahead = nullptr);
+  void run(int count, Lookahead* lookahead = nullptr) { run_steps(code_.steps, count, lookahead); }
+
+  [[nodiscard]] const Writers& writers() const { return code_.writers; }
+  /// Runs with one of those in place of the last step.
+  void run_into(std::byte* memory, Writer writer, int count);
 
  private:
   /// The lanes that run inside a branch or a loop.
@@ -65,6 +69,8 @@ class Machine {
     [[nodiscard]] Active active() const { return {blocks, &mask, lanes == width}; }
   };
 
+  /// Those must be the first of the code's.
+  void run_steps(std::span<const Step> steps, int count, Lookahead* lookahead);
   /// Carries out a step of control flow that may change the running lanes, and returns the next.
   std::uint32_t branch(std::uint32_t at);
   /// Finds the running lanes for which a step's condition holds. Returns whether there are any.

@@ -85,6 +85,7 @@ class MapWorker final : public Worker {
         body_.inputs()[index] =
             panel != nullptr ? io.load_from_panel(panel, rows.count()) : io.load(rows);
       }
+      if (body_.outputs().size() == 1) return outputs_.front().store_from(body_, {rows, 0, 1});
       compute(rows.count(), targets(rows));
       store(rows);
     });

@@ -85,7 +85,7 @@ void OperandIo::each_patch(const Rows& rows, Visitor visit) const {
 }
 
 Register OperandIo::load(const Rows& rows) const {
-  if (is_direct(rows)) return target(rows);
+  if (const Register lanes = in_place({rows, 0, 1}); lanes.data != nullptr) return lanes;
   if (is_zipped(rows)) {
     transfers_.unzip(address(rows.offset(strides_.data())), rows.count(), staging_.data());
     return staging_.front();
@@ -139,7 +139,7 @@ void OperandIo::gather_by_pattern(const Rows& rows) const {
 
 Register OperandIo::load(const Stack& stack) const {
   if (stack.depth == 1) return load(stack.row);
-  if (is_direct(stack)) return target(stack);
+  if (const Register lanes = in_place(stack); lanes.data != nullptr) return lanes;
   std::byte* lanes = staging_.front().data;
   if (is_even(stack.row)) {
     gather(stack.row.offset(strides_.data()), joined(patch_of(stack)), lanes);
@@ -190,23 +190,29 @@ void OperandIo::gather(std::int64_t offset, Patch patch, std::byte* lanes) const
 }
 
 Register OperandIo::target(const Rows& rows) const {
-  if (!is_direct(rows)) return staging_.front();
-  return {.data = address(rows.offset(strides_.data())), .ahead = ahead_};
+  const Register lanes = in_place({rows, 0, 1});
+  return lanes.data != nullptr ? lanes : staging_.front();
 }
 
-Register OperandIo::target(const Stack& stack) const {
-  if (!is_direct(stack)) return staging_.front();
-  return {.data = address(stack.row.offset(strides_.data())), .ahead = ahead_};
-}
-
-void OperandIo::store(const Stack& stack) const {
-  if (stack.depth == 1) return store(stack.row);
-  if (is_direct(stack)) return;
-  scatter(staging_.front().data, joined(patch_of(stack)), stack.row.offset(strides_.data()));
+void OperandIo::store_from(Machine& machine, const Stack& stack) const {
+  const int count = stack.count();
+  const Writer writer = item_bytes_ == lane_bytes_ ? machine.writers().whole
+                        : is_half_                 ? machine.writers().halves
+                                                   : nullptr;
+  if (bypasses_cache_ && writer != nullptr && is_one_run(stack)) {
+    return machine.run_into(address_past_cache(stack.row.offset(strides_.data()), count), writer,
+                            count);
+  }
+  const Register lanes = in_place(stack);
+  machine.outputs().front() = lanes.data != nullptr ? lanes : staging_.front();
+  machine.run(count);
+  if (lanes.data != nullptr) return;
+  if (stack.depth == 1) return copy_out(stack.row, staging_.front());
+  scatter(staging_.front(), joined(patch_of(stack)), stack.row.offset(strides_.data()));
 }
 
 void OperandIo::store(const Rows& rows) const {
-  if (is_direct(rows)) return;
+  if (in_place({rows, 0, 1}).data != nullptr) return;
   if (is_zipped(rows))
     return transfers_.zip(staging_.data(), rows.count(), address(rows.offset(strides_.data())));
   for (std::int64_t element = 0; element < std::ssize(staging_); ++element)
@@ -215,35 +221,24 @@ void OperandIo::store(const Rows& rows) const {
 
 void OperandIo::copy_out(const Rows& rows, Register values, std::int64_t element) const {
   each_patch(rows, [&](std::int64_t offset, int lane, const Patch& patch) {
-    scatter(values.data + lane * lane_bytes_, patch, offset + element * within_pack_);
+    scatter({values.data + lane * lane_bytes_}, patch, offset + element * within_pack_);
   });
 }
 
-void OperandIo::scatter(const std::byte* lanes, Patch patch, std::int64_t offset) const {
+void OperandIo::scatter(Register lanes, Patch patch, std::int64_t offset) const {
   if (!bypasses_cache_ || patch.stride != 1 || patch.rows > 1) {
     patch.ahead = ahead_;
-    return transfers_.scatter(lanes, patch, address(offset));
+    return transfers_.scatter(lanes.data, patch, address(offset));
   }
-  if (item_bytes_ == lane_bytes_) return write_past_cache(lanes, patch.count, offset);
-  if (const auto& halves = routines().halves; is_half_ && halves) {
-    fetch_ragged_ends(patch.count, offset);
-    return halves->write_past_cache(lanes, patch.count, address(offset));
-  }
-  alignas(line_bytes) std::array<std::byte, 2 * tile_lanes> narrowed;
-  transfers_.scatter(lanes, {patch.count, 1}, narrowed.data());
-  write_past_cache(narrowed.data(), patch.count, offset);
+  constexpr RegisterId only = 0;
+  transfers_.write({&lanes, &only}, patch.count, address_past_cache(offset, patch.count));
 }
 
-void OperandIo::write_past_cache(const std::byte* elements, int count, std::int64_t offset) const {
-  fetch_ragged_ends(count, offset);
-  routines().write_past_cache(elements, count * item_bytes_, address(offset));
-}
-
-/// The lines at a row's ends may not be written whole, and then they are fetched after all.
-void OperandIo::fetch_ragged_ends(int count, std::int64_t offset) const {
+std::byte* OperandIo::address_past_cache(std::int64_t offset, int count) const {
   for (const std::byte* end : {address(offset), address(offset + count)}) {
     if ((reinterpret_cast<std::uintptr_t>(end) + ahead_) % line_bytes != 0) prefetch(end, ahead_);
   }
+  return address(offset);
 }
 
 Register OperandIo::stored_target(const Rows& rows) const {
@@ -251,13 +246,13 @@ Register OperandIo::stored_target(const Rows& rows) const {
 }
 
 void OperandIo::store_as_they_are(const Rows& rows) const {
-  if (bypasses_cache_)
-    write_past_cache(staging_.front().data, rows.count(), rows.offset(strides_.data()));
+  if (!bypasses_cache_) return;
+  routines().write_past_cache(staging_.front().data, rows.count() * item_bytes_,
+                              address_past_cache(rows.offset(strides_.data()), rows.count()));
 }
 
 Register OperandIo::stored(const Stack& stack) const {
-  const Patch patch = joined(patch_of(stack));
-  if (!is_in_memory() || patch.rows > 1 || patch.stride != 1 || !is_even(stack.row)) return {};
+  if (!is_in_memory() || !is_one_run(stack)) return {};
   return {.data = address(stack.row.offset(strides_.data())), .ahead = ahead_};
 }
 
@@ -283,24 +278,20 @@ bool OperandIo::is_even(const Rows& rows) const {
   return rows.is_single() || is_seamless(rows.axes());
 }
 
+bool OperandIo::is_one_run(const Stack& stack) const {
+  return stride(stack.row.axes().last()) == 1 && is_even(stack.row) &&
+         (stack.depth == 1 || stride(stack.axis) == stack.row.count());
+}
+
 /// Routines work on whole blocks, so a ragged end overruns. Folds may overrun any end.
-bool OperandIo::can_use_in_place(std::int64_t offset, int count) const {
-  if (!is_in_memory() || item_bytes_ != lane_bytes_ || staging_.size() > 1 || bypasses_cache_)
-    return false;
-  if (overrun_end_ == nullptr) return count % block_lanes == 0;
-  return overrun_end_ - address(offset) >= (count + 2 * block_lanes) * item_bytes_;
-}
-
-bool OperandIo::is_direct(const Rows& rows) const {
-  return stride(rows.axes().last()) == 1 && is_even(rows) &&
-         can_use_in_place(rows.offset(strides_.data()), rows.count());
-}
-
-bool OperandIo::is_direct(const Stack& stack) const {
-  if (stack.depth == 1) return is_direct(stack.row);
-  const Patch patch = joined(patch_of(stack));
-  return patch.rows == 1 && patch.stride == 1 && is_even(stack.row) &&
-         can_use_in_place(stack.row.offset(strides_.data()), patch.count);
+Register OperandIo::in_place(const Stack& stack) const {
+  if (item_bytes_ != lane_bytes_ || staging_.size() > 1 || bypasses_cache_) return {};
+  const Register lanes = stored(stack);
+  if (lanes.data == nullptr) return {};
+  const bool fits = overrun_end_ == nullptr ? stack.count() % block_lanes == 0
+                                            : overrun_end_ - lanes.data >=
+                                                  (stack.count() + 2 * block_lanes) * item_bytes_;
+  return fits ? lanes : Register{};
 }
 
 bool OperandIo::is_zipped(const Rows& rows) const {

@@ -8,6 +8,7 @@
 
 #include <headroom/shape.hpp>
 
+#include "backend/cpu/machine.hpp"
 #include "backend/cpu/routines.hpp"
 #include "backend/cpu/transfers.hpp"
 #include "ir/kernel.hpp"
@@ -108,9 +109,9 @@ class OperandIo {
   [[nodiscard]] Register load_from_panel(std::byte* elements, int count) const;
   /// Where to compute the lanes, as for `load`. `store` then finishes the job.
   [[nodiscard]] Register target(const Rows& rows) const;
-  [[nodiscard]] Register target(const Stack& stack) const;
   void store(const Rows& rows) const;
-  void store(const Stack& stack) const;
+  /// Does both, for a machine whose one output this is.
+  void store_from(Machine& machine, const Stack& stack) const;
   /// Stores lanes that were computed anywhere else.
   void copy_out(const Rows& rows, Register values, std::int64_t element = 0) const;
 
@@ -146,9 +147,9 @@ class OperandIo {
   [[nodiscard]] bool is_seamless(const AxisRange& axes) const;
   /// Whether the lanes are evenly spaced, whatever rows they are in.
   [[nodiscard]] bool is_even(const Rows& rows) const;
-  [[nodiscard]] bool is_direct(const Rows& rows) const;
-  [[nodiscard]] bool is_direct(const Stack& stack) const;
-  [[nodiscard]] bool can_use_in_place(std::int64_t offset, int count) const;
+  [[nodiscard]] bool is_one_run(const Stack& stack) const;
+  /// The lanes' own memory, or null unless they can be used in place.
+  [[nodiscard]] Register in_place(const Stack& stack) const;
   [[nodiscard]] bool is_zipped(const Rows& rows) const;
   template <class Visitor>
   void each_patch(const Rows& rows, Visitor visit) const;
@@ -158,9 +159,9 @@ class OperandIo {
   void list_offsets(const Rows& rows, std::int64_t* offsets) const;
   void gather_by_pattern(const Rows& rows) const;
   void gather(std::int64_t offset, Patch patch, std::byte* lanes) const;
-  void scatter(const std::byte* lanes, Patch patch, std::int64_t offset) const;
-  void write_past_cache(const std::byte* elements, int count, std::int64_t offset) const;
-  void fetch_ragged_ends(int count, std::int64_t offset) const;
+  void scatter(Register lanes, Patch patch, std::int64_t offset) const;
+  /// For a `Writer`, whose lines at either end may have to be fetched after all.
+  [[nodiscard]] std::byte* address_past_cache(std::int64_t offset, int count) const;
   [[nodiscard]] std::byte* address(std::int64_t offset) const;
 
   std::byte* buffer_;

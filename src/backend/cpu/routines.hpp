@@ -23,12 +23,13 @@ struct Term {
   bool is_opaque = false;
 };
 
-/// Several instructions in one pass. Each rounds just as it would alone.
+/// Some instructions in one pass. Each rounds just as it would alone.
 struct Fusion {
   std::vector<Term> terms;
   Routine routine = nullptr;
   /// Not null if it gives a boolean.
   Test test = nullptr;
+  Writers writers{};
 };
 
 struct Folds;
@@ -51,8 +52,6 @@ struct HalfRoutines {
   Routine round;
   /// For an instruction of a `densified` function.
   Routine (*dense)(ir::Op op);
-  /// Narrows the lanes on the way. May read a block after them.
-  void (*write_past_cache)(const std::byte* lanes, int count, std::byte* memory);
 };
 
 /// Every routine, compiled for one instruction set.
@@ -83,7 +82,7 @@ struct Routines {
   /// What the offsets of a patch's elements would be, if the first were at `first`.
   void (*count_from)(std::int64_t first, const Patch& patch, std::int64_t* lanes);
   Transfers (*transfers)(Dtype type);
-  /// Whole lines are not fetched first. Other threads see them only after `flush_writes`.
+  /// As a `Writer` does.
   void (*write_past_cache)(const std::byte* bytes, std::size_t size, std::byte* memory);
   void (*flush_writes)();
   /// None unless the processor has instructions to convert them.

@@ -131,6 +131,11 @@ class RowWorker final : public Worker {
         stage.reduction && input && inputs[*input].spread != 0 && !stage.destinations.front())
       return inputs[*input];
 
+    if (!stage.reduction && outputs_.size() == 1) {
+      outputs_.front().store_from(pass.machine, {tile, 0, 1});
+      return {};
+    }
+
     const auto stores = [&](std::size_t output) {
       return !stage.reduction || !parks_aside(output);
     };

@@ -93,7 +93,7 @@ class ScanWorker final : public Worker {
     each_stack(strip, [&](const Stack& stack, int rows, std::int64_t) {
       if (scanner_.is_run_full()) scanner_.start_next_run();
       add(stack, rows, within_run_);
-      store_totals(stack, rows, within_run_);
+      store_totals(stack, within_run_);
     });
     leave_carry(strip);
   }
@@ -111,14 +111,13 @@ class ScanWorker final : public Worker {
       take_carry(strip);
       leave_carry(strip);
     });
-    each_stack(strip, [&](const Stack& stack, int rows, std::int64_t lane) {
-      store_totals(stack, rows, {held_.at(lane)});
+    each_stack(strip, [&](const Stack& stack, int, std::int64_t lane) {
+      store_totals(stack, {held_.at(lane)});
     });
   }
 
-  void store_totals(const Stack& stack, int rows, Register within_run) {
-    scanner_.add_carry(within_run, rows, outputs_.front().target(stack));
-    outputs_.front().store(stack);
+  void store_totals(const Stack& stack, Register within_run) {
+    outputs_.front().store_from(scanner_.carry_onto(within_run), stack);
   }
 
   /// Moves the operands to each tile, and calls `visit(stack, steps of the scan, lanes before)`.

@@ -52,12 +52,11 @@ void Scanner::add(Register elements, int rows, Register within_run) {
 }
 
 // A lone column's carry fills a block, and so serves all the lanes.
-void Scanner::add_carry(Register within_run, int rows, Register results) {
+Machine& Scanner::carry_onto(Register within_run) {
   for (std::size_t i = 0; i < carry_.size(); ++i)
     onto_.inputs()[i] = {carry_[i].data, columns_ == 1 ? 0U : ~0U};
   onto_.inputs().back() = within_run;
-  onto_.outputs().front() = results;
-  onto_.run(rows * columns_);
+  return onto_;
 }
 
 bool Scanner::is_run_full() const { return rows_in_run_ == tiles_in_tree * depth_; }

@@ -36,7 +36,8 @@ class Scanner {
 
   /// Takes a tile, and gives its totals within the run. Both may be overrun as by `Scans::down`.
   void add(Register elements, int rows, Register within_run);
-  void add_carry(Register within_run, int rows, Register results);
+  /// Readies the machine that adds the carry to such totals.
+  Machine& carry_onto(Register within_run);
 
   [[nodiscard]] bool is_run_full() const;
   /// One value of the carry, for each column.

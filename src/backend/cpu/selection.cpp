@@ -95,6 +95,7 @@ class Selector {
         std::vector<ValueId> operands;
         if (const Fusion* fusion = fuse(at, at, operands)) {
           selections_[at].routine = fusion->routine;
+          selections_[at].writers = fusion->writers;
           replace_operands(at, operands);
         }
       }

@@ -11,8 +11,9 @@ namespace headroom::backend::cpu {
 
 /// How one instruction is carried out.
 struct Selection {
-  /// Null unless it is fused with some that come before it.
+  /// Null unless it ends a fusion.
   Routine routine = nullptr;
+  Writers writers;
   /// For one that acts on a condition: how to find that, and whether to take the opposite.
   Test test = nullptr;
   bool negates = false;

@@ -136,5 +136,15 @@ class Operands {
 using Routine = void (*)(Operands, const Active&);
 /// Likewise for a boolean, which goes straight into those blocks of a mask.
 using Test = void (*)(Operands, const Active&, Mask&);
+/// Likewise for the first `count` lanes, which go side by side into memory as they are stored.
+/// Whole lines are not fetched first, and other threads see them only after `flush_writes`.
+using Writer = void (*)(Operands, int count, std::byte* memory);
+
+/// An instruction's writers, where it has them.
+struct Writers {
+  /// For elements as wide as their lanes.
+  Writer whole = nullptr;
+  Writer halves = nullptr;
+};
 
 }  // namespace headroom::backend::cpu

@@ -51,6 +51,8 @@ struct Transfers {
   /// Each row starts `pitch` lanes after the last.
   void (*gather)(const std::byte* memory, const Patch& patch, std::byte* lanes, int pitch);
   void (*scatter)(const std::byte* lanes, const Patch& patch, std::byte* memory);
+  /// Only copies its one operand.
+  Writer write;
   /// Leaves narrow elements narrow. It takes rows in order, and makes short ones up to
   /// `spilled_bytes`.
   void (*turn)(const std::byte* memory, const Turn& turn, std::byte* to);
@@ -60,8 +62,8 @@ struct Transfers {
   void (*gather_pattern)(const std::byte* memory, const Pattern& pattern, int count,
                          std::byte* lanes);
   /// Between `count` packs of four neighbours and four registers. Null for a narrow type.
-  void (*unzip)(const std::byte* memory, int count, const Register* elements);
-  void (*zip)(const Register* elements, int count, std::byte* memory);
+  void (*unzip)(const std::byte* memory, int count, const Register* elements) = nullptr;
+  void (*zip)(const Register* elements, int count, std::byte* memory) = nullptr;
 };
 
 }  // namespace headroom::backend::cpu

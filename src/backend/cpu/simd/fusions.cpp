@@ -15,6 +15,7 @@
 #include <hwy/highway.h>
 
 #include "backend/cpu/simd/lanewise-inl.hpp"
+#include "backend/cpu/simd/writers-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace headroom::backend::cpu::HWY_NAMESPACE {
@@ -35,6 +36,15 @@ void fuse(Fusions& all) {
   all.push_back({terms_of<E, In...>(), lanewise<E, Result, In...>});
 }
 
+/// The same for one that a result often ends in.
+template <class E, class T, class... Rest>
+void fuse_ending(Fusions& all) {
+  fuse<E, T, Rest...>(all);
+  all.back().writers.whole = writer<E, T, T, Rest...>;
+  if constexpr (std::same_as<T, float> && is_native_half<Half>)
+    all.back().writers.halves = writer<E, Half, T, Rest...>;
+}
+
 /// The same for a boolean.
 template <class E, class... In>
 void fuse_test(Fusions& all) {
@@ -44,12 +54,21 @@ void fuse_test(Fusions& all) {
 template <class T, ir::Op Inner>
 void fuse_pairs(Fusions& all) {
   using First = Do<Inner, A, B>;
-  fuse<Do<add, First, C>, T, T, T>(all);
-  fuse<Do<multiply, First, C>, T, T, T>(all);
-  fuse<Do<subtract, First, C>, T, T, T>(all);
-  fuse<Do<subtract, C, First>, T, T, T>(all);
-  fuse<Do<divide, First, C>, T, T, T>(all);
-  fuse<Do<divide, C, First>, T, T, T>(all);
+  fuse_ending<Do<add, First, C>, T, T, T>(all);
+  fuse_ending<Do<multiply, First, C>, T, T, T>(all);
+  fuse_ending<Do<subtract, First, C>, T, T, T>(all);
+  fuse_ending<Do<subtract, C, First>, T, T, T>(all);
+  fuse_ending<Do<divide, First, C>, T, T, T>(all);
+  fuse_ending<Do<divide, C, First>, T, T, T>(all);
+}
+
+/// These are here for their writers.
+template <class T>
+void fuse_singles(Fusions& all) {
+  fuse_ending<Do<add, A, B>, T, T>(all);
+  fuse_ending<Do<subtract, A, B>, T, T>(all);
+  fuse_ending<Do<multiply, A, B>, T, T>(all);
+  if constexpr (std::floating_point<T>) fuse_ending<Do<divide, A, B>, T, T>(all);
 }
 
 template <class T>
@@ -60,6 +79,7 @@ void fuse_extremes(Fusions& all) {
 
 template <class T>
 void fuse_floats(Fusions& all) {
+  fuse_singles<T>(all);
   fuse_pairs<T, add>(all);
   fuse_pairs<T, subtract>(all);
   fuse_pairs<T, multiply>(all);
@@ -90,6 +110,8 @@ void provide(Routines& routines) {
   Fusions& all = routines.fusions;
   fuse_floats<float>(all);
   fuse_floats<double>(all);
+  fuse_singles<int32_t>(all);
+  fuse_singles<int64_t>(all);
   fuse_extremes<int32_t>(all);
   fuse_extremes<int64_t>(all);
 

@@ -1,9 +1,6 @@
 // Short cuts for float16, on a processor that has instructions to convert it.
 
-#include <algorithm>
-#include <array>
 #include <cstdint>
-#include <cstring>
 
 #include "backend/cpu/routines.hpp"
 #include "backend/cpu/simd/targets.hpp"
@@ -85,30 +82,8 @@ Routine dense(Op op) {
   }
 }
 
-/// For less than a line.
-HWY_INLINE void store_few(const float* from, int count, Half* to) {
-  std::array<Half, halves_in_line> line;
-  for (int i = 0; i < count; i += step) store_halves(hn::LoadU(Tag<float>{}, from + i), &line[i]);
-  if (count > 0) std::memcpy(to, line.data(), count * sizeof(Half));
-}
-
-void write_past_cache(const std::byte* lanes, int count, std::byte* memory) {
-  const auto* from = reinterpret_cast<const float*>(lanes);
-  auto* to = reinterpret_cast<Half*>(memory);
-  const int head = std::min(
-      count, static_cast<int>(-reinterpret_cast<std::uintptr_t>(to) % line_bytes / sizeof(Half)));
-  const int tail = count - (count - head) % halves_in_line;
-  const hn::RebindToUnsigned<HalfTag> bits;
-  for (int at = head; at < tail; at += step) {
-    const auto halves = hn::DemoteTo(HalfTag{}, hn::LoadU(Tag<float>{}, from + at));
-    hn::Stream(hn::BitCast(bits, halves), bits, reinterpret_cast<std::uint16_t*>(to + at));
-  }
-  store_few(from, head, to);
-  store_few(from + tail, count - tail, to + tail);
-}
-
 void provide(Routines& all) {
-  if (is_native_half<Half>) all.halves = {round_to_half, dense, write_past_cache};
+  if (is_native_half<Half>) all.halves = {round_to_half, dense};
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <concepts>
 #include <cstdint>
 #include <cstring>
+#include <type_traits>
 
 #include "backend/cpu/routines.hpp"
 #include "backend/cpu/simd/targets.hpp"
@@ -18,8 +19,10 @@
 #include <hwy/cache_control.h>
 #include <hwy/highway.h>
 
+#include "backend/cpu/simd/lanewise-inl.hpp"
 #include "backend/cpu/simd/turning-inl.hpp"
 #include "backend/cpu/simd/vectors-inl.hpp"
+#include "backend/cpu/simd/writers-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace headroom::backend::cpu::HWY_NAMESPACE {
@@ -289,13 +292,19 @@ void zip(const Register* elements, int count, std::byte* memory) {
 Transfers transfers(Dtype type) {
   return with_stored_type(type, []<class T>(T) -> Transfers {
     using Bits = hwy::UnsignedFromSize<sizeof(T)>;
-    if constexpr (sizeof(T) < 4) {
-      return {gather<T>,         scatter<T>, turn<Bits>, turn_few<Bits>,
-              gather_pattern<T>, nullptr,    nullptr};
-    } else {
-      return {gather<Bits>,         scatter<Bits>, turn<Bits>, turn_few<Bits>,
-              gather_pattern<Bits>, unzip<Bits>,   zip<Bits>};
+    // Elements as wide as their lanes are only moved.
+    using Stored = std::conditional_t<(sizeof(T) < 4), T, Bits>;
+    Transfers all{.gather = gather<Stored>,
+                  .scatter = scatter<Stored>,
+                  .write = writer<Same, Stored, Lane<Stored>>,
+                  .turn = turn<Bits>,
+                  .turn_few = turn_few<Bits>,
+                  .gather_pattern = gather_pattern<Stored>};
+    if constexpr (sizeof(T) >= 4) {
+      all.unzip = unzip<Bits>;
+      all.zip = zip<Bits>;
     }
+    return all;
   });
 }
 
