@@ -94,6 +94,7 @@ class OperandIo {
   [[nodiscard]] bool bypasses_cache() const { return bypasses_cache_; }
   void stage_in(std::span<const Register> registers) { staging_ = registers; }
   /// Whenever lanes are moved, those this many elements further on are fetched into the cache.
+  /// For an output that is spared it, that should be where a later tile will start.
   void fetch_ahead(std::int64_t elements) {
     ahead_ = static_cast<std::uint32_t>(std::max<std::int64_t>(elements, 0) * item_bytes_);
   }

@@ -107,7 +107,7 @@ class RowWorker final : public Worker {
     std::ranges::copy(body_.inputs(), pass.machine.inputs().begin());
     restart(pass.machine);
     if (batch > longest_fetched_batch) return;
-    const std::int64_t ahead = std::max<std::int64_t>(batch, 2 * tile_lanes);
+    const std::int64_t ahead = ceil_div<std::int64_t>(2 * tile_lanes, batch) * batch;
     const auto later =
         std::span(code_.row_stages).subspan(&pass.stage - code_.row_stages.data() + 1);
     for (Input& input : inputs_) {

@@ -172,7 +172,7 @@ Worker::Share Worker::share_of(std::int64_t group) const {
 void Worker::fetch_rows_ahead(int columns, int depth, Range reduced) {
   // A few rows are as many streams, which go on into the next tile of columns.
   if (reduced.size() <= 8) return;
-  const int rows = std::max(2 * depth, 2 * tile_lanes / columns);
+  const int rows = std::max(2, 2 * tile_lanes / (columns * depth)) * depth;
   for (Input& input : inputs_) input.io.fetch_ahead(rows * input.io.stride(reduced_.last()));
   for (OperandIo& output : outputs_) output.fetch_ahead(rows * output.stride(reduced_.last()));
 }

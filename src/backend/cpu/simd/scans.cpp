@@ -43,9 +43,10 @@ HEADROOM_INLINE_IF_RELEASED Vector<T> last_lane(Vector<T> x) {
 template <class T>
 using Places = Vector<hwy::MakeSigned<T>>;
 
-/// Each lane has its place in a row, and the rows follow on from each other.
-template <class Pair, int FirstLevel = 0, class T = Pair::Lane>
-HEADROOM_INLINE_IF_RELEASED Vector<T> scan_vector(Vector<T> x, Places<T> place) {
+/// Scans each of some vectors, whose lanes have their place in a row. The rows follow on from each
+/// other. A level goes through all the vectors, since one alone would be a chain of waits.
+template <class Pair, int Count, int FirstLevel = 0, class T = Pair::Lane>
+HEADROOM_INLINE_IF_RELEASED void scan_each(Vector<T>* vectors, Places<T> place) {
   const Tag<T> tag;
   using Index = hwy::MakeSigned<T>;
   const Tag<Index> index_tag;
@@ -57,38 +58,43 @@ HEADROOM_INLINE_IF_RELEASED Vector<T> scan_vector(Vector<T> x, Places<T> place) 
     const auto is_upper = hn::TestBit(place, hn::Set(index_tag, half));
     const auto end_of_lower =
         hn::Or(hn::And(place, hn::Set(index_tag, -2 * half)), hn::Set(index_tag, half - 1));
-    const auto source = hn::IfThenElseZero(is_upper, hn::Add(start, end_of_lower));
-    const Vector<T> lower = hn::TableLookupLanes(x, hn::IndicesFromVec(tag, source));
-    x = hn::IfThenElse(hn::RebindMask(tag, is_upper), Pair::pair(lower, x), x);
+    const auto lower =
+        hn::IndicesFromVec(tag, hn::IfThenElseZero(is_upper, hn::Add(start, end_of_lower)));
+    HWY_UNROLL(16)
+    for (int i = 0; i < Count; ++i) {
+      const Vector<T> x = vectors[i];
+      vectors[i] = hn::IfThenElse(hn::RebindMask(tag, is_upper),
+                                  Pair::pair(hn::TableLookupLanes(x, lower), x), x);
+    }
   }
-  return x;
 }
 
-/// The same for one row, where the first levels need only the quick shuffles within 128 bits.
-template <class Pair, class T = Pair::Lane>
-HWY_INLINE Vector<T> scan_whole_vector(Vector<T> x) {
-  const Tag<hwy::MakeSigned<T>> index_tag;
-  const Places<T> place = hn::Iota(index_tag, 0);
-  x = hn::OddEven(Pair::pair(hn::DupEven(x), x), x);
-  if constexpr (sizeof(T) == 4) {
-    const auto is_upper = hn::RebindMask(Tag<T>{}, hn::TestBit(place, hn::Set(index_tag, 2)));
-    x = hn::IfThenElse(is_upper, Pair::pair(hn::Broadcast<1>(x), x), x);
-  }
-  constexpr int levels_done = sizeof(T) == 4 ? 2 : 1;
-  return scan_vector<Pair, levels_done>(x, place);
-}
+template <class T>
+struct LastLane {
+  HWY_INLINE Vector<T> operator()(Vector<T> x) const { return last_lane<T>(x); }
+};
 
+/// Of one row, whose first levels need only the quick shuffles within 128 bits.
 template <class Pair, int Count, class T>
 HWY_INLINE void scan_vectors(const T* from, Vector<T>* vectors) {
-  if constexpr (Count == 1) {
-    *vectors = scan_whole_vector<Pair>(hn::LoadU(Tag<T>{}, from));
-  } else {
-    scan_vectors<Pair, Count / 2>(from, vectors);
-    scan_vectors<Pair, Count / 2>(from + Count / 2 * lanes_of<T>, vectors + Count / 2);
-    const Vector<T> lower = last_lane<T>(vectors[Count / 2 - 1]);
-    HWY_UNROLL(8)
-    for (int i = Count / 2; i < Count; ++i) vectors[i] = Pair::pair(lower, vectors[i]);
+  const Tag<hwy::MakeSigned<T>> index_tag;
+  const Places<T> place = hn::Iota(index_tag, 0);
+  HWY_UNROLL(16)
+  for (int i = 0; i < Count; ++i) {
+    const Vector<T> x = hn::LoadU(Tag<T>{}, from + i * lanes_of<T>);
+    vectors[i] = hn::OddEven(Pair::pair(hn::DupEven(x), x), x);
   }
+  if constexpr (sizeof(T) == 4) {
+    const auto is_upper = hn::RebindMask(Tag<T>{}, hn::TestBit(place, hn::Set(index_tag, 2)));
+    HWY_UNROLL(16)
+    for (int i = 0; i < Count; ++i) {
+      const Vector<T> x = vectors[i];
+      vectors[i] = hn::IfThenElse(is_upper, Pair::pair(hn::Broadcast<1>(x), x), x);
+    }
+  }
+  constexpr int levels_done = sizeof(T) == 4 ? 2 : 1;
+  scan_each<Pair, Count, levels_done>(vectors, place);
+  pair_halves<Pair, Count>(vectors, LastLane<T>{});
 }
 
 /// For rows of which a vector holds at least one.
@@ -103,7 +109,8 @@ HWY_INLINE void scan_tiny_rows(Register lanes, int count, int rows, T* results) 
   Vector<T> next = hn::LoadU(tag, from);
   for (int first = 0; first < rows * count; first += step) {
     prefetch_block(from + first, lanes.ahead);
-    const Vector<T> scanned = scan_vector<Pair>(next, place);
+    Vector<T> scanned = next;
+    scan_each<Pair, 1>(&scanned, place);
     // A load that overlaps an earlier store in its address's low bits would wait for it.
     if (first + step < rows * count) next = hn::LoadU(tag, from + first + step);
     hn::StoreU(scanned, tag, results + first);
@@ -124,19 +131,34 @@ HWY_INLINE void scan_short_rows(Register lanes, int count, int rows, T* results)
   }
 }
 
-template <class Pair, class T>
-HWY_INLINE void scan_row(const T* from, std::uint32_t ahead, int count, Tree tree, T* to) {
-  constexpr int many = stretch / lanes_of<T>;
-  for (int first = 0; first < count; first += stretch) {
+/// Takes a row from `first` toward `end`, in parts of so many lanes.
+template <class Pair, int Lanes, class T>
+HWY_INLINE void scan_row_parts(const T* from, std::uint32_t ahead, int first, int end, Tree tree,
+                               T* to) {
+  constexpr int many = Lanes / lanes_of<T>;
+  T* totals =
+      reinterpret_cast<T*>(tree.totals) + std::countr_zero(unsigned{Lanes / stretch}) * lanes_of<T>;
+  for (; first < end; first += Lanes) {
     Vector<T> vectors[many];  // NOLINT(*-c-arrays)
-    prefetch_stretch(from + first, ahead);
+    for (int at = 0; at < Lanes; at += stretch) prefetch_stretch(from + first + at, ahead);
     scan_vectors<Pair, many>(from + first, vectors);
-    join<Pair, many>(Tag<T>{}, vectors, static_cast<unsigned>(tree.rows_before + first) / stretch,
-                     reinterpret_cast<T*>(tree.totals), lanes_of<T>,
-                     [](Vector<T> last) HWY_ATTR { return last_lane<T>(last); });
+    join<Pair, many>(Tag<T>{}, vectors, static_cast<unsigned>(tree.rows_before + first) / Lanes,
+                     totals, lanes_of<T>, LastLane<T>{});
     HWY_UNROLL(16)
     for (int i = 0; i < many; ++i) hn::StoreU(vectors[i], Tag<T>{}, to + first + i * lanes_of<T>);
   }
+}
+
+/// Larger parts make the same tree, and share its branches.
+template <class Pair, class T>
+HWY_INLINE void scan_row(const T* from, std::uint32_t ahead, int count, Tree tree, T* to) {
+  constexpr int large = scanned_together * lanes_of<T>;
+  int done = 0;
+  if constexpr (large > stretch) {
+    done = count / large * large;
+    scan_row_parts<Pair, large>(from, ahead, 0, done, tree, to);
+  }
+  scan_row_parts<Pair, stretch>(from, ahead, done, count, tree, to);
 }
 
 template <class Pair, class T>

@@ -31,9 +31,9 @@ HWY_INLINE void climb(unsigned number, Add add, Keep keep) {
 /// The levels of the tree among some vectors that follow each other in the scan.
 template <class Pair, int Count, class V, class Total>
 HWY_INLINE void pair_halves(V* part, Total total_of) {
-  HWY_UNROLL(3)
+  HWY_UNROLL(4)
   for (int half = 1; half < Count; half *= 2) {
-    HWY_UNROLL(8)
+    HWY_UNROLL(16)
     for (int i = 0; i < Count; ++i) {
       if ((i & half) != 0) part[i] = Pair::pair(total_of(part[(i & -half) - 1]), part[i]);
     }
