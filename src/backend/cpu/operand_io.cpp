@@ -80,8 +80,9 @@ void OperandIo::allow_overrun(const AxisRange& axes, std::int64_t end) {
 
 template <class Visitor>
 void OperandIo::each_patch(const Rows& rows, Visitor visit) const {
-  if (!is_even(rows)) return rows.each(strides_.data(), visit);
-  visit(rows.offset(strides_.data()), 0, Patch{rows.count(), stride(rows.axes().last())});
+  if (!is_even(rows)) return rows.each(strides_.data(), ahead_, visit);
+  visit(rows.offset(strides_.data()), 0,
+        Patch{.count = rows.count(), .stride = stride(rows.axes().last()), .ahead = ahead_});
 }
 
 Register OperandIo::load(const Rows& rows) const {
@@ -113,7 +114,7 @@ bool OperandIo::has_tiny_patches(const Rows& rows) const {
 }
 
 void OperandIo::list_offsets(const Rows& rows, std::int64_t* offsets) const {
-  rows.each(strides_.data(), [&](std::int64_t offset, int lane, const Patch& patch) {
+  rows.each(strides_.data(), ahead_, [&](std::int64_t offset, int lane, const Patch& patch) {
     routines().count_from(offset, patch, offsets + lane);
   });
 }
@@ -146,7 +147,7 @@ Register OperandIo::load(const Stack& stack) const {
     return staging_.front();
   }
   for (std::int64_t row = 0; row < stack.depth; ++row, lanes += stack.row.count() * lane_bytes_) {
-    stack.row.each(strides_.data(), [&](std::int64_t offset, int lane, const Patch& patch) {
+    stack.row.each(strides_.data(), ahead_, [&](std::int64_t offset, int lane, const Patch& patch) {
       gather(offset + row * stride(stack.axis), patch, lanes + lane * lane_bytes_);
     });
   }
@@ -180,12 +181,11 @@ Patch OperandIo::patch_of(const Stack& stack) const {
           ahead_};
 }
 
-void OperandIo::gather(std::int64_t offset, Patch patch, std::byte* lanes) const {
+void OperandIo::gather(std::int64_t offset, const Patch& patch, std::byte* lanes) const {
   if (!is_in_memory()) {
     return routines().count_from(origin_ + shift_ + offset, patch,
                                  reinterpret_cast<std::int64_t*>(lanes));
   }
-  patch.ahead = ahead_;
   transfers_.gather(address(offset), patch, lanes, patch.count);
 }
 
@@ -225,11 +225,9 @@ void OperandIo::copy_out(const Rows& rows, Register values, std::int64_t element
   });
 }
 
-void OperandIo::scatter(Register lanes, Patch patch, std::int64_t offset) const {
-  if (!bypasses_cache_ || patch.stride != 1 || patch.rows > 1) {
-    patch.ahead = ahead_;
+void OperandIo::scatter(Register lanes, const Patch& patch, std::int64_t offset) const {
+  if (!bypasses_cache_ || patch.stride != 1 || patch.rows > 1)
     return transfers_.scatter(lanes.data, patch, address(offset));
-  }
   constexpr RegisterId only = 0;
   transfers_.write({&lanes, &only}, patch.count, address_past_cache(offset, patch.count));
 }

@@ -54,7 +54,7 @@ class Rows {
 
   /// Calls `visit(offset, first lane, patch)` until all the lanes are covered.
   template <class Visitor>
-  void each(const std::int64_t* strides, Visitor visit) const;
+  void each(const std::int64_t* strides, std::uint32_t ahead, Visitor visit) const;
 
  private:
   AxisRange axes_;
@@ -124,7 +124,7 @@ class OperandIo {
   /// Calls `visit(memory, first lane, patch)` until all the lanes are covered.
   template <class Visitor>
   void each_stored_patch(const Rows& rows, Visitor visit) const {
-    rows.each(strides_.data(), [&](std::int64_t offset, int lane, const Patch& patch) {
+    rows.each(strides_.data(), ahead_, [&](std::int64_t offset, int lane, const Patch& patch) {
       visit(address(offset), lane, patch);
     });
   }
@@ -159,8 +159,8 @@ class OperandIo {
   /// May overwrite a block after them.
   void list_offsets(const Rows& rows, std::int64_t* offsets) const;
   void gather_by_pattern(const Rows& rows) const;
-  void gather(std::int64_t offset, Patch patch, std::byte* lanes) const;
-  void scatter(Register lanes, Patch patch, std::int64_t offset) const;
+  void gather(std::int64_t offset, const Patch& patch, std::byte* lanes) const;
+  void scatter(Register lanes, const Patch& patch, std::int64_t offset) const;
   /// For a `Writer`, whose lines at either end may have to be fetched after all.
   [[nodiscard]] std::byte* address_past_cache(std::int64_t offset, int count) const;
   [[nodiscard]] std::byte* address(std::int64_t offset) const;
@@ -191,11 +191,11 @@ struct Input {
 };
 
 template <class Visitor>
-void Rows::each(const std::int64_t* strides, Visitor visit) const {
+void Rows::each(const std::int64_t* strides, std::uint32_t ahead, Visitor visit) const {
   std::int64_t at = offset(strides);
   strides += axes_.first;
   const std::size_t last = axes_.extents.size() - 1;
-  visit(at, 0, Patch{first_row_, strides[last]});
+  visit(at, 0, Patch{.count = first_row_, .stride = strides[last], .ahead = ahead});
 
   const auto extent = [&](std::size_t axis) {
     return static_cast<std::int64_t>(axes_.extents[axis]);
@@ -212,8 +212,14 @@ void Rows::each(const std::int64_t* strides, Visitor visit) const {
     const auto length = static_cast<int>(std::min<std::int64_t>(extent(last), count_ - lane));
     const auto rows = static_cast<int>(
         std::min<std::int64_t>((count_ - lane) / length, extent(last - 1) - coordinate[last - 1]));
-    visit(at, lane, Patch{length, strides[last], rows, strides[last - 1]});
+    const Patch patch{length, strides[last], rows, strides[last - 1], ahead};
+    visit(at, lane, patch);
     lane += rows * length;
+    // Whole planes follow each other evenly.
+    for (; last > 1 && rows == extent(last - 1) && lane + rows * length <= count_ &&
+           coordinate[last - 2] + 1 < extent(last - 2);
+         lane += rows * length, ++coordinate[last - 2])
+      visit(at += strides[last - 2], lane, patch);
     coordinate[last - 1] += rows - 1;
     at += (rows - 1) * strides[last - 1];
   }
