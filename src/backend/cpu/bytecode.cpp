@@ -8,6 +8,7 @@
 #include "backend/cpu/memory_routines.hpp"
 #include "backend/cpu/routines.hpp"
 #include "backend/cpu/selection.hpp"
+#include "backend/cpu/transfers.hpp"
 #include "ir/uniformity.hpp"
 
 namespace headroom::backend::cpu {
@@ -39,8 +40,8 @@ class Assembler {
     share_registers();
     place_inputs();
     for (ValueId at = 0; at < code_.size(); ++at) translate(at);
-    find_writers();
     fill_outputs();
+    if (result_.outputs.size() == 1) result_.writers = writers_of_last_step();
     return std::move(result_);
   }
 
@@ -60,13 +61,17 @@ class Assembler {
     bool is_jump;
   };
 
-  void find_writers() {
-    if (function_.outputs.size() != 1 || result_.steps.empty()) return;
+  [[nodiscard]] Writers writers_of_last_step() const {
     const ValueId output = values_[function_.outputs.front()].owner;
+    if (values_[output].home != output_register(0)) {  // It is a copy.
+      const Dtype type = widened(result_.outputs.front());
+      return {routines().transfers(type).write,
+              type == float32 ? routines().transfers(float16).write : nullptr};
+    }
     const Step& last = result_.steps.back();
-    if (last.action == Action::compute && last.routine == selections_[output].routine &&
-        last.registers.at(code_[output].arity) == output_register(0))
-      result_.writers = selections_[output].writers;
+    const bool gives_it = last.routine == selections_[output].routine &&
+                          last.registers.at(code_[output].arity) == output_register(0);
+    return gives_it ? selections_[output].writers : Writers{};
   }
 
   /// Those that no step has written.

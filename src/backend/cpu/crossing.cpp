@@ -92,14 +92,14 @@ void Crossing::shape_panels() {
   is_flat_ = width_ <= longest_short_row;
   // Memory gives long runs sooner, but a map that stays in the cache needs more panels.
   const bool is_large = axes_.elements_from(0) > 1 << 22;
-  const std::int64_t run = (!is_large || is_flat_ ? 256 : item < 4 ? 512 : 1024) / item;
+  const std::int64_t run = (!is_large || is_flat_ ? 256 : item < 4 ? 512 : 2048) / item;
   const std::int64_t rows =
       std::max(ceil_div(run, layers_), is_flat_ ? 2 * in_lane * tile_lanes / width_ : 1);
   rows_ = even_part(height, rows, layers_ > 1 && !is_flat_ ? 1 : line);
   // Narrow elements go several to a lane, so a wider panel fills tiles, if the cache has room.
-  const std::int64_t tiles_across = std::clamp<std::int64_t>(
-      most_panel_bytes / (rows_ * layers_ * item * tile_lanes), 1, in_lane);
-  columns_ = even_part(width_, tiles_across * tile_lanes, line);
+  const std::int64_t most_columns = std::clamp<std::int64_t>(
+      most_panel_bytes / (rows_ * layers_ * item), longest_short_row, in_lane * tile_lanes);
+  columns_ = even_part(width_, most_columns, line);
   // There is room for what a short row spills. An odd number of lines keeps rows out of each
   // other's cache sets.
   const auto padded = [&](std::int64_t length) {

@@ -77,13 +77,13 @@ HWY_INLINE void interleave(const Stored* from, std::int64_t stride, int count, T
   hn::StoreInterleaved4(a, b, c, load_lanes(tag, from + 3 * stride), tag, to);
 }
 
-/// A line of each of a vector's columns. So many columns of bytes could evict each other between
-/// one turn and the next, so those are copied first.
+/// A line of each of a vector's columns. Narrow ones are so many that they could evict each other
+/// between one turn and the next, so those are copied first.
 template <class Stored, class T, class Offsets>
 HWY_INLINE void turn_lines(const Stored* from, Offsets columns, T* to, Offsets places) {
   constexpr int line = line_bytes / sizeof(Stored);
   constexpr int side = side_of<T>;
-  if constexpr (sizeof(T) == 1) {
+  if constexpr (sizeof(T) <= 2) {
     static constexpr auto in_copy = [] {
       std::array<std::int64_t, side> offsets{};
       for (int i = 0; i < side; ++i) offsets[i] = i * line;
@@ -116,8 +116,13 @@ HWY_INLINE void turn_all(const Stored* from, Offsets offsets, int count, T* to, 
   for (int column = 0; column < count; column += side) {
     const int left = std::min(column, count - width);
     const Offsets columns = offsets + left;
-    for (int row = 0; row < in_lines; row += line) {
-      for (int i = 0; i < side; ++i) prefetch(from + columns[i] + row, ahead);
+    for (int row = 0, fetched_column = 0, fetched_row = 0; row < in_lines; row += line) {
+      // Memory gives lines sooner in its own order, one column after another.
+      for (int i = 0; i < side; ++i) {
+        prefetch(from + columns[fetched_column] + fetched_row, ahead);
+        fetched_row = fetched_row + line < in_lines ? fetched_row + line : 0;
+        fetched_column += fetched_row == 0 ? 1 : 0;
+      }
       turn_lines(from + row, columns, to + left, places + row);
     }
     for (int row = in_lines; row < rows; row += turned_rows<T>) {
