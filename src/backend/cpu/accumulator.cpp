@@ -1,10 +1,12 @@
 #include "backend/cpu/accumulator.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 
 #include "backend/cpu/expression.hpp"
 #include "backend/cpu/selection.hpp"
+#include "ir/simplify.hpp"
 
 namespace headroom::backend::cpu {
 namespace {
@@ -33,6 +35,26 @@ std::optional<Pairing> pairing_of(const ir::Reduction& reduction) {
   });
 }
 
+ir::Function result_of_one(const ir::Reduction& reduction, bool starts_by_pairing) {
+  ir::Function lone;
+  std::vector<ir::ValueId> values;
+  for (const Dtype type : reduction.accumulate.inputs) {
+    const std::size_t i = values.size();
+    values.push_back(i < reduction.identity.size()
+                         ? lone.append(ir::Op::constant, type, {}, reduction.identity[i])
+                         : lone.add_input(type));
+  }
+  if (starts_by_pairing) {
+    values.front() =
+        lone.call(reduction.pair.value(), std::array{values.front(), values.back()}).front();
+    values.pop_back();
+  } else {
+    values = lone.call(reduction.accumulate, values);
+  }
+  lone.outputs = lone.call(reduction.finish, values);
+  return simplify(lone);
+}
+
 }  // namespace
 
 ReductionCode::ReductionCode(const ir::Reduction& reduction)
@@ -40,13 +62,17 @@ ReductionCode::ReductionCode(const ir::Reduction& reduction)
       accumulate(assemble(reduction.accumulate)),
       combine(assemble(reduction.combine)),
       finish(assemble(reduction.finish)) {
-  if (!reduction.pair) return;
-  pair = assemble(*reduction.pair);
-  pairing = pairing_of(reduction);
-  if (!pairing) return;
-  folds = routines().folds(*pairing, pair->inputs.front());
-  if (reduction.element_count() == 2)
-    searches = routines().searches(*pairing, pair->inputs.front());
+  if (reduction.pair) {
+    pair = assemble(*reduction.pair);
+    pairing = pairing_of(reduction);
+  }
+  if (pairing) {
+    const Dtype type = reduction.pair->inputs.front();
+    folds = routines().folds(*pairing, type);
+    if (reduction.element_count() == 2) searches = routines().searches(*pairing, type);
+    skips_first_step = accumulate.inputs.front() == type;
+  }
+  finish_lone = assemble(result_of_one(reduction, skips_first_step && !searches));
 }
 
 Accumulator::Accumulator(const ReductionCode& code, Workspace& workspace)
@@ -54,6 +80,7 @@ Accumulator::Accumulator(const ReductionCode& code, Workspace& workspace)
       accumulate_(code.accumulate, workspace),
       combine_(code.combine, workspace),
       finish_(code.finish, workspace),
+      finish_lone_(code.finish_lone, workspace),
       state_(workspace.tiles(code.identity.size())),
       updated_(workspace.tiles(state_.size())),
       upper_half_(state_.size()),
@@ -113,10 +140,8 @@ void Accumulator::flush() {
   waiting_ = 0;
 }
 
-// A state of one element has lost nothing, so it needs no careful step.
 void Accumulator::take(Tile& elements) {
-  if (!is_empty_ || !code_.folds || code_.accumulate.inputs.front() != code_.pair->inputs.front())
-    return update(accumulate_, elements, width_);
+  if (!is_empty_ || !code_.skips_first_step) return update(accumulate_, elements, width_);
   is_empty_ = false;
   if (code_.searches) return state_.swap(elements);
   // Pairing with the identity makes a sum of negative zeros positive, as that step does.
@@ -148,6 +173,10 @@ void Accumulator::combine_lanes(int count) {
 void Accumulator::finish(int count, std::span<const Register> results) {
   flush();
   run(finish_, state_, {}, results, count);
+}
+
+void Accumulator::finish_lone(int count, std::span<const Register> results) {
+  run(finish_lone_, next_, {}, results, count);
 }
 
 }  // namespace headroom::backend::cpu

@@ -23,9 +23,13 @@ struct ReductionCode {
   std::optional<Folds> folds;
   /// If an element is also a position, which goes with the first value to win.
   std::optional<Searches> searches;
+  /// A state of one element has lost nothing, so it needs no careful step if it has that type.
+  bool skips_first_step = false;
   Bytecode accumulate;
   Bytecode combine;
   Bytecode finish;
+  /// element -> result, if there is no other.
+  Bytecode finish_lone;
 };
 
 /// Folds tiles of elements into a tile of states, lane by lane.
@@ -48,6 +52,8 @@ class Accumulator {
   /// Combines all the lanes into the first `count`: each with those a multiple of that further on.
   void combine_lanes(int count);
   void finish(int count, std::span<const Register> results);
+  /// A short cut for `reset`, `add_paired` and `finish`.
+  void finish_lone(int count, std::span<const Register> results);
 
  private:
   using Tile = std::vector<Register>;
@@ -65,6 +71,7 @@ class Accumulator {
   Machine accumulate_;
   Machine combine_;
   Machine finish_;
+  Machine finish_lone_;
   Tile state_;
   Tile updated_;
   Tile upper_half_;

@@ -38,6 +38,7 @@ class RowWorker final : public Worker {
       if (!stage.reduction) return;
       accumulator.emplace(*stage.reduction, workspace);
       folder.emplace(*stage.reduction, *accumulator, workspace);
+      transfers = routines().transfers(stage.code.inputs[stage.fold]);
     }
 
     const RowStage& stage;
@@ -46,6 +47,8 @@ class RowWorker final : public Worker {
     std::vector<Register> results;
     std::optional<Accumulator> accumulator;
     std::optional<Folder> folder;
+    /// For the reduction's result.
+    Transfers transfers{};
   };
 
   /// A large output is written just once, straight to memory, if a batch can be parked elsewhere.
@@ -159,32 +162,37 @@ class RowWorker final : public Worker {
 
   void fold_short_rows(Pass& pass, const Rows& tile, int length) {
     const int rows = tile.count() / length;
-    pass.accumulator->reset(rows);
     pass.folder->fold_rows(compute_tile(pass, tile), positions(pass), length, rows, 0);
-    pass.accumulator->add_paired();
-    finish(pass, rows, length);
+    pass.accumulator->finish_lone(rows, {&result_, 1});
+    spread_results(pass, rows, length);
   }
 
   void fold_long_row(Pass& pass, Range row) {
-    pass.accumulator->reset(1);
-    for (std::int64_t at = row.begin; at < row.end; at += Folder::chunk_lanes) {
-      each_tile(all_, {at, std::min(at + Folder::chunk_lanes, row.end)}, tile_lanes,
-                [&](const Rows& tile, std::int64_t) {
-                  pass.folder->add(compute_tile(pass, tile), positions(pass), tile.count());
-                });
-      pass.folder->end_chunk(0);
-      pass.accumulator->add_paired();
+    if (row.size() <= Folder::chunk_lanes) {
+      fold_chunk(pass, row);
+      pass.accumulator->finish_lone(1, {&result_, 1});
+    } else {
+      pass.accumulator->reset(1);
+      for (std::int64_t at = row.begin; at < row.end; at += Folder::chunk_lanes) {
+        fold_chunk(pass, {at, std::min(at + Folder::chunk_lanes, row.end)});
+        pass.accumulator->add_paired();
+      }
+      pass.accumulator->finish(1, {&result_, 1});
     }
-    finish(pass, 1, block_lanes);
+    spread_results(pass, 1, block_lanes);
+  }
+
+  void fold_chunk(Pass& pass, Range chunk) {
+    each_tile(all_, chunk, tile_lanes, [&](const Rows& tile, std::int64_t) {
+      pass.folder->add(compute_tile(pass, tile), positions(pass), tile.count());
+    });
+    pass.folder->end_chunk(0);
   }
 
   /// Gives each row's result to that many lanes of the stages to come.
-  void finish(Pass& pass, int rows, int lanes) {
-    pass.accumulator->finish(rows, {&result_, 1});
-    const std::size_t fold = pass.stage.fold;
-    routines()
-        .transfers(code_.inputs[fold].type)
-        .gather(result_.data, {lanes, 0, rows, 1}, body_.inputs()[fold].data, lanes);
+  void spread_results(const Pass& pass, int rows, int lanes) {
+    pass.transfers.gather(result_.data, {lanes, 0, rows, 1}, body_.inputs()[pass.stage.fold].data,
+                          lanes);
   }
 
   bool has_short_rows_;

@@ -38,18 +38,25 @@ constexpr bool overflows_early(ir::Op op) {
 template <ir::Op Op, class T, int Arity>
 void from_sleef(Operands operands, const Active& active) {
   static const sleef::Function compute = find_in_sleef(Op, dtype_of<T>);
+  const Register left = operands[0];
+  const Register right = operands[Arity - 1];
   for (const auto [begin, end] : active.blocks) {
     for (std::uint32_t first = begin; first < end; first += block_lanes) {
-      const T* a = operands[0].block<T>(first);
-      const T* b = operands[Arity - 1].block<T>(first);
-      prefetch(a, operands[0].ahead);
-      std::array<T, block_lanes> result;  // The result's register may be an operand's.
-      compute(a, b, result.data(), sizeof result);
-      for (std::size_t i = 0; overflows_early(Op) && i < block_lanes; ++i) {
-        if (!std::isfinite(result[i]))
-          result[i] = static_cast<T>(ir::evaluate_transcendental(Op, a[i], b[i]));
+      const T* a = left.block<T>(first);
+      const T* b = right.block<T>(first);
+      T* to = operands[Arity].block<T>(first);
+      prefetch_block(a, left.ahead);
+      if constexpr (overflows_early(Op)) {
+        std::array<T, block_lanes> result;  // The result's register may be an operand's.
+        compute(a, b, result.data(), sizeof result);
+        for (std::size_t i = 0; i < block_lanes; ++i) {
+          if (!std::isfinite(result[i]))
+            result[i] = static_cast<T>(ir::evaluate_transcendental(Op, a[i], b[i]));
+        }
+        std::memcpy(to, result.data(), sizeof result);
+      } else {
+        compute(a, b, to, sizeof(T) * block_lanes);
       }
-      std::memcpy(operands[Arity].block<T>(first), result.data(), sizeof result);
     }
   }
 }

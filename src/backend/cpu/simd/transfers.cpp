@@ -79,9 +79,9 @@ HWY_INLINE void gather_row(const Stored* from, std::int64_t stride, int count, s
 /// For each length of row below a block, the row that each lane is in.
 template <class Index>
 inline constexpr auto rows_of_lanes = [] {
-  std::array<std::array<Index, block_lanes * 8>, block_lanes> all{};
+  std::array<std::array<Index, block_lanes * block_lanes>, block_lanes> all{};
   for (int length = 1; length < block_lanes; ++length) {
-    for (int lane = 0; lane < length * 8; ++lane) all[length][lane] = lane / length;
+    for (int lane = 0; lane < length * block_lanes; ++lane) all[length][lane] = lane / length;
   }
   return all;
 }();
@@ -89,16 +89,16 @@ inline constexpr auto rows_of_lanes = [] {
 /// For neighbours that each fill a short row. Returns how many it has done.
 template <class Stored, class T>
 HWY_INLINE int repeat_by_shuffles(const Stored* from, int count, int rows, T* to) {
-  constexpr int side = side_of<T>;
+  constexpr int step = lanes_of<T>;
   using Index = hwy::MakeSigned<T>;
-  const SquareTag<T> tag;
-  const int whole = rows / side * side;
+  const Tag<T> tag;
+  const int whole = rows / step * step;
   for (int part = 0; part < count; ++part) {
-    const auto indices = hn::IndicesFromVec(
-        tag, hn::LoadU(SquareTag<Index>{}, &rows_of_lanes<Index>[count][part * side]));
-    for (int row = 0; row < whole; row += side)
+    const auto indices =
+        hn::IndicesFromVec(tag, hn::LoadU(Tag<Index>{}, &rows_of_lanes<Index>[count][part * step]));
+    for (int row = 0; row < whole; row += step)
       hn::StoreU(hn::TableLookupLanes(load_lanes(tag, from + row), indices), tag,
-                 to + row * count + part * side);
+                 to + row * count + part * step);
   }
   return whole;
 }
