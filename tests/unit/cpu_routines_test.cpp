@@ -3,6 +3,7 @@
 #include <bit>
 #include <cmath>
 #include <cstdint>
+#include <functional>
 #include <limits>
 #include <random>
 #include <span>
@@ -27,32 +28,45 @@ void run(Routine routine, const std::vector<Register>& registers) {
   routine({registers.data(), in_order.data()}, {.blocks = {~std::uint64_t{0}}});
 }
 
-/// The greatest error in last places, over floats of every sign and size.
-double worst_error(Op op, long double (*exact)(long double)) {
+template <class T>
+bool is_same(T a, T b) {
+  return to_word(a) == to_word(b) || (std::isnan(a) && std::isnan(b));
+}
+
+/// The greatest error in last places, over some edges and many results of `next()`.
+template <class T>
+double worst_error(Op op, long double (*exact)(long double), auto next) {
   Workspace workspace;
   const std::vector<Register> registers = workspace.tiles(2);
-  const std::span x(registers[0].block<float>(0), tile_lanes);
-  const float* y = registers[1].block<float>(0);
-  constexpr float infinity = std::numeric_limits<float>::infinity();
-  constexpr std::array edges{0.0F,     -0.0F,     1.0F,      -1.0F,
-                             infinity, -infinity, 0x1p-149F, 0x1.fffffep127F};
+  const std::span x(registers[0].block<T>(0), tile_lanes);
+  const T* y = registers[1].block<T>(0);
+  using Limits = std::numeric_limits<T>;
+  constexpr T infinity = Limits::infinity();
+  constexpr std::array edges{
+      T{0}, -T{0}, T{1}, T{-1}, infinity, -infinity, Limits::denorm_min(), Limits::max()};
   double worst = 0;
-  for (std::uint32_t tile = 0, bits = 0; tile < 256; ++tile) {
-    for (float& lane : x) lane = std::bit_cast<float>(bits += 0x9e37'79b9U);
+  for (int tile = 0; tile < 256; ++tile) {
+    std::ranges::generate(x, std::ref(next));
     std::ranges::copy(edges, x.begin());
-    run(routines().approximate(op, float32), registers);
+    run(routines().approximate(op, dtype_of<T>), registers);
     for (std::size_t lane = 0; lane < x.size(); ++lane) {
       const long double wanted = exact(x[lane]);
-      const auto rounded = static_cast<float>(wanted);
-      if (std::isnan(rounded) && std::isnan(y[lane])) continue;
-      if (std::bit_cast<std::uint32_t>(rounded) == std::bit_cast<std::uint32_t>(y[lane])) continue;
+      const auto rounded = static_cast<T>(wanted);
+      if (is_same(rounded, y[lane])) continue;
       if (!std::isfinite(y[lane] - rounded) || std::signbit(y[lane]) != std::signbit(rounded))
         return infinity;
-      const long double place = std::ldexp(1.0L, std::max(std::ilogb(wanted), -126) - 23);
+      const long double place =
+          std::ldexp(1.0L, std::max(std::ilogb(wanted) + 1, Limits::min_exponent) - Limits::digits);
       worst = std::max(worst, static_cast<double>(std::abs(y[lane] - wanted) / place));
     }
   }
   return worst;
+}
+
+/// Over floats of every sign and size.
+double worst_error(Op op, long double (*exact)(long double)) {
+  return worst_error<float>(
+      op, exact, [bits = 0U]() mutable { return std::bit_cast<float>(bits += 0x9e37'79b9U); });
 }
 
 TEST(CpuRoutines, PolynomialsAreGoodToTheLastPlace) {
@@ -61,6 +75,16 @@ TEST(CpuRoutines, PolynomialsAreGoodToTheLastPlace) {
   EXPECT_LE(worst_error(Op::log1p, log1pl), 1);
   // Without a fused multiply-add it is SLEEF's, which reaches 1.8.
   EXPECT_LE(worst_error(Op::erf, erfl), 2);
+}
+
+TEST(CpuRoutines, AWideExponentialIsGoodToTheLastPlace) {
+  std::mt19937_64 random(1);  // NOLINT(cert-msc*)
+  EXPECT_LE(worst_error<double>(Op::exp, expl, [&] { return std::bit_cast<double>(random()); }), 1);
+  // Near 1, over all that is moderate, where it overflows, and through the subnormal results.
+  for (const auto& [low, high] : {std::pair{-1, 1}, {-707, 707}, {705, 711}, {-747, -705}}) {
+    std::uniform_real_distribution<double> within(low, high);
+    EXPECT_LE(worst_error<double>(Op::exp, expl, [&] { return within(random); }), 1) << low;
+  }
 }
 
 /// Computes a fusion's terms one instruction at a time.
@@ -106,11 +130,6 @@ class Unfused {
   const std::vector<Register>& operands_;
   Workspace workspace_;
 };
-
-template <class T>
-bool is_same(T a, T b) {
-  return to_word(a) == to_word(b) || (std::isnan(a) && std::isnan(b));
-}
 
 /// Integers are small enough to shift by. Floats have ties, and a few NaNs.
 void fill_at_random(Register lanes, Dtype type, std::mt19937& random) {

@@ -10,6 +10,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <type_traits>
 
 #include <hwy/highway.h>
 
@@ -17,9 +18,6 @@
 
 HWY_BEFORE_NAMESPACE();
 namespace headroom::backend::cpu::HWY_NAMESPACE {
-
-using FloatTag = Tag<float>;
-using IntTag = hn::RebindToSigned<FloatTag>;
 
 template <class Part, int Size>
 struct Bundle {
@@ -30,7 +28,9 @@ struct Bundle {
 };
 
 template <int Size>
-using Floats = Bundle<hn::Vec<FloatTag>, Size>;
+using Floats = Bundle<Vector<float>, Size>;
+template <int Size>
+using Doubles = Bundle<Vector<double>, Size>;
 
 template <class T>
 inline constexpr int size_of = 0;
@@ -42,28 +42,35 @@ template <class Part, int Size>
 HWY_INLINE Part part(const Bundle<Part, Size>& x, int i) {
   return x.parts[i];
 }
-HWY_INLINE auto part(float x, int /*i*/) { return hn::Set(FloatTag{}, x); }
-HWY_INLINE auto part(std::int32_t x, int /*i*/) { return hn::Set(IntTag{}, x); }
+template <class T>
+  requires std::is_arithmetic_v<T>
+HWY_INLINE auto part(T x, int /*i*/) {
+  return hn::Set(Tag<T>{}, x);
+}
 
-template <class Vector>
-HWY_INLINE auto to_bits(Vector x) {
-  return hn::BitCast(IntTag{}, x);
+template <class V>
+HWY_INLINE auto to_bits(V x) {
+  return hn::BitCast(hn::RebindToSigned<hn::DFromV<V>>{}, x);
 }
-template <class Vector>
-HWY_INLINE auto to_floats(Vector x) {
-  return hn::BitCast(FloatTag{}, x);
+template <class V>
+HWY_INLINE auto to_floats(V x) {
+  return hn::BitCast(hn::RebindToFloat<hn::DFromV<V>>{}, x);
 }
-template <class Vector>
-HWY_INLINE auto converted(Vector x) {
-  return hn::ConvertTo(FloatTag{}, x);
+template <class V>
+HWY_INLINE auto converted(V x) {
+  return hn::ConvertTo(Tag<float>{}, x);
 }
-template <class Vector>
-HWY_INLINE auto converted_unsigned(Vector x) {
-  return converted(hn::BitCast(hn::RebindToUnsigned<FloatTag>{}, x));
+template <class V>
+HWY_INLINE auto converted_unsigned(V x) {
+  return converted(hn::BitCast(Tag<std::uint32_t>{}, x));
 }
-template <class Condition, class Vector>
-HWY_INLINE auto chosen(Condition condition, Vector a, Vector b) {
-  return hn::IfThenElse(hn::RebindMask(hn::DFromV<Vector>{}, condition), a, b);
+template <class V>
+HWY_INLINE auto shifted_past_fraction(V x) {
+  return hn::ShiftLeft<hwy::MantissaBits<hwy::MakeFloat<hn::TFromV<V>>>()>(x);
+}
+template <class Condition, class V>
+HWY_INLINE auto chosen(Condition condition, V a, V b) {
+  return hn::IfThenElse(hn::RebindMask(hn::DFromV<V>{}, condition), a, b);
 }
 
 #define HEADROOM_LIFT(name, on_vectors)                                          \
@@ -102,58 +109,58 @@ HEADROOM_LIFT(from_bits, to_floats)
 HEADROOM_LIFT(from_integer, converted)
 HEADROOM_LIFT(from_unsigned, converted_unsigned)
 HEADROOM_LIFT(halved, hn::ShiftRight<1>)
-HEADROOM_LIFT(to_exponent, hn::ShiftLeft<23>)
+HEADROOM_LIFT(to_exponent, shifted_past_fraction)
 #undef HEADROOM_LIFT
 #undef HEADROOM_LIFT_OPERATOR
 
-template <class Part, int Size>
+template <class T, class Part, int Size>
 HWY_INLINE bool in_all_lanes(const Bundle<Part, Size>& holds) {
   Part all = holds.parts[0];
   HWY_UNROLL(4)
   for (int i = 1; i < Size; ++i) all = hn::And(all, holds.parts[i]);
-  return hn::AllTrue(FloatTag{}, all);
+  return hn::AllTrue(Tag<T>{}, all);
 }
 
-inline constexpr std::uint32_t vector_lanes = lanes_of<float>;
-
-template <int Size>
-HWY_INLINE Floats<Size> load(Register from, std::uint32_t first) {
-  Floats<Size> x;
+template <class T, int Size>
+HWY_INLINE Bundle<Vector<T>, Size> load(Register from, std::uint32_t first) {
+  Bundle<Vector<T>, Size> x;
   HWY_UNROLL(4)
   for (int i = 0; i < Size; ++i) {
-    const float* lanes = from.block<float>(first + i * vector_lanes);
-    if (i * vector_lanes % block_lanes == 0 && from.ahead != 0) prefetch(lanes, from.ahead);
-    x.parts[i] = hn::LoadU(FloatTag{}, lanes);
+    const T* lanes = from.block<T>(first + i * lanes_of<T>);
+    if (i * sizeof(Vector<T>) % line_bytes == 0 && from.ahead != 0) prefetch(lanes, from.ahead);
+    x.parts[i] = hn::LoadU(Tag<T>{}, lanes);
   }
   return x;
 }
 
-template <int Size>
-HWY_INLINE void store(const Floats<Size>& x, Register to, std::uint32_t first) {
+template <class T, int Size>
+HWY_INLINE void store(const Bundle<Vector<T>, Size>& x, Register to, std::uint32_t first) {
   HWY_UNROLL(4)
   for (int i = 0; i < Size; ++i) {
-    float* lanes = to.block<float>(0) + first + i * vector_lanes;
-    if (i * vector_lanes % block_lanes == 0 && to.ahead != 0) prefetch(lanes, to.ahead);
-    hn::StoreU(x.parts[i], FloatTag{}, lanes);
+    T* lanes = to.block<T>(0) + first + i * lanes_of<T>;
+    if (i * sizeof(Vector<T>) % line_bytes == 0 && to.ahead != 0) prefetch(lanes, to.ahead);
+    hn::StoreU(x.parts[i], Tag<T>{}, lanes);
   }
 }
 
-template <class F, class... In>
+template <class F, class T, class... In>
 HWY_INLINE void compute_bundles(Blocks blocks, Register to, In... from) {
   constexpr int many = 4;
-  constexpr int few = block_lanes / vector_lanes;
+  constexpr int few = block_lanes / lanes_of<T>;
   for (auto [first, end] : blocks) {
-    for (; first + many * vector_lanes <= end; first += many * vector_lanes)
-      store(F{}(load<many>(from, first)...), to, first);
-    for (; few < many && first < end; first += block_lanes)
-      store(F{}(load<few>(from, first)...), to, first);
+    for (; first + many * lanes_of<T> <= end; first += many * lanes_of<T>)
+      store<T>(F{}(load<T, many>(from, first)...), to, first);
+    if constexpr (few < many) {
+      for (; first < end; first += block_lanes)
+        store<T>(F{}(load<T, few>(from, first)...), to, first);
+    }
   }
 }
 
-/// The routine for a function of bundles, with these operands. All take and give 32 bits.
-template <class F, std::size_t... I>
+/// The routine for a function of bundles, with these operands. All take and give lanes like `T`.
+template <class F, class T, std::size_t... I>
 void bundled(Operands operands, const Active& active) {
-  compute_bundles<F>(active.blocks, operands[sizeof...(I)], operands[I]...);
+  compute_bundles<F, T>(active.blocks, operands[sizeof...(I)], operands[I]...);
 }
 
 }  // namespace headroom::backend::cpu::HWY_NAMESPACE

@@ -22,20 +22,21 @@ namespace {
 using ir::Op;
 
 Routine approximate(Op op, Dtype type) {
-  if (op == Op::normal_radius) return bundled<NormalRadius, 0>;
-  if (op == Op::turn_sine) return bundled<TurnSine, 0>;
+  if (op == Op::normal_radius) return bundled<NormalRadius, float, 0>;
+  if (op == Op::turn_sine) return bundled<TurnSine, float, 0>;
   if (type == float32 && HWY_NATIVE_FMA) {
-    if (op == Op::exp) return bundled<Exp, 0>;
-    if (op == Op::log) return bundled<Log, 0>;
-    if (op == Op::log1p) return bundled<Log1p, 0>;
-    if (op == Op::erf) return bundled<Erf, 0>;
+    if (op == Op::exp) return bundled<Exp, float, 0>;
+    if (op == Op::log) return bundled<Log, float, 0>;
+    if (op == Op::log1p) return bundled<Log1p, float, 0>;
+    if (op == Op::erf) return bundled<Erf, float, 0>;
   }
+  if (type == float64 && HWY_NATIVE_FMA && op == Op::exp) return bundled<Exp, double, 0>;
   return transcendental(op, type);
 }
 
 struct ExpOfDifference {
-  template <int N>
-  HWY_INLINE Floats<N> operator()(const Floats<N>& a, const Floats<N>& b) const {
+  template <class Reals>
+  HWY_INLINE Reals operator()(const Reals& a, const Reals& b) const {
     return Exp{}(a - b);
   }
 };
@@ -57,13 +58,15 @@ void provide(Routines& all) {
   using std::uint32_t;
   all.approximate = approximate;
   all.fusions.push_back({terms_of<Do<Op::multiply, A, Do<Op::turn_sine, B>>, float, uint32_t>(),
-                         bundled<ScaledSine, 0, 1>});
+                         bundled<ScaledSine, float, 0, 1>});
   all.fusions.push_back({terms_of<Do<Op::multiply, A, Do<Op::turn_sine, Do<Op::add, B, C>>>, float,
                                   uint32_t, uint32_t>(),
-                         bundled<ScaledSine, 0, 1, 2>});
+                         bundled<ScaledSine, float, 0, 1, 2>});
   if (HWY_NATIVE_FMA) {
     all.fusions.push_back({terms_of<Do<Op::exp, Do<Op::subtract, A, B>>, float, float>(),
-                           bundled<ExpOfDifference, 0, 1>});
+                           bundled<ExpOfDifference, float, 0, 1>});
+    all.fusions.push_back({terms_of<Do<Op::exp, Do<Op::subtract, A, B>>, double, double>(),
+                           bundled<ExpOfDifference, double, 0, 1>});
   }
 }
 

@@ -1,4 +1,4 @@
-// The float32 functions that are too hot for a call to SLEEF on each vector. Their error bounds
+// The functions that are too hot for a call to SLEEF on each vector. Their error bounds
 // hold where there is a fused multiply-add.
 
 #if defined(HEADROOM_POLYNOMIALS_INL) == defined(HWY_TARGET_TOGGLE)
@@ -9,6 +9,7 @@
 #endif
 
 #include <bit>
+#include <concepts>
 #include <cstdint>
 #include <limits>
 #include <numbers>
@@ -24,42 +25,61 @@ inline constexpr float infinity = std::numeric_limits<float>::infinity();
 inline constexpr float not_a_number = std::numeric_limits<float>::quiet_NaN();
 inline constexpr float log_two = std::numbers::ln2_v<float>;
 /// Adding this rounds to an integer, and leaves it in the low bits.
-inline constexpr float rounder = 0x1.8p23F;
+template <class T>
+inline constexpr T rounder = T{1.5} / std::numeric_limits<T>::epsilon();
 
-constexpr std::int32_t bits(float x) { return std::bit_cast<std::int32_t>(x); }
+template <std::floating_point T>
+constexpr auto bits(T x) {
+  return std::bit_cast<hwy::MakeSigned<T>>(x);
+}
 
 /// Horner's rule, highest power first. The coefficients below are minimax fits.
-template <int N, class... Rest>
-HWY_INLINE Floats<N> polynomial(const Floats<N>& x, float highest, float next, Rest... rest) {
-  Floats<N> total = mul_add(x, highest, next);
+template <class Reals, class T, class... Rest>
+HWY_INLINE Reals polynomial(const Reals& x, T highest, T next, Rest... rest) {
+  Reals total = mul_add(x, highest, next);
   ((total = mul_add(total, x, rest)), ...);
   return total;
 }
 
 /// x 2^n, if that is a normal number. `rounded` is n plus `rounder`.
-template <int N>
-HWY_INLINE Floats<N> scaled(const Floats<N>& x, const Floats<N>& rounded) {
+template <class Reals>
+HWY_INLINE Reals scaled(const Reals& x, const Reals& rounded) {
   return from_bits(bits(x) + to_exponent(bits(rounded)));
 }
 
-/// Within 1 ULP. exp(x) = 2^n exp(r), with |r| <= log(2) / 2.
+/// exp(x - n log(2)), for the n that brings that nearest to 1.
+template <int N>
+HWY_INLINE Floats<N> exp_of_rest(const Floats<N>& x, const Floats<N>& n) {
+  return polynomial(mul_add(n, -1.42860677e-6F, mul_add(n, -0.693145752F, x)), 1.3814465e-03F,
+                    8.368781e-03F, 4.1668393e-02F, 1.666652e-01F, 4.9999994e-01F, 1.0F, 1.0F);
+}
+template <int N>
+HWY_INLINE Doubles<N> exp_of_rest(const Doubles<N>& x, const Doubles<N>& n) {
+  return polynomial(mul_add(n, -0x1.abc9e3b39803fp-56, mul_add(n, -std::numbers::ln2, x)),
+                    2.5007924689032143e-08, 2.763042907151872e-07, 2.7557560582769544e-06,
+                    2.480149252675913e-05, 1.984126953688593e-04, 1.3888888944273323e-03,
+                    8.333333333479522e-03, 4.1666666666527165e-02, 1.6666666666666438e-01,
+                    5.000000000000011e-01, 1.0, 1.0);
+}
+
+/// Within 1 ULP, in float32 or float64.
 struct Exp {
-  template <int N>
-  HWY_INLINE Floats<N> operator()(Floats<N> x) const {
-    const bool is_moderate = in_all_lanes(magnitude(x) < 86.0F);
-    // Beyond these it is 0 or infinite. NaN gets through.
-    if (HWY_UNLIKELY(!is_moderate)) x = where(x < -104.0F, -104.0F, where(89.0F < x, 89.0F, x));
-    const Floats<N> rounded = mul_add(x, std::numbers::log2e_v<float>, rounder);
-    const Floats<N> n = rounded - rounder;
-    const Floats<N> r = mul_add(n, -1.42860677e-6F, mul_add(n, -0.693145752F, x));
-    const Floats<N> near_one = polynomial(r, 1.3814465e-03F, 8.368781e-03F, 4.1668393e-02F,
-                                          1.666652e-01F, 4.9999994e-01F, 1.0F, 1.0F);
+  template <class V, int N, class T = hn::TFromV<V>>
+  HWY_INLINE Bundle<V, N> operator()(Bundle<V, N> x) const {
+    constexpr hwy::MakeSigned<T> bias = std::numeric_limits<T>::max_exponent - 1;
+    constexpr T moderate = (bias - 3) * std::numbers::ln2_v<T>;
+    // Beyond this it is 0 or infinite. NaN gets through.
+    constexpr T far = bias;
+    const bool is_moderate = in_all_lanes<T>(magnitude(x) < moderate);
+    if (HWY_UNLIKELY(!is_moderate)) x = where(x < -far, -far, where(far < x, far, x));
+    const auto rounded = mul_add(x, std::numbers::log2e_v<T>, rounder<T>);
+    const auto near_one = exp_of_rest(x, rounded - rounder<T>);
     if (HWY_LIKELY(is_moderate)) return scaled(near_one, rounded);
     // In two factors, since 2^n itself may be out of range.
-    const auto whole = bits(rounded) - bits(rounder);
+    const auto whole = bits(rounded) - bits(rounder<T>);
     const auto half = halved(whole);
-    return near_one * from_bits(to_exponent(half + 127)) *
-           from_bits(to_exponent(whole - half + 127));
+    return near_one * from_bits(to_exponent(half + bias)) *
+           from_bits(to_exponent(whole - half + bias));
   }
 };
 
@@ -124,9 +144,9 @@ struct Erf {
                                 polynomial(a, 3.0990026e-04F, -4.6480894e-03F, 3.305537e-02F,
                                            -1.5191156e-01F, -9.1710854e-01F, -6.281138e-01F),
                                 from_bits(bits(a) ^ bits(-0.0F)));
-    const Floats<N> rounded = t + rounder;
+    const Floats<N> rounded = t + rounder<float>;
     const Floats<N> near_one =
-        polynomial(t - (rounded - rounder), 1.532931e-04F, 1.339097e-03F, 9.618499e-03F,
+        polynomial(t - (rounded - rounder<float>), 1.532931e-04F, 1.339097e-03F, 9.618499e-03F,
                    5.5503596e-02F, 2.4022648e-01F, 6.931472e-01F, 1.0F);
     const Floats<N> far = with_sign_of(1.0F - scaled(near_one, rounded), x);
     const Floats<N> near =
