@@ -85,6 +85,13 @@ TEST(CpuRoutines, AWideExponentialIsGoodToTheLastPlace) {
     std::uniform_real_distribution<double> within(low, high);
     EXPECT_LE(worst_error<double>(Op::exp, expl, [&] { return within(random); }), 1) << low;
   }
+  // Neighbours, across the last finite result and the first that is not zero.
+  for (const double edge : {709.782712893384, -745.1332191019412}) {
+    auto next = [bits = std::bit_cast<std::uint64_t>(edge) - 1000]() mutable {
+      return std::bit_cast<double>(bits++);
+    };
+    EXPECT_LE(worst_error<double>(Op::exp, expl, next), 1) << edge;
+  }
 }
 
 /// Computes a fusion's terms one instruction at a time.

@@ -31,8 +31,8 @@ constexpr auto find_in_sleef = sleef::baseline;
 /// SLEEF lets these overflow early, near the top of their range.
 constexpr bool overflows_early(ir::Op op) {
   using enum ir::Op;
-  return op == sinh || op == cosh || op == asinh || op == acosh || op == log1p || op == lgamma ||
-         op == pow;
+  return op == exp || op == sinh || op == cosh || op == asinh || op == acosh || op == log1p ||
+         op == lgamma || op == pow;
 }
 
 template <ir::Op Op, class T, int Arity>
