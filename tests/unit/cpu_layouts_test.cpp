@@ -210,6 +210,24 @@ TEST_F(CpuLayouts, WriteLargeResultsPastTheCache) {
   }
 }
 
+// Its rows start anywhere in a line.
+TEST_F(CpuLayouts, WriteALargeScanPastTheCache) {
+  for (const std::int64_t columns : {7, 2051}) {
+    const std::int64_t rows = (1 << 23) / columns + 1;
+    const Array x = reshape(arange(rows * columns) % 3, {rows, columns}).astype(float32);
+    eval(x);
+    for (const int axis : {0, 1}) {
+      std::vector<float> expected = x.to_vector<float>();
+      const std::int64_t step = axis == 0 ? columns : 1;
+      for (std::int64_t i = step; i < rows * columns; ++i)
+        expected[i] += axis == 0 || i % columns > 0 ? expected[i - step] : 0;
+      const Array totals = cumsum(x, axis);
+      eval(totals);
+      EXPECT_TRUE(totals.to_vector<float>() == expected) << columns << " columns, axis " << axis;
+    }
+  }
+}
+
 // With a body that cannot take several to a lane, and rows that start anywhere in a line.
 TEST_F(CpuLayouts, NarrowALargeResultOfHalvesPastTheCache) {
   constexpr std::int64_t columns = 1031;

@@ -35,6 +35,7 @@ std::optional<Pairing> pairing_of(const ir::Reduction& reduction) {
   });
 }
 
+/// What `Accumulator::take` and then `finish` make of one element, as a single function.
 ir::Function result_of_one(const ir::Reduction& reduction, bool starts_by_pairing) {
   ir::Function lone;
   std::vector<ir::ValueId> values;

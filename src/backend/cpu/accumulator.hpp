@@ -28,7 +28,7 @@ struct ReductionCode {
   Bytecode accumulate;
   Bytecode combine;
   Bytecode finish;
-  /// element -> result, if there is no other.
+  /// element -> result, for a reduction of that element alone.
   Bytecode finish_lone;
 };
 

@@ -63,7 +63,7 @@ class Assembler {
 
   [[nodiscard]] Writers writers_of_last_step() const {
     const ValueId output = values_[function_.outputs.front()].owner;
-    if (values_[output].home != output_register(0)) {  // It is a copy.
+    if (values_[output].home != output_register(0)) {  // `fill_outputs` ended with its copy.
       const Dtype type = widened(result_.outputs.front());
       return {routines().transfers(type).write,
               type == float32 ? routines().transfers(float16).write : nullptr};

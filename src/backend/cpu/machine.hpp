@@ -44,7 +44,7 @@ class Machine {
   void run(int count, Lookahead* lookahead = nullptr) { run_steps(code_.steps, count, lookahead); }
 
   [[nodiscard]] const Writers& writers() const { return code_.writers; }
-  /// Runs with one of those in place of the last step.
+  /// Runs with one of the `writers` in place of the last step.
   void run_into(std::byte* memory, Writer writer, int count);
 
  private:
@@ -69,7 +69,7 @@ class Machine {
     [[nodiscard]] Active active() const { return {blocks, &mask, lanes == width}; }
   };
 
-  /// Those must be the first of the code's.
+  /// `steps` is the code, or a first part of it.
   void run_steps(std::span<const Step> steps, int count, Lookahead* lookahead);
   /// Carries out a step of control flow that may change the running lanes, and returns the next.
   std::uint32_t branch(std::uint32_t at);

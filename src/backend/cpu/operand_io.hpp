@@ -94,7 +94,7 @@ class OperandIo {
   [[nodiscard]] bool bypasses_cache() const { return bypasses_cache_; }
   void stage_in(std::span<const Register> registers) { staging_ = registers; }
   /// Whenever lanes are moved, those this many elements further on are fetched into the cache.
-  /// For an output that is spared it, that should be where a later tile will start.
+  /// For an output that bypasses the cache, they should be the start of a later tile.
   void fetch_ahead(std::int64_t elements) {
     ahead_ = static_cast<std::uint32_t>(std::max<std::int64_t>(elements, 0) * item_bytes_);
   }
@@ -111,7 +111,7 @@ class OperandIo {
   /// Where to compute the lanes, as for `load`. `store` then finishes the job.
   [[nodiscard]] Register target(const Rows& rows) const;
   void store(const Rows& rows) const;
-  /// Does both, for a machine whose one output this is.
+  /// Runs a machine that has this as its only output, and stores the lanes.
   void store_from(Machine& machine, const Stack& stack) const;
   /// Stores lanes that were computed anywhere else.
   void copy_out(const Rows& rows, Register values, std::int64_t element = 0) const;

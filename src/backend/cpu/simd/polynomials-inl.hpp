@@ -47,7 +47,7 @@ HWY_INLINE Reals scaled(const Reals& x, const Reals& rounded) {
   return from_bits(bits(x) + to_exponent(bits(rounded)));
 }
 
-/// exp(x - n log(2)), for the n that brings that nearest to 1.
+/// exp(x - n log(2)), where n is x / log(2) rounded to an integer.
 template <int N>
 HWY_INLINE Floats<N> exp_of_rest(const Floats<N>& x, const Floats<N>& n) {
   return polynomial(mul_add(n, -1.42860677e-6F, mul_add(n, -0.693145752F, x)), 1.3814465e-03F,

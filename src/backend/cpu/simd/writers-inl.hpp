@@ -71,14 +71,17 @@ HWY_INLINE void write_lanes(Operands operands, int count, std::byte* memory,
                              from[I].template block<In>(at)...);
   }
   // The lines at the ends are shared with other lanes, and go through the cache.
-  for (int at = head > 0 ? 0 : tail, end = 0; at < count; at = end == head ? tail : end) {
-    end = std::min(at + piece, at < head ? head : count);
-    const int first = std::max(0, std::min(at, count - piece));
-    std::array<Bits, piece> ragged;
-    compute_piece<F, Stored>([&](auto bits, auto tag, int lane)
-                                 HWY_ATTR { hn::StoreU(bits, tag, &ragged[lane]); },
-                             from[I].template block<In>(first)...);
-    std::memcpy(to + at, &ragged[at - first], (end - at) * sizeof(Bits));
+  HWY_UNROLL(1)
+  for (int side = 0; side < 2; ++side) {
+    const int end = side == 0 ? head : count;
+    for (int at = side == 0 ? 0 : tail; at < end; at += piece) {
+      const int first = std::max(0, std::min(at, count - piece));
+      std::array<Bits, piece> ragged;
+      compute_piece<F, Stored>([&](auto bits, auto tag, int lane)
+                                   HWY_ATTR { hn::StoreU(bits, tag, &ragged[lane]); },
+                               from[I].template block<In>(first)...);
+      std::memcpy(to + at, &ragged[at - first], std::min(piece, end - at) * sizeof(Bits));
+    }
   }
 }
 
