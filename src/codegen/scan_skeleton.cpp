@@ -115,22 +115,24 @@ class Scan {
     }
   }
 
-  /// A round's packs, and whether each is within its row, and within the window.
+  /// A round's packs, and whether each is within the window.
   struct Batch {
     std::vector<Pack> packs;
-    Values is_in_row;
     Values is_stored;
   };
 
+  [[nodiscard]] Places places_in_run() const {
+    return {fmt::format("start + rank * {}", skeleton_.batch), "1"};
+  }
+  [[nodiscard]] Places places_loaded() const {
+    return skeleton_.runs_along_kept ? places_in_run() : Places{"start + rank"};
+  }
+
   Batch load_own_row() {
-    const Places places = skeleton_.runs_along_kept
-                              ? Places{fmt::format("start + rank * {}", skeleton_.batch), "1"}
-                              : Places{"start + rank"};
-    Batch batch{frame_.load_batch(kept_at_, places, skeleton_.batch), {}, {}};
-    for (std::size_t n = 0; n < skeleton_.batch; ++n) {
-      batch.is_in_row.push_back(places.is_inside(n));
+    const Places places = places_loaded();
+    Batch batch{frame_.load_batch(kept_at_, places, skeleton_.batch), {}};
+    for (std::size_t n = 0; n < skeleton_.batch; ++n)
       batch.is_stored.push_back("k < kept && " + places.is_inside(n));
-    }
     return batch;
   }
 
@@ -166,30 +168,31 @@ class Scan {
       }
       at = operands.unravel(operands.unravel(at, 1, column), skeleton_.reduced_rank, safe(row));
       batch.packs.push_back({at, operands.load(at, frame_.has_pure_body ? is_inside : "")});
-      batch.is_in_row.push_back(is_inside);
+      batch.is_stored.push_back(is_inside);
     }
-    batch.is_stored = batch.is_in_row;
     return batch;
   }
 
   void scan_batch(const Values& before_round, const Values& carry) {
-    auto [packs, is_in_row, is_stored] = has_slabs() ? load_slabs() : load_own_row();
+    auto [packs, is_stored] = has_slabs() ? load_slabs() : load_own_row();
     frame_.compute(packs);
     Values terms;
-    for (std::size_t n = 0; n < packs.size(); ++n) {
-      for (const Values& element : packs[n].elements)
-        terms.push_back(fmt::format("{} ? {} : {}", is_in_row[n], element.front(), neutral_));
+    for (const Pack& pack : packs) {
+      for (const Values& element : pack.elements) terms.push_back(element.front());
     }
     terms = frame_.variables(std::vector(terms.size(), type_), terms);
 
     // Integers have one total, in whatever order they come.
     const bool regroups = skeleton_.is_staged && (stores() || is_float(type_) || has_slabs());
+    // Waits for the round before to leave the stage. Here it also makes the compiler start every
+    // load before it uses one.
+    if (regroups && slabs() <= 1) out_.line("BARRIER;");
     if (regroups) regroup(terms, true);
+    const Places places = regroups ? places_in_run() : places_loaded();
+    for (std::size_t i = 0; i < terms.size(); ++i)
+      out_.line("{0} = {1} ? {0} : {2};", terms[i], places.is_inside(i / skeleton_.pack), neutral_);
     scan_round(terms, before_round, carry);
-    if (!stores()) {
-      if (regroups) out_.line("BARRIER;");
-      return;
-    }
+    if (!stores()) return;
     if (regroups) regroup(terms, false);
 
     auto term = terms.begin();
