@@ -40,13 +40,7 @@ Indices row_axes(const Window& window, const Access& access, std::size_t first_c
   return axes;
 }
 
-}  // namespace
-
-Crosswise find_crosswise(Window& window) {
-  std::size_t first_column = window.shape.size();
-  for (std::int64_t columns = 1; columns < shortest_run && first_column > 0;)
-    columns *= window.shape[--first_column];
-
+Crosswise with_columns_from(Window& window, std::size_t first_column) {
   Crosswise found{.slots = {}, .column_rank = window.shape.size() - first_column};
   Indices rows;
   for (const Access& access : window.accesses) {
@@ -68,10 +62,30 @@ Crosswise find_crosswise(Window& window) {
   return found;
 }
 
+}  // namespace
+
+Crosswise find_crosswise(Window& window, std::size_t item_bytes) {
+  std::size_t first_column = window.shape.size();
+  for (std::int64_t columns = 1; columns < shortest_run && first_column > 0;)
+    columns *= window.shape[--first_column];
+  Crosswise found = with_columns_from(window, first_column);
+
+  // A plain map suits few columns, as when planes become pixels, unless it would move a few bytes
+  // with each access.
+  const bool is_thin = first_column + 1 < window.shape.size() && window.shape[first_column] >= 256;
+  if (!found.slots.empty() || item_bytes >= 4 || !is_thin) return found;
+  return with_columns_from(window, first_column + 1);
+}
+
 ir::Packing crosswise_packing(Dtype type, const graph::View& view, const Window& window,
                               const ir::Skeleton& skeleton) {
+  const auto bytes = static_cast<std::int64_t>(itemsize(type));
+  if (bytes >= 4) return ir::Packing::crosswise;
+  // Columns this close share lines, so the cache turns them round in half the instructions.
+  if (skeleton.column_rank == 1 && std::abs(view.strides.back()) * bytes < 16)
+    return ir::Packing::strided;
   // The words of a shorter column would be mostly its neighbours'.
-  if (itemsize(type) >= 4 || skeleton.tile_height < shortest_run) return ir::Packing::crosswise;
+  if (skeleton.tile_height < shortest_run) return ir::Packing::crosswise;
   std::int64_t rows = 1;
   for (std::size_t i = 1; i <= skeleton.row_rank; ++i) {
     const std::size_t axis = window.shape.size() - skeleton.column_rank - i;

@@ -18,7 +18,7 @@ struct Crosswise {
 };
 
 /// If there are any such inputs, moves the rows' axes into place.
-Crosswise find_crosswise(Window& window);
+Crosswise find_crosswise(Window& window, std::size_t item_bytes);
 
 /// How a transposing map is to load one of them.
 ir::Packing crosswise_packing(Dtype type, const graph::View& view, const Window& window,

@@ -1,9 +1,9 @@
 #include "schedule/geometry.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <cstdlib>
 
+#include "schedule/spreading.hpp"
 #include "schedule/tile_geometry.hpp"
 #include "schedule/transposing_tile.hpp"
 #include "schedule/unrolling.hpp"
@@ -11,16 +11,8 @@
 namespace headroom::schedule {
 namespace {
 
-using Count = std::int64_t;
-
-/// The threads whose loads coalesce.
-constexpr Count warp = 32;
 /// Half the range, so that an index may overshoot its bound by a batch.
 constexpr Count most_narrow_index = Count{1} << 30;
-
-Count power_of_two_above(Count n) {
-  return static_cast<Count>(std::bit_ceil(static_cast<std::uint64_t>(n)));
-}
 
 /// Whether memory is closer together along the last kept axis than along the last reduced one.
 bool kept_axis_is_denser(const Window& window) {
@@ -35,12 +27,6 @@ bool kept_axis_is_denser(const Window& window) {
   return along_reduced == 0 || (along_kept != 0 && along_kept < along_reduced);
 }
 
-void split(Geometry& geometry, Count reduced, Count wanted, Count granule, const Workload& work) {
-  const Count splits = std::clamp<Count>(wanted, 1, work.most_splits);
-  geometry.split_length = ceil_div(ceil_div(reduced, splits), granule) * granule;
-  geometry.splits = ceil_div(reduced, geometry.split_length);
-}
-
 bool needs_wide_indices(const Window& window) {
   return element_count(window.shape) > most_narrow_index ||
          std::ranges::any_of(window.accesses, [&](const Access& access) {
@@ -49,123 +35,8 @@ bool needs_wide_indices(const Window& window) {
          });
 }
 
-int log2_of(Count power_of_two) {
-  return std::countr_zero(static_cast<std::uint64_t>(power_of_two));
-}
-
 Count kept_packs(const ir::Skeleton& skeleton, const Window& window) {
   return window.kept_count() / (skeleton.runs_along_kept ? skeleton.pack : 1);
-}
-
-Count reduced_packs(const ir::Skeleton& skeleton, const Window& window) {
-  return window.reduced_count() / (skeleton.runs_along_kept ? 1 : skeleton.pack);
-}
-
-/// The elements that one group holds of a row that is too long for it.
-Count row_split_length(std::size_t item_bytes, int group_size) {
-  return Count{group_size} * (item_bytes == 8 ? 16 : 32);
-}
-
-/// There is a thread for each split's total.
-Count most_row_splits(const Budget& budget) {
-  return std::min<Count>(
-      std::max<Count>(budget.capacity.concurrent_groups, budget.granularity.row_splits),
-      budget.capacity.group_size);
-}
-
-void spread_row_map(Geometry& geometry, const Window& window, const Workload& work,
-                    const Budget& budget) {
-  ir::Skeleton& skeleton = geometry.skeleton;
-  skeleton.runs_along_kept = false;
-  const bool is_large = fills_device_in_batches(window, budget);
-  choose_pack(skeleton, window, work, is_large ? 8 : 4);
-  const Count row = window.reduced_count();
-  const Count most_held = row_split_length(work.item_bytes, skeleton.group_size);
-  // One group can hold what two would.
-  if (const Count splits = std::min(most_row_splits(budget), ceil_div(row, most_held));
-      splits > 2) {
-    geometry.splits = splits;
-  } else if (budget.capacity.has_double_groups && row > (3 * most_held / 4)) {
-    skeleton.group_size *= 2;  // Each thread then has half the code to compile.
-  }
-  const Count group = skeleton.group_size;
-  geometry.split_length = ceil_div(row / skeleton.pack, geometry.splits);
-  const Count packs = geometry.split_length;
-  // Where few threads share a row, each further pack of theirs spreads a store over more sectors.
-  const Count large_batch = skeleton.pack > 1 ? 4 : packs <= 16 ? 3 : packs <= 4 * warp ? 4 : 8;
-  const Count usual_batch = is_large ? large_batch : ceil_div<Count>(large_batch, 2);
-  const Count sharing = std::min(group, power_of_two_above(ceil_div(packs, usual_batch)));
-  skeleton.batch = static_cast<std::uint16_t>(ceil_div(packs, sharing));
-  geometry.sharing_bits = log2_of(sharing);
-  geometry.groups = ceil_div(window.kept_count(), group / sharing) * geometry.splits;
-}
-
-/// A scan's splits read their input twice, so it has none unless its groups would be very few.
-bool needs_no_split(Count groups, Count full_groups) { return 6 * groups > full_groups; }
-
-/// How many columns a group of a scan takes.
-Count columns_side_by_side(const Window& window, Count group, Count full_groups) {
-  const Count columns = window.kept_count();
-  // Groups that shared a short row would share sectors of memory.
-  if (columns <= group) return power_of_two_above(columns);
-  // Narrower groups coalesce less well, but there may then be enough of them with no split. They
-  // drift apart, so they must not often write to the same sector.
-  const Count narrowest = window.shape[window.kept_rank - 1] % 8 == 0 ? 8 : warp;
-  for (Count side = warp; side >= narrowest; side /= 2) {
-    if (needs_no_split(ceil_div(columns, side), full_groups)) return std::min(side, group);
-  }
-  return std::min(4 * warp, group);
-}
-
-/// Whether each row of a slab carries on from the one before, in all but the ledger.
-bool has_even_slabs(const Window& window) {
-  const std::size_t across = window.kept_rank - 1;
-  return window.shape.size() == across + 2 &&
-         std::all_of(window.accesses.begin(), window.accesses.end() - 1, [&](const Access& access) {
-           return access.view.strides[across + 1] ==
-                  window.shape[across] * access.view.strides[across];
-         });
-}
-
-/// The threads that share a row of a scan. A group that is staged down columns takes whole *slabs*,
-/// which are all the columns along the last kept axis, and has only as many threads as those need.
-Count share_scanned_rows(ir::Skeleton& skeleton, const Window& window, Count full_groups) {
-  const Count group = skeleton.group_size;
-  const Count kept = window.kept_count();
-  const Count filling = power_of_two_above(ceil_div(full_groups * group, kept));
-  const Count most = std::min(
-      group, power_of_two_above(ceil_div<Count>(reduced_packs(skeleton, window), skeleton.batch)));
-  // A warp needs no barrier.
-  if (!skeleton.runs_along_kept) return std::min(most, std::max(warp, 4 * filling));
-  if (!skeleton.is_staged)
-    return std::min({most, filling, group / columns_side_by_side(window, group, full_groups)});
-  const Count columns = window.shape[window.kept_rank - 1];
-  const Count sharing = std::min(most, group / power_of_two_above(columns));
-  skeleton.tile_width = static_cast<std::uint16_t>(columns);
-  skeleton.group_size = static_cast<std::uint16_t>(group - group % (columns * sharing));
-  skeleton.has_flat_slabs = skeleton.group_size == columns * sharing && has_even_slabs(window);
-  return sharing;
-}
-
-void spread_scan(Geometry& geometry, const Window& window, const Workload& work,
-                 const Budget& budget) {
-  ir::Skeleton& skeleton = geometry.skeleton;
-  // The totals of splits are in the cache, and cannot be split again to fill the device.
-  if (work.merges) skeleton.runs_along_kept = false;
-  unroll_scan(skeleton, window, work, budget);
-  const Count reduced = reduced_packs(skeleton, window);
-  const Count full_groups = Count{budget.capacity.compute_units} * 8;
-  const Count sharing = share_scanned_rows(skeleton, window, full_groups);
-  geometry.sharing_bits = log2_of(sharing);
-  const Count groups = ceil_div(window.kept_count(), skeleton.group_size / sharing);
-  const Count round = sharing * skeleton.batch;
-  // A group that takes slabs keeps fewer loads in flight.
-  const bool is_whole =
-      reduced <= 2 * round ||
-      needs_no_split(groups, skeleton.tile_width > 0 ? 4 * full_groups : full_groups);
-  // Short splits keep the device's accesses close together, but each has totals to be scanned.
-  split(geometry, reduced, is_whole ? 1 : 6 * full_groups / groups, round, work);
-  geometry.groups = groups * geometry.splits;
 }
 
 void spread_map(Geometry& geometry, const Window& window, const Workload& work,
@@ -260,12 +131,6 @@ Geometry choose_geometry(const Window& window, const Workload& work, const Budge
   return geometry;
 }
 
-Count longest_held_row(Count rows, std::size_t item_bytes, const Budget& budget) {
-  const int group = budget.capacity.group_size;
-  if (group == 1) return longest_tiled_row_bytes(rows) / static_cast<Count>(item_bytes);
-  return row_split_length(item_bytes, group) * most_row_splits(budget);
-}
-
 Geometry partition_geometry(ir::Form form, Count elements, const backend::Capacity& capacity) {
   constexpr int tickets_per_thread = 15;
   const bool is_tiled = capacity.group_size == 1;
@@ -300,8 +165,8 @@ std::optional<Geometry> transposing_geometry(const Window& window, const Crosswi
   const Count area = element_count(axes.last(plane.row_rank + plane.column_rank));
   const Count rows = area / element_count(axes.last(plane.column_rank));
   geometry.is_tailored = fills_device_in_batches(window, budget);
-  const PlaneCover cover =
-      choose_tile(skeleton, rows, area / rows / skeleton.pack, geometry.is_tailored);
+  const PlaneCover cover = choose_tile(skeleton, rows, area / rows / skeleton.pack, crosswise_bytes,
+                                       geometry.is_tailored);
   if (cover.room > 4 * area) return std::nullopt;
   geometry.groups = window.kept_count() / area * cover.tiles;
   return geometry;

@@ -33,7 +33,7 @@ Crosswise turn_crosswise(const StepBuilder& builder, Window& window) {
       work.form == ir::Form::map && builder.budget.capacity.group_size > 1 &&
       !builder.fused.outputs.empty() && !work.has_loop && !work.shares_work &&
       element_count(window.shape) >= builder.budget.granularity.unrolled_elements;
-  return could_gain ? find_crosswise(window) : Crosswise{};
+  return could_gain ? find_crosswise(window, work.item_bytes) : Crosswise{};
 }
 
 void lower_map(StepBuilder& builder, Window window) {

@@ -19,6 +19,8 @@ struct Plane {
   const ir::Skeleton& skeleton;
   Count rows;
   Count columns;
+  /// These take so little room that a tile may have twice the steps.
+  bool has_single_bytes;
 
   /// The steps in which a group passes over the lines of a tile. Each takes as many whole lines as
   /// there are threads for, or a part of one.
@@ -38,7 +40,7 @@ struct Plane {
   /// Tiles should be full. Each cut through a row or a column wastes a part of a sector, which
   /// costs more where it is written.
   [[nodiscard]] Count cost(Tile tile) const {
-    const Count cuts = 2 * (ceil_div<Count>(columns, tile.width) - 1) * rows +
+    const Count cuts = 3 * (ceil_div<Count>(columns, tile.width) - 1) * rows +
                        (ceil_div<Count>(rows, tile.height) - 1) * columns * skeleton.pack;
     return cover(tile).room + 48 * cuts;
   }
@@ -46,7 +48,7 @@ struct Plane {
   /// The other side of a tile that takes a short side whole. Such a tile leaves some threads idle,
   /// so it may have a few more steps.
   [[nodiscard]] int side_for(int short_side) const {
-    const int most_steps = skeleton.batch * 5 / 4;
+    const int most_steps = skeleton.batch * (has_single_bytes ? 10 : 5) / 4;
     const auto fits = [&](Tile tile) {
       return std::max(steps_down(tile), steps_along(tile)) <= most_steps;
     };
@@ -62,16 +64,20 @@ struct Plane {
     if (!is_tailored) return tiles;
     if (const auto width = static_cast<int>(columns); columns < skeleton.group_size)
       tiles.push_back({width, side_for(width)});
-    if (const auto height = static_cast<int>(rows); rows < skeleton.group_size)
-      tiles.push_back({side_for(height), height});
+    if (rows >= skeleton.group_size) return tiles;
+    // Bytes gain more from long rows than from whole columns.
+    const Count parts = has_single_bytes ? ceil_div<Count>(rows, 2 * skeleton.batch + 1) : 1;
+    const auto height = static_cast<int>(ceil_div(rows, parts));
+    tiles.push_back({side_for(height), height});
     return tiles;
   }
 };
 
 }  // namespace
 
-PlaneCover choose_tile(ir::Skeleton& skeleton, Count rows, Count columns, bool is_tailored) {
-  const Plane plane{skeleton, rows, columns};
+PlaneCover choose_tile(ir::Skeleton& skeleton, Count rows, Count columns,
+                       std::size_t crosswise_bytes, bool is_tailored) {
+  const Plane plane{skeleton, rows, columns, crosswise_bytes == 1 && skeleton.pack == 1};
   const Tile tile = std::ranges::min(plane.candidates(is_tailored), {},
                                      [&](Tile each) { return plane.cost(each); });
   skeleton.tile_width = static_cast<std::uint16_t>(tile.width);

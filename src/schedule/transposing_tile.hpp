@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 
 #include "ir/kernel.hpp"
@@ -16,6 +17,6 @@ struct PlaneCover {
 /// Gives the skeleton a tile of about its batch, for a plane with `columns` packs in each row. Only
 /// a tile that `is_tailored` may take a short side whole, since each length needs its own kernel.
 PlaneCover choose_tile(ir::Skeleton& skeleton, std::int64_t rows, std::int64_t columns,
-                       bool is_tailored);
+                       std::size_t crosswise_bytes, bool is_tailored);
 
 }  // namespace headroom::schedule

@@ -1,6 +1,8 @@
 // Arrays with a short axis among long ones, such as many rows of points in space. Kernels treat
 // several of their axes as one.
 
+#include <tuple>
+
 #include <fmt/ranges.h>
 
 #include "base/bytes.hpp"
@@ -61,6 +63,16 @@ TEST_F(ShortAxes, AreTransposedInTilesOfTheirOwnLength) {
   expect_transposed(float16, {33, 2051}, {1, 0});
 }
 
+// As between the pixels of images and their planes. Only some of the lengths suit a pack.
+TEST_F(ShortAxes, OfNarrowElementsAreTransposedEitherWay) {
+  for (const auto& [dtype, channels, pixels] :
+       {std::tuple{uint8, 4, 2051}, {uint8, 15, 304}, {float16, 3, 1401}}) {
+    expect_transposed(dtype, {2, pixels, channels}, {0, 2, 1});
+    expect_transposed(dtype, {2, channels, pixels}, {0, 2, 1});
+  }
+  expect_transposed(int8, {2051, 100}, {1, 0});
+}
+
 // With rows enough to fill a large GPU. The last of each is counted once, and loses any tie.
 TEST_F(ShortAxes, AreReducedInOneRound) {
   constexpr std::int64_t rows = 600'001;
@@ -103,7 +115,7 @@ TEST_F(ShortAxes, AreReducedInTiles) {
 
 // CUDA gives these its largest groups, and two columns take the most shared memory.
 TEST_F(ShortAxes, AreScannedDownTallSlabs) {
-  for (const Lengths& shape : {Lengths{1, 30'011, 2}, {2, 1501, 70}}) {
+  for (const Lengths& shape : {Lengths{1, 30'011, 2}, {2, 1501, 70}, {1, 301, 701}}) {
     const Tensor x = small_integers(float32, shape);
     std::vector<float> expected = upload(x).to_vector<float>();
     const auto [height, columns] = std::pair{shape[1], shape[2]};

@@ -1,0 +1,72 @@
+// How a GPU's threads hold the rows of a row map.
+
+#include <algorithm>
+
+#include "schedule/spreading.hpp"
+#include "schedule/tile_geometry.hpp"
+#include "schedule/unrolling.hpp"
+
+namespace headroom::schedule {
+namespace {
+
+/// The elements that one group holds of a row that is too long for it.
+Count row_split_length(std::size_t item_bytes, int group_size) {
+  return Count{group_size} * (item_bytes == 8 ? 16 : 32);
+}
+
+/// There is a thread for each split's total.
+Count most_row_splits(const Budget& budget) {
+  return std::min<Count>(
+      std::max<Count>(budget.capacity.concurrent_groups, budget.granularity.row_splits),
+      budget.capacity.group_size);
+}
+
+/// A split's threads wait for each other and for the rest of the row, and smaller groups wait less.
+/// Those of float16 have little in flight meanwhile, unless they hold more.
+void halve_splits(Geometry& geometry, const Window& window, const Workload& work,
+                  const Budget& budget) {
+  const Count half = geometry.skeleton.group_size / 2;
+  const bool holds_more = work.item_bytes == 2 && window.accesses.size() <= 2;
+  const Count splits = ceil_div(window.reduced_count(), half * (holds_more ? 56 : 32));
+  if (work.item_bytes == 8 || splits > std::min(half, most_row_splits(budget))) return;
+  geometry.skeleton.group_size /= 2;
+  geometry.splits = splits;
+}
+
+}  // namespace
+
+void spread_row_map(Geometry& geometry, const Window& window, const Workload& work,
+                    const Budget& budget) {
+  ir::Skeleton& skeleton = geometry.skeleton;
+  skeleton.runs_along_kept = false;
+  const bool is_large = fills_device_in_batches(window, budget);
+  choose_pack(skeleton, window, work, is_large ? 8 : 4);
+  const Count row = window.reduced_count();
+  const Count most_held = row_split_length(work.item_bytes, skeleton.group_size);
+  // One group can hold what two would.
+  if (const Count splits = std::min(most_row_splits(budget), ceil_div(row, most_held));
+      splits > 2) {
+    geometry.splits = splits;
+    if (is_large) halve_splits(geometry, window, work, budget);
+  } else if (budget.capacity.has_double_groups && row > (3 * most_held / 4)) {
+    skeleton.group_size *= 2;  // Each thread then has half the code to compile.
+  }
+  const Count group = skeleton.group_size;
+  geometry.split_length = ceil_div(row / skeleton.pack, geometry.splits);
+  const Count packs = geometry.split_length;
+  // Where few threads share a row, each further pack of theirs spreads a store over more sectors.
+  const Count large_batch = skeleton.pack > 1 ? 4 : packs <= 16 ? 3 : packs <= 4 * warp ? 4 : 8;
+  const Count usual_batch = is_large ? large_batch : ceil_div<Count>(large_batch, 2);
+  const Count sharing = std::min(group, power_of_two_above(ceil_div(packs, usual_batch)));
+  skeleton.batch = static_cast<std::uint16_t>(ceil_div(packs, sharing));
+  geometry.sharing_bits = log2_of(sharing);
+  geometry.groups = ceil_div(window.kept_count(), group / sharing) * geometry.splits;
+}
+
+Count longest_held_row(Count rows, std::size_t item_bytes, const Budget& budget) {
+  const int group = budget.capacity.group_size;
+  if (group == 1) return longest_tiled_row_bytes(rows) / static_cast<Count>(item_bytes);
+  return row_split_length(item_bytes, group) * most_row_splits(budget);
+}
+
+}  // namespace headroom::schedule
