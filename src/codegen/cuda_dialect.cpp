@@ -34,6 +34,10 @@ typedef float f32;
 #if __CUDA_ARCH__ >= 900
 #define ON_ENTRY asm volatile("griddepcontrol.wait; griddepcontrol.launch_dependents;" ::: "memory")
 #endif
+#if __CUDA_ARCH__ >= 800
+#define DEFINE_EXTREME(name, which) FUNCTION void name(f32 a, f32 b, f32* out) { \
+  asm(which ".NaN.f32 %0, %1, %2;" : "=f"(*out) : "f"(a), "f"(b)); }
+#endif
 // Hidden from the optimiser, which would add the offset again at every access.
 #define ADVANCE(pointer, offset) \
   pointer += offset; asm("" : "+l"(pointer)); __builtin_assume(__isGlobal(pointer))

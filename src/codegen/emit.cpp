@@ -14,10 +14,23 @@ bool uses_float64(const ir::Function& function) {
          std::ranges::count(function.code, float64, &ir::Instruction::type) > 0;
 }
 
+/// A reduction promises no order, so the hardware may choose between two zeros or two NaNs.
+void write_pair(Writer& out, const Dialect& dialect, const ir::Reduction& reduction,
+                const std::string& name) {
+  const bool is_extreme = (reduction.name == "min" || reduction.name == "max") &&
+                          reduction.state_types().front() == float32;
+  if (is_extreme) {
+    out.verbatim(fmt::format("#ifdef DEFINE_EXTREME\nDEFINE_EXTREME({}, \"{}\")\n#else\n", name,
+                             reduction.name));
+  }
+  emit_function(out, dialect, name, reduction.pair.value());
+  if (is_extreme) out.verbatim("#endif\n");
+}
+
 /// Each name ends in `suffix`.
 void write_steps(Writer& out, const Dialect& dialect, const ir::Reduction& reduction,
                  const std::string& suffix = "") {
-  if (reduction.pair) emit_function(out, dialect, "pair" + suffix, *reduction.pair);
+  if (reduction.pair) write_pair(out, dialect, reduction, "pair" + suffix);
   emit_function(out, dialect, "accumulate" + suffix, reduction.accumulate);
   emit_function(out, dialect, "combine" + suffix, reduction.combine);
   emit_function(out, dialect, "finish" + suffix, reduction.finish);
@@ -48,7 +61,8 @@ std::string kernel_qualifier(const ir::Kernel& kernel) {
     return fmt::format("KERNEL({})", threads);
   // While a group waits for the rest of its row, others must be there to keep the memory busy.
   const bool has_doubles = std::ranges::count(kernel.inputs, float64, &ir::Operand::type) > 0;
-  return fmt::format("CROWDED_KERNEL({}, {})", threads, has_doubles ? 3 : 4);
+  const bool holds_much = has_doubles || kernel.skeleton.pack * kernel.skeleton.batch > 32;
+  return fmt::format("CROWDED_KERNEL({}, {})", threads, (holds_much ? 768 : 1024) / threads);
 }
 
 void write_skeleton(Frame& frame) {

@@ -67,8 +67,8 @@ FUNCTION f32 ordinary_sqrt(f32 x) {
   return fma(fma(-guess, guess, x), 0.5f * inverse, guess);
 }
 FUNCTION f32 divide_halves(f32 a, f32 b) {
-  const f32 quotient = ordinary_divide(a, b);
-  return quotient < 0 || quotient > 0 ? quotient : a * quick_reciprocal(b);
+  const f32 quotient = ordinary_divide(a, b), guess = a * quick_reciprocal(b);
+  return quotient < 0 || quotient > 0 ? quotient : guess;
 }
 #else
 FUNCTION f32 divide_halves(f32 a, f32 b) { return a / b; }

@@ -182,6 +182,17 @@ void take_seats(Frame& frame, std::size_t folds) {
   out.line("const u32 seat = rank & seats;");
 }
 
+/// Moves the outputs to the thread's first pack, and counts the packs from there. The compiler
+/// would otherwise work out the address of each store afresh.
+void store_from_first_pack(Frame& frame, std::span<Pack> packs) {
+  const std::size_t stored = frame.kernel.outputs.size() - (frame.skeleton.is_split ? 1 : 0);
+  for (std::size_t i = 0; i < stored; ++i)
+    frame.out.line("ADVANCE(out{}, {});", i, frame.operands.output_offset(i, packs.front().at));
+  for (std::size_t n = 0; n < packs.size(); ++n) {
+    packs[n].at = joined(Values(frame.skeleton.kept_rank, "0"), {fmt::format("({} * step)", n)});
+  }
+}
+
 }  // namespace
 
 void write_row_map(Frame& frame) {
@@ -206,6 +217,7 @@ void write_row_map(Frame& frame) {
   for (std::size_t i = 0; i < folds.size(); ++i)
     out.line("{} = {};", results[i], folds[i].result(row, packs));
   out.open("if (k < kept)");
+  if (frame.skeleton.reduced_rank == 1) store_from_first_pack(frame, packs);
   for (std::size_t n = 0; n < packs.size(); ++n) {
     out.open("if ({})", places.is_inside(n));
     frame.compute({&packs[n], 1});

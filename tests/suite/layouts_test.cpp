@@ -101,6 +101,24 @@ TEST_F(LargeForms, ShareALongRowAmongGroups) {
   }
 }
 
+// It takes smaller groups, whose threads hold more.
+TEST_F(LargeForms, ShareALongRowOfFloat16) {
+  constexpr std::int64_t length = 16'501;
+  std::vector<float> values = uniform(3 * length, -9, 9);
+  values[length - 1] = 10;
+  values[length + 12'345] = nan;
+  values[2 * length] = 12;
+  const Array x = array(values, {3, length}).astype(float16);
+  values = x.to_vector<float>();
+  const std::vector<float> found = (x / max(x, {1}, true)).to_vector<float>();
+  const std::array greatest{10.0F, nan, 12.0F};
+  for (std::int64_t i = 0; i < 3 * length; ++i) {
+    const float exact = values[i] / greatest.at(i / length);
+    const float half_a_digit = std::fmax(std::abs(exact) * 0x1p-11F, 0x1p-25F);
+    ASSERT_THAT(found[i], testing::NanSensitiveFloatNear(exact, half_a_digit)) << i;
+  }
+}
+
 // The board of each run must start empty, or it would give the totals of the one before.
 TEST_F(LargeForms, ShareLongRowsInReplaysAndInTiles) {
   const auto centred = [](const Array& x) { return x - max(x, {1}, true); };
