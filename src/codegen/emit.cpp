@@ -15,6 +15,7 @@ bool uses_float64(const ir::Function& function) {
 }
 
 /// A reduction promises no order, so the hardware may choose between two zeros or two NaNs.
+/// Several that run side by side have no name, and keep their own code.
 void write_pair(Writer& out, const Dialect& dialect, const ir::Reduction& reduction,
                 const std::string& name) {
   const bool is_extreme = (reduction.name == "min" || reduction.name == "max") &&
@@ -62,7 +63,8 @@ std::string kernel_qualifier(const ir::Kernel& kernel) {
   // While a group waits for the rest of its row, others must be there to keep the memory busy.
   const bool has_doubles = std::ranges::count(kernel.inputs, float64, &ir::Operand::type) > 0;
   const bool holds_much = has_doubles || kernel.skeleton.pack * kernel.skeleton.batch > 32;
-  return fmt::format("CROWDED_KERNEL({}, {})", threads, (holds_much ? 768 : 1024) / threads);
+  const int threads_per_unit = holds_much ? 768 : 1024;  // With 80 or 64 registers each.
+  return fmt::format("CROWDED_KERNEL({}, {})", threads, threads_per_unit / threads);
 }
 
 void write_skeleton(Frame& frame) {

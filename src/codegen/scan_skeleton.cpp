@@ -184,8 +184,8 @@ class Scan {
 
     // Integers have one total, in whatever order they come.
     const bool regroups = skeleton_.is_staged && (stores() || is_float(type_) || has_slabs());
-    // Waits for the round before to leave the stage. Here it also makes the compiler start every
-    // load before it uses one.
+    // Makes the compiler start every load before it uses one. For totals alone it also waits until
+    // the round before has left the stage.
     if (regroups && slabs() <= 1) out_.line("BARRIER;");
     if (regroups) regroup(terms, true);
     const Places places = regroups ? places_in_run() : places_loaded();

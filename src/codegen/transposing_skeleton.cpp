@@ -2,7 +2,10 @@
 // down the columns to load the crosswise inputs, and then along the rows for everything else.
 //
 // A load outside the plane takes the nearest element instead. A condition on each would cost more
-// instructions than all the rest.
+// instructions than all the rest. In an update in place that load may race with the element's
+// store, and its value is never used.
+//
+// Columns that share lines of the cache are not crosswise here: the tile then only orders the work.
 
 #include <algorithm>
 

@@ -20,7 +20,7 @@ struct Crosswise {
 /// If there are any such inputs, moves the rows' axes into place.
 Crosswise find_crosswise(Window& window, std::size_t item_bytes);
 
-/// How a transposing map is to load one of them.
+/// How a transposing map is to load one of them: through its tile, or else as any other input.
 ir::Packing crosswise_packing(Dtype type, const graph::View& view, const Window& window,
                               const ir::Skeleton& skeleton);
 

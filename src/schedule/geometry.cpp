@@ -165,8 +165,9 @@ std::optional<Geometry> transposing_geometry(const Window& window, const Crosswi
   const Count area = element_count(axes.last(plane.row_rank + plane.column_rank));
   const Count rows = area / element_count(axes.last(plane.column_rank));
   geometry.is_tailored = fills_device_in_batches(window, budget);
-  const PlaneCover cover = choose_tile(skeleton, rows, area / rows / skeleton.pack, crosswise_bytes,
-                                       geometry.is_tailored);
+  const bool moves_bytes = work.item_bytes == 1 && crosswise_bytes == 1;
+  const PlaneCover cover =
+      choose_tile(skeleton, rows, area / rows / skeleton.pack, moves_bytes, geometry.is_tailored);
   if (cover.room > 4 * area) return std::nullopt;
   geometry.groups = window.kept_count() / area * cover.tiles;
   return geometry;

@@ -22,13 +22,14 @@ Count most_row_splits(const Budget& budget) {
 }
 
 /// A split's threads wait for each other and for the rest of the row, and smaller groups wait less.
-/// Those of float16 have little in flight meanwhile, unless they hold more.
-void halve_splits(Geometry& geometry, const Window& window, const Workload& work,
+void halve_groups(Geometry& geometry, const Window& window, const Workload& work,
                   const Budget& budget) {
-  const Count half = geometry.skeleton.group_size / 2;
+  const int half = geometry.skeleton.group_size / 2;
+  // One array of float16 puts few bytes in flight, so a thread holds all that its registers can.
   const bool holds_more = work.item_bytes == 2 && window.accesses.size() <= 2;
-  const Count splits = ceil_div(window.reduced_count(), half * (holds_more ? 56 : 32));
-  if (work.item_bytes == 8 || splits > std::min(half, most_row_splits(budget))) return;
+  const Count held = holds_more ? Count{half} * 50 : row_split_length(work.item_bytes, half);
+  const Count splits = ceil_div(window.reduced_count(), held);
+  if (work.item_bytes == 8 || splits > std::min<Count>(half, most_row_splits(budget))) return;
   geometry.skeleton.group_size /= 2;
   geometry.splits = splits;
 }
@@ -47,7 +48,7 @@ void spread_row_map(Geometry& geometry, const Window& window, const Workload& wo
   if (const Count splits = std::min(most_row_splits(budget), ceil_div(row, most_held));
       splits > 2) {
     geometry.splits = splits;
-    if (is_large) halve_splits(geometry, window, work, budget);
+    if (is_large) halve_groups(geometry, window, work, budget);
   } else if (budget.capacity.has_double_groups && row > (3 * most_held / 4)) {
     skeleton.group_size *= 2;  // Each thread then has half the code to compile.
   }

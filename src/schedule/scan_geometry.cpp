@@ -68,7 +68,7 @@ bool gains_from_double_groups(const ir::Skeleton& skeleton, const Window& window
                               Count full_groups) {
   const Count group = skeleton.group_size;
   return skeleton.runs_along_kept && skeleton.batch >= 16 &&
-         window.shape[window.kept_rank - 1] >= 2 * group &&
+         window.shape[window.kept_rank - 1] > 2 * group &&
          columns_side_by_side(window, group, full_groups) > warp;
 }
 

@@ -75,9 +75,9 @@ struct Plane {
 
 }  // namespace
 
-PlaneCover choose_tile(ir::Skeleton& skeleton, Count rows, Count columns,
-                       std::size_t crosswise_bytes, bool is_tailored) {
-  const Plane plane{skeleton, rows, columns, crosswise_bytes == 1 && skeleton.pack == 1};
+PlaneCover choose_tile(ir::Skeleton& skeleton, Count rows, Count columns, bool moves_bytes,
+                       bool is_tailored) {
+  const Plane plane{skeleton, rows, columns, moves_bytes && skeleton.pack == 1};
   const Tile tile = std::ranges::min(plane.candidates(is_tailored), {},
                                      [&](Tile each) { return plane.cost(each); });
   skeleton.tile_width = static_cast<std::uint16_t>(tile.width);

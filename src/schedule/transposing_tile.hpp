@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
 
 #include "ir/kernel.hpp"
@@ -16,7 +15,8 @@ struct PlaneCover {
 
 /// Gives the skeleton a tile of about its batch, for a plane with `columns` packs in each row. Only
 /// a tile that `is_tailored` may take a short side whole, since each length needs its own kernel.
+/// It may then be twice as large if it `moves_bytes`, and turns only one array of them.
 PlaneCover choose_tile(ir::Skeleton& skeleton, std::int64_t rows, std::int64_t columns,
-                       std::size_t crosswise_bytes, bool is_tailored);
+                       bool moves_bytes, bool is_tailored);
 
 }  // namespace headroom::schedule
