@@ -161,6 +161,7 @@ class Cases {
     for (const std::int64_t small : {3, 8, 20})
       transpose({n_ / (small * small), small, small}, {0, 2, 1});
     transpose({n_ / 144, 12, 12}, {1, 0, 2});
+    transpose({bytes_ / 200, 200}, {1, 0}, hr::int8);
   }
 
   void softmaxes() {
@@ -174,7 +175,7 @@ class Cases {
     cumsum(n_, 0);
     cumsum(n_ + 1, 0);
     cumsum({n_ / 7, 7}, 1);
-    cumsum({n_ / 3001, 3001}, 0);
+    for (const std::int64_t columns : {150, 3001}) cumsum({n_ / columns, columns}, 0);
     for (const int axis : {0, 1}) {
       for (const std::int64_t columns : {std::int64_t{3}, std::int64_t{100}, side(n_), n_ / 3}) {
         cumsum({n_ / columns, columns}, axis);
