@@ -59,8 +59,8 @@ class MapWorker final : public Worker {
     for (OperandIo& output : outputs_) output.fetch_ahead(0);
     each_tile(kept_, run, tile_lanes, [&](const Rows& rows, std::int64_t) {
       Lookahead lookahead(code_.body.steps.size());
-      for (const OperandIo& output : outputs_) lookahead.follow(output.bytes_of(rows));
-      for (const Input& input : inputs_) lookahead.follow(input.io.bytes_of(rows));
+      for (const OperandIo& output : outputs_) lookahead.follow(output.bytes_to_follow(rows));
+      for (const Input& input : inputs_) lookahead.follow(input.io.bytes_to_follow(rows));
       load(rows);
       compute(rows.count(), targets(rows), &lookahead);
       store(rows);

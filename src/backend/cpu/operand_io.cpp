@@ -1,6 +1,7 @@
 #include "backend/cpu/operand_io.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "base/shape.hpp"
 
@@ -55,14 +56,17 @@ OperandIo::OperandIo(const ir::Operand& operand, const ir::Skeleton& skeleton,
       transfers_(routines().transfers(operand.type)) {
   std::copy_n(words + 1, skeleton.rank(), strides_.begin());
   strides_[skeleton.running_axis()] *= skeleton.pack;
-  auto elements = static_cast<std::int64_t>(extents[0]) * skeleton.pack;
-  for (std::size_t axis = 1; axis < skeleton.rank(); ++axis) {
+  std::int64_t elements = skeleton.pack;
+  std::int64_t spanned = skeleton.pack;
+  for (std::size_t axis = 0; axis < skeleton.rank(); ++axis) {
     const auto extent = static_cast<std::int64_t>(extents[axis]);
-    if (strides_[axis - 1] == strides_[axis] * extent) seamless_ |= 1U << (axis - 1);
+    if (axis > 0 && strides_[axis - 1] == strides_[axis] * extent) seamless_ |= 1U << (axis - 1);
     elements *= extent;
+    spanned += std::abs(strides_[axis]) * (extent - 1);
   }
   outgrows_cache_ = elements * item_bytes_ > most_cached_bytes;
-  if (elements < least_fetched_elements) return;
+  stays_cached_ = spanned < std::min(elements, least_fetched_elements);
+  if (stays_cached_ || elements < least_fetched_elements) return;
   ahead_ = usual_bytes_ahead;
   // After a short row comes the next, wherever that is, and after a few of those the next few.
   std::size_t axis = skeleton.running_axis();
@@ -254,9 +258,10 @@ Register OperandIo::stored(const Stack& stack) const {
   return {.data = address(stack.row.offset(strides_.data())), .ahead = ahead_};
 }
 
-std::span<const std::byte> OperandIo::bytes_of(const Rows& rows) const {
+std::span<const std::byte> OperandIo::bytes_to_follow(const Rows& rows) const {
   const std::int64_t pack = std::ssize(staging_);
-  if (!is_in_memory() || stride(rows.axes().last()) != pack || !is_even(rows)) return {};
+  if (!is_in_memory() || stays_cached_ || stride(rows.axes().last()) != pack || !is_even(rows))
+    return {};
   return {address(rows.offset(strides_.data())),
           static_cast<std::size_t>(rows.count() * pack * item_bytes_)};
 }

@@ -96,6 +96,7 @@ class OperandIo {
   /// Whenever lanes are moved, those this many elements further on are fetched into the cache.
   /// For an output that bypasses the cache, they should be the start of a later tile.
   void fetch_ahead(std::int64_t elements) {
+    if (stays_cached_) return;
     ahead_ = static_cast<std::uint32_t>(std::max<std::int64_t>(elements, 0) * item_bytes_);
   }
 
@@ -139,8 +140,8 @@ class OperandIo {
   [[nodiscard]] std::int64_t offset(const Rows& rows) const {
     return origin_ + shift_ + rows.offset(strides_.data());
   }
-  /// The memory of these lanes, or none unless they lie side by side.
-  [[nodiscard]] std::span<const std::byte> bytes_of(const Rows& rows) const;
+  /// The memory of these lanes, if they lie side by side and what comes next is worth fetching.
+  [[nodiscard]] std::span<const std::byte> bytes_to_follow(const Rows& rows) const;
   /// Whether the offset rises evenly over these axes, and depends on no earlier one.
   [[nodiscard]] bool counts_along(const AxisRange& axes) const;
 
@@ -169,6 +170,9 @@ class OperandIo {
   const std::byte* overrun_end_ = nullptr;
   std::uint32_t ahead_ = 0;
   bool is_half_;
+  /// Whether it is small and repeated. Fetching ahead would run off its end again and again, and
+  /// each fetch from a page that is not mapped costs a walk of the page tables.
+  bool stays_cached_ = false;
   bool outgrows_cache_ = false;
   bool bypasses_cache_ = false;
   std::span<const Register> staging_;
