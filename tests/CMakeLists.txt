@@ -29,6 +29,16 @@ add_executable(suite_tests ${suite_sources})
 target_link_libraries(suite_tests PRIVATE test_support)
 headroom_add_device_tests(suite_tests SHARDS 4)
 
+# OpenCL lets a device allow just one thread in a group, and PoCL can be told to.
+if(opencl IN_LIST HEADROOM_TEST_DEVICES)
+  set(sample Reductions.* Scans.FollowNumPy *.SortsRowByRow *.TransposeTilesOfAnyShape Probe.*)
+  list(JOIN sample : sample)
+  set(environment HEADROOM_DEVICE=opencl POCL_MAX_WORK_GROUP_SIZE=1
+    ${HEADROOM_TEST_ENVIRONMENT} ${HEADROOM_TEST_ENVIRONMENT_opencl})
+  add_test(NAME lone_threads.opencl COMMAND suite_tests --gtest_brief=1 --gtest_filter=${sample})
+  set_tests_properties(lone_threads.opencl PROPERTIES LABELS opencl ENVIRONMENT "${environment}")
+endif()
+
 # The sanitizers bring an operator new of their own.
 if(NOT HEADROOM_SANITIZE)
   add_executable(heap_tests heap/replay_test.cpp)

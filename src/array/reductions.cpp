@@ -54,7 +54,7 @@ class Reducer {
     if (reduction->element_count() == 2) inputs.push_back({node_of(positions(device, reduced_))});
     // The CPU has a routine of its own for the pair.
     const Array& ranked = count() <= trace::most_ranked_elements(x.dtype()) ? x : wide;
-    if (inputs.size() == 2 && device.capacity().group_size > 1 &&
+    if (inputs.size() == 2 && !device.capacity().runs_tiles &&
         count() <= trace::most_ranked_elements(ranked.dtype())) {
       const graph::Apply rank{trace::rank_function(ranked.dtype(), fold == Fold::argmax)};
       inputs = {{node_of(make_array(operation_, device, rank.function->output_type(0), x.shape(),

@@ -25,7 +25,9 @@ struct Capacity {
   std::size_t buffers = 0;
   /// The most for the parameter block, once `buffers` buffers are bound too.
   std::size_t parameter_bytes = 0;
-  /// Threads in each group: a power of two. 1 for a device that runs whole tiles.
+  /// Whether a group is one processor that passes over whole tiles, and not a GPU's threads.
+  bool runs_tiles = false;
+  /// Threads in each group: a power of two, which an OpenCL device may limit to 1.
   int group_size = 1;
   /// Whether a kernel may have twice as many, and up to 48 KiB of shared memory.
   bool has_double_groups = false;

@@ -122,7 +122,7 @@ Geometry choose_geometry(const Window& window, const Workload& work, const Budge
       .reduced_rank = static_cast<std::uint8_t>(window.shape.size() - window.kept_rank),
       .runs_along_kept = kept_axis_is_denser(window),
       .group_size = static_cast<std::uint16_t>(budget.capacity.group_size)};
-  if (budget.capacity.group_size == 1) {
+  if (budget.capacity.runs_tiles) {
     spread_over_tiles(geometry, window, work);
   } else {
     spread_over_threads(geometry, window, work, budget);
@@ -133,7 +133,7 @@ Geometry choose_geometry(const Window& window, const Workload& work, const Budge
 
 Geometry partition_geometry(ir::Form form, Count elements, const backend::Capacity& capacity) {
   constexpr int tickets_per_thread = 15;
-  const bool is_tiled = capacity.group_size == 1;
+  const bool is_tiled = capacity.runs_tiles;
   Geometry geometry;
   geometry.skeleton = {
       .form = form,
@@ -143,8 +143,9 @@ Geometry partition_geometry(ir::Form form, Count elements, const backend::Capaci
   // A span's counts must fit 32 bits.
   const Count groups =
       std::max(Count{capacity.compute_units} * (is_tiled ? 4 : 128), elements >> 30);
-  split(geometry, elements, groups, is_tiled ? 1 << 15 : capacity.group_size * tickets_per_thread,
-        {.most_splits = groups});
+  // Whole tiles, and enough of them that the counts take little room beside the elements.
+  const Count shortest_span = tickets_per_thread * std::max(capacity.group_size, ir::bucket_count);
+  split(geometry, elements, groups, is_tiled ? 1 << 15 : shortest_span, {.most_splits = groups});
   geometry.groups = geometry.splits;
   return geometry;
 }

@@ -30,7 +30,7 @@ void clear_scratch(StepBuilder& builder, std::uint64_t bytes) {
 Crosswise turn_crosswise(const StepBuilder& builder, Window& window) {
   const Workload& work = builder.work;
   const bool could_gain =
-      work.form == ir::Form::map && builder.budget.capacity.group_size > 1 &&
+      work.form == ir::Form::map && !builder.budget.capacity.runs_tiles &&
       !builder.fused.outputs.empty() && !work.has_loop && !work.shares_work &&
       element_count(window.shape) >= builder.budget.granularity.unrolled_elements;
   return could_gain ? find_crosswise(window, work.item_bytes) : Crosswise{};

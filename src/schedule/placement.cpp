@@ -77,7 +77,7 @@ Store reason_to_store(const Vertex& vertex, int weight, const Demand& demand, co
     return Store::shared;
   }
   // A GPU computes a lone value again for each pack sooner than it starts another launch.
-  const bool is_lone = budget.capacity.group_size > 1 && node.size() == 1;
+  const bool is_lone = !budget.capacity.runs_tiles && node.size() == 1;
   if (weight >= costly / 8 && demand.most_elements / 8 >= node.size() &&
       demand.most_elements >= std::max(1 << 16, is_lone ? (1 << 28) / weight : 0)) {
     return Store::broadcast;

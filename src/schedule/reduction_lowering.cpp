@@ -57,7 +57,7 @@ std::int64_t tail_of(const StepBuilder& builder, const Window& window) {
                           !builder.work.shares_work &&
                           element_count(window.shape) >= 4 * budget.granularity.unrolled_elements;
   // A GPU reads a longer one well enough where it lies.
-  const std::int64_t longest = budget.capacity.group_size > 1 ? 15 : 1024;
+  const std::int64_t longest = budget.capacity.runs_tiles ? 1024 : 15;
   return could_gain && window.shape.back() <= longest ? interleaved_tail(window) : 1;
 }
 

@@ -65,9 +65,9 @@ void spread_row_map(Geometry& geometry, const Window& window, const Workload& wo
 }
 
 Count longest_held_row(Count rows, std::size_t item_bytes, const Budget& budget) {
-  const int group = budget.capacity.group_size;
-  if (group == 1) return longest_tiled_row_bytes(rows) / static_cast<Count>(item_bytes);
-  return row_split_length(item_bytes, group) * most_row_splits(budget);
+  if (budget.capacity.runs_tiles)
+    return longest_tiled_row_bytes(rows) / static_cast<Count>(item_bytes);
+  return row_split_length(item_bytes, budget.capacity.group_size) * most_row_splits(budget);
 }
 
 }  // namespace headroom::schedule

@@ -56,7 +56,7 @@ void scan_box(StepBuilder& builder, Window box) {
   const std::uint64_t row_bytes = row_length * itemsize(state.front());
   const auto most_rows = static_cast<std::int64_t>(builder.scratch.most_partials *
                                                    partial_bytes(builder.fused) / row_bytes);
-  const bool is_tiled = builder.budget.capacity.group_size == 1;
+  const bool is_tiled = builder.budget.capacity.runs_tiles;
   Workload work = builder.work;
   work.most_splits = std::max<std::int64_t>(1, (most_rows - rows.total(0)) / ir::ScanLedger::pitch);
   box.accesses.push_back({box.dense_over_kept()});

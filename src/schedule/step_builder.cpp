@@ -44,7 +44,7 @@ StepBuilder::StepBuilder(const Fused& kernel, const Budget& allowed, Scratch use
 std::vector<Window> StepBuilder::cut(Window window) const {
   std::vector<Window> windows = cut_window(std::move(window), budget.granularity.window_elements);
   if (budget.may_add_launches && work.form != ir::Form::row_map &&
-      (budget.capacity.group_size > 1 || work.shares_work))
+      (!budget.capacity.runs_tiles || work.shares_work))
     cut_off_ragged_end(windows, 32 * budget.granularity.unrolled_elements);
   return windows;
 }

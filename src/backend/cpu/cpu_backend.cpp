@@ -42,7 +42,7 @@ Description describe_processor() {
                .float64 = true},
       .capacity = {.buffers = 64,
                    .parameter_bytes = std::numeric_limits<std::size_t>::max(),
-                   .group_size = 1,
+                   .runs_tiles = true,
                    .compute_units = threads,
                    .synchronous = true}};
 }
