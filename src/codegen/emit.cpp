@@ -56,15 +56,9 @@ void write_functions(Frame& frame, const Dialect& dialect) {
   }
 }
 
-std::string kernel_qualifier(const ir::Kernel& kernel) {
-  const int threads = kernel.skeleton.group_size;
-  if (kernel.form() != ir::Form::row_map || !kernel.skeleton.is_split)
-    return fmt::format("KERNEL({})", threads);
-  // While a group waits for the rest of its row, others must be there to keep the memory busy.
-  const bool has_doubles = std::ranges::count(kernel.inputs, float64, &ir::Operand::type) > 0;
-  const bool holds_much = has_doubles || kernel.skeleton.pack * kernel.skeleton.batch > 32;
-  const int threads_per_unit = holds_much ? 768 : 1024;  // With 80 or 64 registers each.
-  return fmt::format("CROWDED_KERNEL({}, {})", threads, threads_per_unit / threads);
+std::string kernel_qualifier(const ir::Skeleton& skeleton) {
+  if (skeleton.resident_groups == 0) return fmt::format("KERNEL({})", skeleton.group_size);
+  return fmt::format("CROWDED_KERNEL({}, {})", skeleton.group_size, skeleton.resident_groups);
 }
 
 void write_skeleton(Frame& frame) {
@@ -87,7 +81,8 @@ std::string emit(const ir::Kernel& kernel, const Dialect& dialect) {
   Writer& out = frame.out;
   for (const std::string_view part : dialect.prelude) out.verbatim(part);
   write_functions(frame, dialect);
-  out.open("{} void {}({})", kernel_qualifier(kernel), entry_point, frame.operands.signature());
+  out.open("{} void {}({})", kernel_qualifier(kernel.skeleton), entry_point,
+           frame.operands.signature());
   out.verbatim("#ifdef ON_ENTRY\n  ON_ENTRY;\n#endif\n");
   out.line("const Count kept = {};", count_parameter(ir::ParameterLayout::kept_count));
   write_skeleton(frame);

@@ -113,6 +113,8 @@ struct Skeleton {
   /// Whether the reduced range has several splits.
   bool is_split = false;
   std::uint16_t group_size = 1;
+  /// How many groups the compiler must leave registers for in one compute unit, or 0 for any.
+  std::uint16_t resident_groups = 0;
   /// The columns in a transposing map's tile, or in each slab of a scan that is staged down them.
   std::uint16_t tile_width = 0;
   /// The rows in that tile. Each side is a power of two, or less than the group.

@@ -36,6 +36,7 @@ struct Workload {
   bool shares_work = false;
   /// Then memory is the least of its costs.
   bool has_loop = false;
+  bool takes_float64 = false;
   /// Whether one processor does it all, while the others have work of their own.
   bool is_solo = false;
   /// Whether its elements are the results of a launch's splits.

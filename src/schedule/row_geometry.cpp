@@ -9,9 +9,12 @@
 namespace headroom::schedule {
 namespace {
 
+/// The elements that a thread can hold in 64 registers, beside its work on them.
+constexpr Count usually_held = 32;
+
 /// The elements that one group holds of a row that is too long for it.
 Count row_split_length(std::size_t item_bytes, int group_size) {
-  return Count{group_size} * (item_bytes == 8 ? 16 : 32);
+  return Count{group_size} * (item_bytes == 8 ? usually_held / 2 : usually_held);
 }
 
 /// There is a thread for each split's total.
@@ -32,6 +35,14 @@ void halve_groups(Geometry& geometry, const Window& window, const Workload& work
   if (work.item_bytes == 8 || splits > std::min<Count>(half, most_row_splits(budget))) return;
   geometry.skeleton.group_size /= 2;
   geometry.splits = splits;
+}
+
+/// While a group waits for the rest of its row, others must be there to keep the memory busy.
+std::uint16_t resident_groups(const ir::Skeleton& skeleton, const Workload& work) {
+  const bool holds_much =
+      work.takes_float64 || Count{skeleton.pack} * skeleton.batch > usually_held;
+  const int threads = holds_much ? 768 : 1024;  // With 80 or 64 registers each.
+  return static_cast<std::uint16_t>(threads / skeleton.group_size);
 }
 
 }  // namespace
@@ -60,6 +71,7 @@ void spread_row_map(Geometry& geometry, const Window& window, const Workload& wo
   const Count usual_batch = is_large ? large_batch : ceil_div<Count>(large_batch, 2);
   const Count sharing = std::min(group, power_of_two_above(ceil_div(packs, usual_batch)));
   skeleton.batch = static_cast<std::uint16_t>(ceil_div(packs, sharing));
+  if (geometry.splits > 1) skeleton.resident_groups = resident_groups(skeleton, work);
   geometry.sharing_bits = log2_of(sharing);
   geometry.groups = ceil_div(window.kept_count(), group / sharing) * geometry.splits;
 }

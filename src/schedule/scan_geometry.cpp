@@ -1,12 +1,60 @@
 // How a GPU's threads and groups share out a scan.
 
 #include <algorithm>
+#include <bit>
+#include <cstdint>
 
 #include "schedule/spreading.hpp"
 #include "schedule/unrolling.hpp"
 
 namespace headroom::schedule {
 namespace {
+
+/// In a large scan.
+constexpr Count longest_short_row = 128;
+
+/// Odd, so that the runs start in different banks of shared memory.
+std::uint16_t longest_staged_run(const Workload& work, std::int64_t columns, bool is_large) {
+  if (!is_large) return 5;
+  return work.item_bytes == 8 || columns > 1 ? 7 : 15;
+}
+
+/// Shares a short row out evenly, in staged runs of up to `most`.
+std::uint16_t even_batch(const Window& window, std::uint64_t most) {
+  const auto length = static_cast<std::uint64_t>(window.reduced_count());
+  const std::uint64_t runs = std::bit_ceil(ceil_div<std::uint64_t>(length, most));
+  return static_cast<std::uint16_t>(ceil_div(length, runs) | 1);
+}
+
+/// Whether a scan's rows are so short that batches of eight would leave too few threads to each.
+bool scatters_stores(const Window& window, const Workload& work) {
+  const auto length = static_cast<std::uint64_t>(window.reduced_count());
+  return length <= 32 && (work.item_bytes == 8 || 4 * length > 3 * std::bit_ceil(length));
+}
+
+void unroll_scan(ir::Skeleton& skeleton, const Window& window, const Workload& work,
+                 const Budget& budget) {
+  const int copies = most_copies(work);
+  const bool is_large = fills_device_in_batches(window, budget);
+  const bool has_long_rows = window.reduced_count() > (is_large ? longest_short_row : 1024);
+  // Each pack is a run, and a run of two is not worth its tree.
+  if (!skeleton.runs_along_kept && is_worth_unrolling(window, budget) &&
+      (work.item_bytes < 8 || !has_long_rows))
+    choose_pack(skeleton, window, work, std::min(copies, 8));
+  skeleton.batch = copies == 1 ? 1 : skeleton.pack > 1 ? 2 : 4;
+  if (skeleton.pack > 1 || copies <= 4 || window.reduced_count() <= 4) return;
+
+  // Along a kept axis a batch is consecutive rows, which coalesce only if they are wide.
+  const std::int64_t columns = skeleton.runs_along_kept ? window.shape[window.kept_rank - 1] : 1;
+  const bool coalesces = columns >= skeleton.group_size;
+  skeleton.is_staged = !coalesces && (has_long_rows || (is_large && columns > 1));
+  if (skeleton.is_staged) {
+    const std::uint16_t most = longest_staged_run(work, columns, is_large);
+    skeleton.batch = has_long_rows ? most : even_batch(window, most);
+  } else if (is_large || has_long_rows) {
+    skeleton.batch = coalesces ? 16 : scatters_stores(window, work) ? 4 : 8;
+  }
+}
 
 /// A scan's splits read their input twice, so it has none unless its groups would be very few.
 bool needs_no_split(Count groups, Count full_groups) { return 6 * groups > full_groups; }
@@ -62,14 +110,21 @@ Count waves_of_splits(const ir::Skeleton& skeleton, const Budget& budget) {
   return 12 * budget.capacity.group_size / skeleton.group_size;
 }
 
-/// Wide rows are split if their columns are too few to fill the device. More rows in each round
+/// A scan down columns is split if they are too few to fill the device. More rows in each round
 /// then pay for its barriers.
-bool gains_from_double_groups(const ir::Skeleton& skeleton, const Window& window,
-                              Count full_groups) {
+void lengthen_rounds(ir::Skeleton& skeleton, const Window& window, const Budget& budget,
+                     Count full_groups) {
   const Count group = skeleton.group_size;
-  return skeleton.runs_along_kept && skeleton.batch >= 16 &&
-         window.shape[window.kept_rank - 1] > 2 * group &&
-         columns_side_by_side(window, group, full_groups) > warp;
+  const Count columns = window.shape[window.kept_rank - 1];
+  const bool has_few_tall_slabs = skeleton.is_staged && columns > 1 &&
+                                  fills_device_in_batches(window, budget) &&
+                                  window.reduced_count() > longest_short_row &&
+                                  window.kept_count() <= columns * budget.capacity.compute_units;
+  const bool splits_wide_rows = skeleton.batch >= 16 && columns > 2 * group &&
+                                columns_side_by_side(window, group, full_groups) > warp;
+  if (has_few_tall_slabs || splits_wide_rows) skeleton.group_size *= 2;
+  // Two columns of 4 bytes then take the most shared memory, 35 KiB.
+  if (has_few_tall_slabs) skeleton.batch = 11;
 }
 
 }  // namespace
@@ -82,9 +137,8 @@ void spread_scan(Geometry& geometry, const Window& window, const Workload& work,
   unroll_scan(skeleton, window, work, budget);
   const Count reduced = reduced_packs(skeleton, window);
   const Count full_groups = Count{budget.capacity.compute_units} * 8;
-  if (budget.capacity.has_double_groups && work.item_bytes < 8 &&
-      gains_from_double_groups(skeleton, window, full_groups))
-    skeleton.group_size *= 2;
+  if (budget.capacity.has_double_groups && work.item_bytes < 8 && skeleton.runs_along_kept)
+    lengthen_rounds(skeleton, window, budget, full_groups);
   const Count sharing = share_scanned_rows(skeleton, window, full_groups);
   geometry.sharing_bits = log2_of(sharing);
   const Count groups = ceil_div(window.kept_count(), skeleton.group_size / sharing);

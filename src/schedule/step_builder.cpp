@@ -22,6 +22,7 @@ Workload workload_of(const Fused& fused, const Budget& budget) {
     });
   }
   for (const ir::Operand& input : fused.kernel.inputs) {
+    if (input.type == float64) work.takes_float64 = true;
     if (input.source == ir::Source::memory)
       work.item_bytes = std::max(work.item_bytes, itemsize(input.type));
   }

@@ -8,6 +8,8 @@
 // accesses in flight, and takes longer to compile.
 namespace headroom::schedule {
 
+/// How often the body may be written out.
+int most_copies(const Workload& work);
 /// Whether the work is worth a kernel of its own.
 bool is_worth_unrolling(const Window& window, const Budget& budget);
 /// Below this a kernel is bound by latency, and more threads with less code each are quicker.
@@ -23,8 +25,6 @@ void unroll(ir::Skeleton& skeleton, const Window& window, const Workload& work,
 /// loop and a second wait for memory. 0 if it should not.
 int batch_for_one_round(const ir::Skeleton& skeleton, const Window& window, const Workload& work,
                         const Budget& budget);
-void unroll_scan(ir::Skeleton& skeleton, const Window& window, const Workload& work,
-                 const Budget& budget);
 void unroll_transposing_map(ir::Skeleton& skeleton, const Window& window, const Workload& work,
                             std::size_t crosswise_bytes);
 
