@@ -58,7 +58,7 @@ ir::Function result_of_one(const ir::Reduction& reduction, bool starts_by_pairin
 
 }  // namespace
 
-ReductionCode::ReductionCode(const ir::Reduction& reduction)
+ReductionCode::ReductionCode(const ir::Reduction& reduction, ir::Form form)
     : identity(reduction.identity),
       accumulate(assemble(reduction.accumulate)),
       combine(assemble(reduction.combine)),
@@ -73,7 +73,8 @@ ReductionCode::ReductionCode(const ir::Reduction& reduction)
     if (reduction.element_count() == 2) searches = routines().searches(*pairing, type);
     skips_first_step = accumulate.inputs.front() == type;
   }
-  finish_lone = assemble(result_of_one(reduction, skips_first_step && !searches));
+  if (form == ir::Form::row_map)
+    finish_lone = assemble(result_of_one(reduction, skips_first_step && !searches));
 }
 
 Accumulator::Accumulator(const ReductionCode& code, Workspace& workspace)
@@ -81,11 +82,11 @@ Accumulator::Accumulator(const ReductionCode& code, Workspace& workspace)
       accumulate_(code.accumulate, workspace),
       combine_(code.combine, workspace),
       finish_(code.finish, workspace),
-      finish_lone_(code.finish_lone, workspace),
       state_(workspace.tiles(code.identity.size())),
       updated_(workspace.tiles(state_.size())),
       upper_half_(state_.size()),
       next_(workspace.tiles(code.accumulate.inputs.size() - state_.size())) {
+  if (code.finish_lone) finish_lone_.emplace(*code.finish_lone, workspace);
   if (!code.pair) return;
   pair_.emplace(*code.pair, workspace);
   levels_.resize(paired_levels);
@@ -177,7 +178,7 @@ void Accumulator::finish(int count, std::span<const Register> results) {
 }
 
 void Accumulator::finish_lone(int count, std::span<const Register> results) {
-  run(finish_lone_, next_, {}, results, count);
+  run(finish_lone_.value(), next_, {}, results, count);
 }
 
 }  // namespace headroom::backend::cpu

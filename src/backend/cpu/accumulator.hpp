@@ -9,12 +9,13 @@
 #include "backend/cpu/machine.hpp"
 #include "backend/cpu/routines.hpp"
 #include "backend/cpu/searches.hpp"
+#include "ir/kernel.hpp"
 #include "ir/reduction.hpp"
 
 namespace headroom::backend::cpu {
 
 struct ReductionCode {
-  explicit ReductionCode(const ir::Reduction& reduction);
+  ReductionCode(const ir::Reduction& reduction, ir::Form form);
 
   std::vector<Word> identity;
   std::optional<Bytecode> pair;
@@ -28,8 +29,8 @@ struct ReductionCode {
   Bytecode accumulate;
   Bytecode combine;
   Bytecode finish;
-  /// element -> result, for a reduction of that element alone.
-  Bytecode finish_lone;
+  /// For a row map: element -> result, for a reduction of that element alone.
+  std::optional<Bytecode> finish_lone;
 };
 
 /// Folds tiles of elements into a tile of states, lane by lane.
@@ -52,7 +53,7 @@ class Accumulator {
   /// Combines all the lanes into the first `count`: each with those a multiple of that further on.
   void combine_lanes(int count);
   void finish(int count, std::span<const Register> results);
-  /// A short cut for `reset`, `add_paired` and `finish`.
+  /// A row map's short cut for `reset`, `add_paired` and `finish`.
   void finish_lone(int count, std::span<const Register> results);
 
  private:
@@ -71,7 +72,7 @@ class Accumulator {
   Machine accumulate_;
   Machine combine_;
   Machine finish_;
-  Machine finish_lone_;
+  std::optional<Machine> finish_lone_;
   Tile state_;
   Tile updated_;
   Tile upper_half_;

@@ -35,7 +35,7 @@ class Stager {
       if (kernel_.inputs[input].source != ir::Source::fold) continue;
       const std::size_t number = stages.size();
       stages.push_back(stage(number));
-      stages.back().reduction.emplace(*kernel_.reductions[number]);
+      stages.back().reduction.emplace(*kernel_.reductions[number], kernel_.form());
       stages.back().fold = input;
     }
     stages.push_back(stage(last()));

@@ -26,7 +26,7 @@ KernelCode::KernelCode(const ir::Kernel& kernel)
   ir::Stages stages = flatten(kernel);
   if (kernel.form() == ir::Form::reduce) {
     if (skeleton.pack == 1) pair_narrow_terms(stages.body, *stages.reduction);
-    reduction.emplace(*stages.reduction);
+    reduction.emplace(*stages.reduction, kernel.form());
     if (reduction->searches && skeleton.pack == 1) position = drop_position(stages.body, inputs);
   } else if (stages.reduction) {
     scan.emplace(*stages.reduction);
