@@ -140,6 +140,7 @@ class Cases {
     for (const hr::Axes& axes : {hr::Axes{0}, {1}, {2}, {0, 1}, {0, 2}, {1, 2}}) {
       reduce_each_way({edge - 1, edge, edge + 1}, axes);
     }
+    reduce_each_way({9, n_ / 9}, {0});
     reduce("sum", hr::sum, {n_ / 15, 5, 3}, {1});
     reduce("sum", hr::sum, {5, n_ / 15, 3}, {1});
   }
@@ -161,6 +162,8 @@ class Cases {
     for (const std::int64_t small : {3, 8, 20})
       transpose({n_ / (small * small), small, small}, {0, 2, 1});
     transpose({n_ / 144, 12, 12}, {1, 0, 2});
+    for (const hr::Axes& axes : {hr::Axes{1, 0, 2}, {2, 1, 0}})
+      transpose({16, n_ / 6400, 400}, axes);
     transpose({bytes_ / 200, 200}, {1, 0}, hr::int8);
   }
 
@@ -175,6 +178,7 @@ class Cases {
     cumsum(n_, 0);
     cumsum(n_ + 1, 0);
     cumsum({n_ / 7, 7}, 1);
+    cumsum({9, n_ / 9}, 0);
     for (const std::int64_t columns : {150, 3001}) cumsum({n_ / columns, columns}, 0);
     for (const int axis : {0, 1}) {
       for (const std::int64_t columns : {std::int64_t{3}, std::int64_t{100}, side(n_), n_ / 3}) {
