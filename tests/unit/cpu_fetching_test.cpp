@@ -1,4 +1,4 @@
-// Which of its inputs the CPU fetches ahead of their use.
+// How far the CPU fetches ahead of a tile.
 
 #include <array>
 #include <cstdint>
@@ -11,35 +11,51 @@
 namespace headroom::backend::cpu {
 namespace {
 
-/// An input of a map over 64 x 4096 elements.
+constexpr std::int64_t rows = 64;
+constexpr std::int64_t columns = 4096;
+constexpr std::int64_t item = sizeof(std::uint32_t);
+
+/// For an input of a map over those rows and columns.
 class CpuFetching : public testing::Test {
  protected:
   OperandIo with_rows_apart(std::uint64_t row_stride) {
-    const std::array<std::uint64_t, 3> offset_and_strides{0, row_stride, 1};
-    return {{.type = uint32},          {.kept_rank = 2}, extents_.data(),
-            offset_and_strides.data(), memory_.data(),   staging_};
+    const std::array<std::uint64_t, 3> words{0, row_stride, 1};
+    return {{.type = uint32}, {.kept_rank = 2}, extents_.data(),
+            words.data(),     memory_.data(),   staging_};
   }
 
-  std::array<std::uint64_t, 2> extents_{64, 4096};
-  Rows tile_{{0, extents_}, 0, tile_lanes};
+  /// How many tiles fetch ahead. None may do so past the input's `size` elements.
+  int fetching_tiles(const OperandIo& input, std::int64_t size) {
+    int count = 0;
+    for (std::int64_t first = 0; first < rows * columns; first += tile_lanes) {
+      const Rows tile({0, extents_}, first, tile_lanes);
+      const Register lanes = input.load(tile);
+      const std::int64_t end = lanes.data - memory_.data() + tile_lanes * item;
+      EXPECT_LE(end + lanes.ahead, size * item) << first;
+      EXPECT_EQ(input.bytes_to_follow(tile).empty(), end == size * item) << first;
+      count += lanes.ahead > 0 ? 1 : 0;
+    }
+    return count;
+  }
 
  private:
-  std::vector<std::byte> memory_{extents_[0] * extents_[1] * sizeof(std::uint32_t)};
+  std::array<std::uint64_t, 2> extents_{rows, columns};
+  std::vector<std::byte> memory_{rows * columns * item};
   std::array<Register, 1> staging_;
 };
 
-TEST_F(CpuFetching, RunsAheadOfAMatrix) {
-  const OperandIo matrix = with_rows_apart(4096);
-  EXPECT_GT(matrix.load(tile_).ahead, 0U);
-  EXPECT_FALSE(matrix.bytes_to_follow(tile_).empty());
+TEST_F(CpuFetching, StopsAtTheEndOfAMatrix) {
+  OperandIo matrix = with_rows_apart(columns);
+  matrix.fetch_ahead(2 * columns);
+  EXPECT_EQ(fetching_tiles(matrix, rows * columns), (rows - 2) * columns / tile_lanes);
 }
 
-TEST_F(CpuFetching, LeavesARepeatedRowAlone) {
+TEST_F(CpuFetching, StopsAtEachEndOfARepeatedRow) {
   OperandIo row = with_rows_apart(0);
-  EXPECT_EQ(row.load(tile_).ahead, 0U);
-  row.fetch_ahead(4096);
-  EXPECT_EQ(row.load(tile_).ahead, 0U);
-  EXPECT_TRUE(row.bytes_to_follow(tile_).empty());
+  row.fetch_ahead(columns / 4);
+  EXPECT_EQ(fetching_tiles(row, columns), rows * (columns * 3 / 4) / tile_lanes);
+  row.fetch_ahead(columns);
+  EXPECT_EQ(fetching_tiles(row, columns), 0);
 }
 
 }  // namespace

@@ -105,12 +105,17 @@ class ColumnWorker final : public Worker {
     const int count = run.kept.count() * depth;
     if (count < block_lanes) return 0;
     const std::int64_t step = std::int64_t{StoredFolds::ways} * depth;
-    const std::int64_t pitch = depth * input.stride(reduced_.last());
+    const std::int64_t row_stride = input.stride(reduced_.last());
+    const std::int64_t pitch = depth * row_stride;
     std::int64_t row = 0;
     for (; row + step <= run.rows; row += step) {
       const Register memory = input.stored(stack_at(run, row, depth));
       if (memory.data == nullptr) break;
-      code_.stored_folds->down(memory, pitch, count, accumulator_.next().front().data);
+      // After the last rows come the first of the next columns.
+      const std::int64_t rows_onward = std::min(step, run.rows - step - row);
+      const std::int64_t onward =
+          rows_onward > 0 ? rows_onward * row_stride : run.kept.count() - row * row_stride;
+      code_.stored_folds->down(memory.data, pitch, onward, count, accumulator_.next().front().data);
       accumulator_.add(count);
     }
     return row;

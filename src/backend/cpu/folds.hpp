@@ -26,8 +26,10 @@ struct StoredFolds {
 
   /// Each whole block of lanes takes the next eight blocks of memory.
   void (*along)(Register memory, int count, std::byte* lanes);
-  /// Each lane takes a column, whose rows are `pitch` elements apart.
-  void (*down)(Register memory, std::int64_t pitch, int count, std::byte* lanes);
+  /// Each lane takes a column, whose rows are `pitch` elements apart. It fetches the rows that lie
+  /// `onward` elements from these.
+  void (*down)(const std::byte* memory, std::int64_t pitch, std::int64_t onward, int count,
+               std::byte* lanes);
   /// The same for the short rows of a patch, whose stride is 1, and for columns of any `height` up
   /// to the tallest. May overwrite a block after the lanes.
   void (*down_patch)(const std::byte* memory, const Patch& patch, std::int64_t pitch, int height,

@@ -1,7 +1,6 @@
 #include "backend/cpu/operand_io.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "base/shape.hpp"
 
@@ -13,6 +12,7 @@ constexpr std::int64_t least_fetched_elements = 1 << 17;
 constexpr std::int64_t most_cached_bytes = 32 << 20;
 constexpr int longest_pattern = 64;
 constexpr std::uint32_t usual_bytes_ahead = 8192;
+constexpr std::uint64_t most_streams = 32;
 
 /// As one row, if each carries on where the last ended.
 Patch joined(Patch patch) {
@@ -57,23 +57,23 @@ OperandIo::OperandIo(const ir::Operand& operand, const ir::Skeleton& skeleton,
   std::copy_n(words + 1, skeleton.rank(), strides_.begin());
   strides_[skeleton.running_axis()] *= skeleton.pack;
   std::int64_t elements = skeleton.pack;
-  std::int64_t spanned = skeleton.pack;
   for (std::size_t axis = 0; axis < skeleton.rank(); ++axis) {
     const auto extent = static_cast<std::int64_t>(extents[axis]);
     if (axis > 0 && strides_[axis - 1] == strides_[axis] * extent) seamless_ |= 1U << (axis - 1);
     elements *= extent;
-    spanned += std::abs(strides_[axis]) * (extent - 1);
+    last_offset_ += std::max<std::int64_t>(strides_[axis], 0) * (extent - 1);
   }
   outgrows_cache_ = elements * item_bytes_ > most_cached_bytes;
-  stays_cached_ = spanned < std::min(elements, least_fetched_elements);
-  if (stays_cached_ || elements < least_fetched_elements) return;
+  if (elements < least_fetched_elements) return;
   ahead_ = usual_bytes_ahead;
   // After a short row comes the next, wherever that is, and after a few of those the next few.
   std::size_t axis = skeleton.running_axis();
   if (stride(axis) != 1) return;
   for (std::int64_t bytes = item_bytes_; axis > 0; --axis) {
     bytes *= static_cast<std::int64_t>(extents[axis]);
-    if (bytes >= usual_bytes_ahead) break;
+    const bool are_a_few_streams = axis < skeleton.running_axis() &&
+                                   extents[axis] <= most_streams && stride(axis - 1) < stride(axis);
+    if (bytes >= usual_bytes_ahead && !are_a_few_streams) break;
     fetch_ahead(ceil_div<std::int64_t>(usual_bytes_ahead, bytes) * stride(axis - 1));
   }
 }
@@ -84,9 +84,8 @@ void OperandIo::allow_overrun(const AxisRange& axes, std::int64_t end) {
 
 template <class Visitor>
 void OperandIo::each_patch(const Rows& rows, Visitor visit) const {
-  if (!is_even(rows)) return rows.each(strides_.data(), ahead_, visit);
-  visit(rows.offset(strides_.data()), 0,
-        Patch{.count = rows.count(), .stride = stride(rows.axes().last()), .ahead = ahead_});
+  if (!is_even(rows)) return each_uneven_patch(rows, visit);
+  visit(rows.offset(strides_.data()), 0, patch_of({rows, 0, 1}));
 }
 
 Register OperandIo::load(const Rows& rows) const {
@@ -118,7 +117,7 @@ bool OperandIo::has_tiny_patches(const Rows& rows) const {
 }
 
 void OperandIo::list_offsets(const Rows& rows, std::int64_t* offsets) const {
-  rows.each(strides_.data(), ahead_, [&](std::int64_t offset, int lane, const Patch& patch) {
+  rows.each(strides_.data(), 0, [&](std::int64_t offset, int lane, const Patch& patch) {
     routines().count_from(offset, patch, offsets + lane);
   });
 }
@@ -151,7 +150,7 @@ Register OperandIo::load(const Stack& stack) const {
     return staging_.front();
   }
   for (std::int64_t row = 0; row < stack.depth; ++row, lanes += stack.row.count() * lane_bytes_) {
-    stack.row.each(strides_.data(), ahead_, [&](std::int64_t offset, int lane, const Patch& patch) {
+    each_uneven_patch(stack.row, [&](std::int64_t offset, int lane, const Patch& patch) {
       gather(offset + row * stride(stack.axis), patch, lanes + lane * lane_bytes_);
     });
   }
@@ -170,8 +169,10 @@ void OperandIo::load_panel(const Rows& top, std::size_t axis, std::span<const st
   }
   std::array<std::int64_t, tile_lanes + block_lanes> columns;
   list_offsets(top, columns.data());
-  transfers_.turn(address(0), {std::span(columns).first(top.count()), places, stride(axis), ahead_},
-                  panel);
+  transfers_.turn(
+      address(0),
+      {std::span(columns).first(top.count()), places, stride(axis), ahead_, last_fetching_offset()},
+      panel);
 }
 
 Register OperandIo::load_from_panel(std::byte* elements, int count) const {
@@ -182,7 +183,15 @@ Register OperandIo::load_from_panel(std::byte* elements, int count) const {
 
 Patch OperandIo::patch_of(const Stack& stack) const {
   return {stack.row.count(), stride(stack.row.axes().last()), stack.depth, stride(stack.axis),
-          ahead_};
+          ahead_of(stack)};
+}
+
+std::uint32_t OperandIo::ahead_of(const Stack& stack) const {
+  const Rows& row = stack.row;
+  const std::int64_t least_step = is_even(row) ? stride(row.axes().last()) : 1;
+  const std::int64_t last = row.offset(strides_.data()) + (row.count() - 1) * least_step +
+                            (stack.depth - 1) * stride(stack.axis);
+  return last <= last_fetching_offset() ? ahead_ : 0;
 }
 
 void OperandIo::gather(std::int64_t offset, const Patch& patch, std::byte* lanes) const {
@@ -255,15 +264,16 @@ void OperandIo::store_as_they_are(const Rows& rows) const {
 
 Register OperandIo::stored(const Stack& stack) const {
   if (!is_in_memory() || !is_one_run(stack)) return {};
-  return {.data = address(stack.row.offset(strides_.data())), .ahead = ahead_};
+  return {.data = address(stack.row.offset(strides_.data())), .ahead = ahead_of(stack)};
 }
 
 std::span<const std::byte> OperandIo::bytes_to_follow(const Rows& rows) const {
   const std::int64_t pack = std::ssize(staging_);
-  if (!is_in_memory() || stays_cached_ || stride(rows.axes().last()) != pack || !is_even(rows))
-    return {};
-  return {address(rows.offset(strides_.data())),
-          static_cast<std::size_t>(rows.count() * pack * item_bytes_)};
+  if (!is_in_memory() || stride(rows.axes().last()) != pack || !is_even(rows)) return {};
+  const std::int64_t first = rows.offset(strides_.data());
+  const std::int64_t count = rows.count() * pack;
+  if (shift_ + first + 2 * count - pack > last_offset_) return {};
+  return {address(first), static_cast<std::size_t>(count * item_bytes_)};
 }
 
 bool OperandIo::counts_along(const AxisRange& axes) const {

@@ -96,7 +96,6 @@ class OperandIo {
   /// Whenever lanes are moved, those this many elements further on are fetched into the cache.
   /// For an output that bypasses the cache, they should be the start of a later tile.
   void fetch_ahead(std::int64_t elements) {
-    if (stays_cached_) return;
     ahead_ = static_cast<std::uint32_t>(std::max<std::int64_t>(elements, 0) * item_bytes_);
   }
 
@@ -125,7 +124,7 @@ class OperandIo {
   /// Calls `visit(memory, first lane, patch)` until all the lanes are covered.
   template <class Visitor>
   void each_stored_patch(const Rows& rows, Visitor visit) const {
-    rows.each(strides_.data(), ahead_, [&](std::int64_t offset, int lane, const Patch& patch) {
+    each_uneven_patch(rows, [&](std::int64_t offset, int lane, const Patch& patch) {
       visit(address(offset), lane, patch);
     });
   }
@@ -155,7 +154,17 @@ class OperandIo {
   [[nodiscard]] bool is_zipped(const Rows& rows) const;
   template <class Visitor>
   void each_patch(const Rows& rows, Visitor visit) const;
+  template <class Visitor>
+  void each_uneven_patch(const Rows& rows, Visitor visit) const {
+    rows.each(strides_.data(), ahead_of({rows, 0, 1}), visit);
+  }
   [[nodiscard]] Patch patch_of(const Stack& stack) const;
+  /// Nothing is fetched from past the operand's end. A repeated row, or the last of a few, would
+  /// run off it again and again, and each fetch from an unmapped page walks the page tables.
+  [[nodiscard]] std::int64_t last_fetching_offset() const {
+    return last_offset_ - shift_ - ahead_ / item_bytes_;
+  }
+  [[nodiscard]] std::uint32_t ahead_of(const Stack& stack) const;
   [[nodiscard]] bool has_tiny_patches(const Rows& rows) const;
   /// May overwrite a block after them.
   void list_offsets(const Rows& rows, std::int64_t* offsets) const;
@@ -170,14 +179,13 @@ class OperandIo {
   const std::byte* overrun_end_ = nullptr;
   std::uint32_t ahead_ = 0;
   bool is_half_;
-  /// Whether it is small and repeated. Fetching ahead would run off its end again and again, and
-  /// each fetch from a page that is not mapped costs a walk of the page tables.
-  bool stays_cached_ = false;
   bool outgrows_cache_ = false;
   bool bypasses_cache_ = false;
   std::span<const Register> staging_;
   std::int64_t origin_;
   std::int64_t shift_ = 0;
+  /// From the origin to the pack that lies last in memory.
+  std::int64_t last_offset_ = 0;
   /// On the running axis, from pack to pack.
   std::array<std::int64_t, most_axes> strides_{};
   std::int64_t within_pack_;

@@ -41,6 +41,8 @@ struct Turn {
   /// From one row to the next in memory.
   std::int64_t step = 1;
   std::uint32_t ahead = 0;
+  /// Nothing is fetched ahead of a column that lies further on.
+  std::int64_t last_fetching = 0;
 };
 
 /// Moves elements of one type between memory and lanes. They stay within the span of the patch in

@@ -43,13 +43,14 @@ void along(Register memory, int count, std::byte* lanes) {
 
 /// The last block overlaps the one before.
 template <class Pair, class Stored, class T = Pair::Lane>
-void down(Register memory, std::int64_t pitch, int count, std::byte* lanes) {
+void down(const std::byte* memory, std::int64_t pitch, std::int64_t onward, int count,
+          std::byte* lanes) {
   for (int next = 0; next < count; next += block_lanes) {
     const int first = std::min(next, count - block_lanes);
-    const Stored* from = memory.block<Stored>(0) + first;
+    const Stored* from = reinterpret_cast<const Stored*>(memory) + first;
     if (next * sizeof(Stored) % line_bytes == 0) {
-      for (int row = ways; row < 2 * ways; ++row)
-        prefetch_block(from, row * pitch * std::int64_t{sizeof(Stored)});
+      for (int row = 0; row < ways; ++row)
+        prefetch_block(from, (onward + row * pitch) * std::int64_t{sizeof(Stored)});
     }
     fold_blocks<Pair>(from, pitch, reinterpret_cast<T*>(lanes) + first);
   }

@@ -170,11 +170,11 @@ template <class Bits>
 [[gnu::flatten]] void turn(const std::byte* memory, const Turn& turn, std::byte* elements) {
   const auto* from = reinterpret_cast<const Bits*>(memory);
   auto* to = reinterpret_cast<Bits*>(elements);
-  const auto [columns, rows, step, ahead] = turn;
+  const auto [columns, rows, step, ahead, last_fetching] = turn;
   const auto count = static_cast<int>(columns.size());
   if (step == 1 && rows.size() >= turned_rows<Bits>)
     return turn_all(from, columns.data(), count, to, rows.data(), static_cast<int>(rows.size()),
-                    ahead);
+                    ahead, last_fetching);
   for (const std::int64_t row : rows) {
 #pragma GCC unroll 4
     for (int i = 0; i < count; ++i) to[row + i] = from[columns[i]];

@@ -11,6 +11,7 @@
 #include <array>
 #include <cstdint>
 #include <cstdlib>
+#include <limits>
 
 #include <hwy/highway.h>
 
@@ -108,7 +109,7 @@ HWY_INLINE void turn_lines(const Stored* from, Offsets columns, T* to, Offsets p
 /// the far edges overlap those before them.
 template <class Stored, class T, class Offsets>
 HWY_INLINE void turn_all(const Stored* from, Offsets offsets, int count, T* to, Offsets places,
-                         int rows, std::uint32_t ahead) {
+                         int rows, std::uint32_t usually_ahead, std::int64_t last_fetching) {
   constexpr int side = side_of<T>;
   constexpr int line = line_bytes / sizeof(Stored);
   const int width = std::min(count, side);
@@ -116,6 +117,7 @@ HWY_INLINE void turn_all(const Stored* from, Offsets offsets, int count, T* to, 
   for (int column = 0; column < count; column += side) {
     const int left = std::min(column, count - width);
     const Offsets columns = offsets + left;
+    const std::uint32_t ahead = columns[width - 1] <= last_fetching ? usually_ahead : 0;
     for (int row = 0, fetched_column = 0, fetched_row = 0; row < in_lines; row += line) {
       // Memory gives lines sooner in its own order, one column after another.
       for (int i = 0; i < side; ++i) {
@@ -180,7 +182,8 @@ HWY_INLINE void interleave_all(const Stored* from, Patch patch, T* to) {
 template <class Stored, class T>
 HWY_INLINE void turn_patch(const Stored* from, Patch patch, T* to, int pitch) {
   if (can_interleave<T>(patch, pitch)) return interleave_all(from, patch, to);
-  turn_all(from, Evenly{patch.stride}, patch.count, to, Evenly{pitch}, patch.rows, patch.ahead);
+  turn_all(from, Evenly{patch.stride}, patch.count, to, Evenly{pitch}, patch.rows, patch.ahead,
+           std::numeric_limits<std::int64_t>::max());
 }
 
 }  // namespace headroom::backend::cpu::HWY_NAMESPACE
