@@ -26,7 +26,7 @@ struct StoredFolds {
 
   /// Each whole block of lanes takes the next eight blocks of memory.
   void (*along)(Register memory, int count, std::byte* lanes);
-  /// Each lane takes a column, whose rows are `pitch` elements apart. It fetches the rows that lie
+  /// Each lane takes a column, whose rows are `pitch` elements apart. The rows to be read next lie
   /// `onward` elements from these.
   void (*down)(const std::byte* memory, std::int64_t pitch, std::int64_t onward, int count,
                std::byte* lanes);

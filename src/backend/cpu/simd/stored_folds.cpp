@@ -45,12 +45,16 @@ void along(Register memory, int count, std::byte* lanes) {
 template <class Pair, class Stored, class T = Pair::Lane>
 void down(const std::byte* memory, std::int64_t pitch, std::int64_t onward, int count,
           std::byte* lanes) {
+  // Rows a power of two apart share a set of the cache, which may have only eight ways. A whole
+  // tile ahead, the lines fetched would push out those about to be read.
+  const int lead = std::min(count, tile_lanes / 4);
   for (int next = 0; next < count; next += block_lanes) {
     const int first = std::min(next, count - block_lanes);
     const Stored* from = reinterpret_cast<const Stored*>(memory) + first;
     if (next * sizeof(Stored) % line_bytes == 0) {
+      const std::int64_t ahead = lead + (first + lead < count ? 0 : onward - count);
       for (int row = 0; row < ways; ++row)
-        prefetch_block(from, (onward + row * pitch) * std::int64_t{sizeof(Stored)});
+        prefetch_block(from, (ahead + row * pitch) * std::int64_t{sizeof(Stored)});
     }
     fold_blocks<Pair>(from, pitch, reinterpret_cast<T*>(lanes) + first);
   }
