@@ -127,7 +127,8 @@ void Crossing::aim_prefetches(std::span<Input> inputs, std::span<OperandIo> outp
   const bool has_short_pieces = axes_.last_extent() < block_lanes;
   const bool are_few = width_ <= 128 || (is_flat_ && has_short_pieces);
   for (OperandIo* input : std::span(crosswise_).first(count_)) {
-    const std::int64_t columns = std::max<std::int64_t>(8, 32 / input->item_bytes());
+    // Narrow columns are read singly, and those in flight should fit one set of the cache.
+    const std::int64_t columns = input->item_bytes() < 4 ? 6 : 8;
     const std::int64_t step = input->stride(axes_.last() - (has_short_pieces ? 1 : 0));
     input->fetch_ahead(are_few ? 2 * rows_ * layers_
                                : std::max<std::int64_t>(columns * step, 2 * tile_lanes));

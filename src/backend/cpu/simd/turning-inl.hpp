@@ -35,8 +35,8 @@ struct Evenly {
 };
 
 /// Gives those rows a vector each, by perfect shuffles. Columns after the `last` repeat it.
-template <class Stored, class T, class Offsets>
-HWY_INLINE void turn_vectors(const Stored* from, Offsets columns, int last, T* to, Offsets places) {
+template <class Stored, class T, class Offsets, class Places>
+HWY_INLINE void turn_vectors(const Stored* from, Offsets columns, int last, T* to, Places places) {
   const SquareTag<T> tag;
   constexpr int rows = turned_rows<T>;
   const auto column = [&](int i) HWY_ATTR {
@@ -78,30 +78,47 @@ HWY_INLINE void interleave(const Stored* from, std::int64_t stride, int count, T
   hn::StoreInterleaved4(a, b, c, load_lanes(tag, from + 3 * stride), tag, to);
 }
 
-/// A line of each of a vector's columns. Narrow ones are so many that they could evict each other
-/// between one turn and the next, so those are copied first.
+/// Whole lines of each of a vector's columns. Memory gives lines sooner in its own order, so they
+/// are fetched one column after another.
 template <class Stored, class T, class Offsets>
-HWY_INLINE void turn_lines(const Stored* from, Offsets columns, T* to, Offsets places) {
+HWY_INLINE void turn_lines(const Stored* from, Offsets columns, T* to, Offsets places, int rows,
+                           std::uint32_t ahead) {
   constexpr int line = line_bytes / sizeof(Stored);
-  constexpr int side = side_of<T>;
-  if constexpr (sizeof(T) <= 2) {
-    static constexpr auto in_copy = [] {
-      std::array<std::int64_t, side> offsets{};
-      for (int i = 0; i < side; ++i) offsets[i] = i * line;
-      return offsets;
-    }();
-    const SquareTag<T> tag;
-    alignas(line_bytes) std::array<Stored, side * line> copy;
-    for (int i = 0; i < side; ++i) {
-      HWY_UNROLL(4)
-      for (int at = 0; at < line; at += side)
-        hn::Store(hn::LoadU(tag, from + columns[i] + at), tag, &copy[i * line + at]);
+  for (int top = 0, fetched_column = 0, fetched_row = 0; top < rows; top += line) {
+    for (int i = 0; i < side_of<T>; ++i) {
+      prefetch(from + columns[fetched_column] + fetched_row, ahead);
+      fetched_row = fetched_row + line < rows ? fetched_row + line : 0;
+      fetched_column += fetched_row == 0 ? 1 : 0;
     }
-    for (int row = 0; row < line; row += turned_rows<T>)
-      turn_vectors(&copy[row], in_copy.data(), side - 1, to, places + row);
-  } else {
-    for (int row = 0; row < line; row += turned_rows<T>)
-      turn_vectors(from + row, columns, side - 1, to, places + row);
+    for (int row = top; row < top + line; row += turned_rows<T>)
+      turn_vectors(from + row, columns, side_of<T> - 1, to, places + row);
+  }
+}
+
+/// Narrow columns are so many that they could evict each other, so each is first copied whole.
+template <class T, class Offsets>
+  requires(sizeof(T) <= 2)
+HWY_INLINE void turn_lines(const T* from, Offsets columns, T* to, Offsets places, int rows,
+                           std::uint32_t ahead) {
+  const SquareTag<T> tag;
+  constexpr int side = side_of<T>;
+  constexpr int line = line_bytes / sizeof(T);
+  constexpr int run = 8 * line;
+  constexpr int pitch = run + line;
+  alignas(line_bytes) std::array<T, side * pitch> copy;
+  for (int top = 0; top < rows; top += run) {
+    const int height = std::min(run, rows - top);
+    for (int i = 0; i < side; ++i) {
+      const T* column = from + columns[i] + top;
+      for (int row = 0; row < height; row += line) {
+        prefetch(column + row, ahead);
+        HWY_UNROLL(4)
+        for (int at = 0; at < line; at += side)
+          hn::Store(hn::LoadU(tag, column + row + at), tag, &copy[i * pitch + row + at]);
+      }
+    }
+    for (int row = 0; row < height; row += turned_rows<T>)
+      turn_vectors(&copy[row], Evenly{pitch}, side - 1, to, places + (top + row));
   }
 }
 
@@ -118,15 +135,7 @@ HWY_INLINE void turn_all(const Stored* from, Offsets offsets, int count, T* to, 
     const int left = std::min(column, count - width);
     const Offsets columns = offsets + left;
     const std::uint32_t ahead = columns[width - 1] <= last_fetching ? usually_ahead : 0;
-    for (int row = 0, fetched_column = 0, fetched_row = 0; row < in_lines; row += line) {
-      // Memory gives lines sooner in its own order, one column after another.
-      for (int i = 0; i < side; ++i) {
-        prefetch(from + columns[fetched_column] + fetched_row, ahead);
-        fetched_row = fetched_row + line < in_lines ? fetched_row + line : 0;
-        fetched_column += fetched_row == 0 ? 1 : 0;
-      }
-      turn_lines(from + row, columns, to + left, places + row);
-    }
+    turn_lines(from, columns, to + left, places, in_lines, ahead);
     for (int row = in_lines; row < rows; row += turned_rows<T>) {
       for (int i = 0; row % line == 0 && i < width; ++i) prefetch(from + columns[i] + row, ahead);
       const int top = std::min(row, rows - turned_rows<T>);
