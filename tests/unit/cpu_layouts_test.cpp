@@ -1,5 +1,6 @@
 // The ways in which the CPU fills its tiles, at the sizes where one gives way to another.
 
+#include <algorithm>
 #include <cmath>
 
 #include <fmt/ranges.h>
@@ -145,6 +146,27 @@ TEST_F(CpuLayouts, TransposeEveryType) {
     for (const Lengths& order : {Lengths{2, 1, 0}, {0, 2, 1}, {1, 2, 0}, {1, 0, 2}})
       EXPECT_TRUE(matches(transpose(upload(cube), order), oracle::transpose(cube, order)))
           << describe(cube);
+  }
+}
+
+// The last shape's rows are a whole number of pages apart.
+TEST_F(CpuLayouts, TransposeAnImageOfAnyPixels) {
+  for (const Dtype dtype : {uint8, float16, float32, int64}) {
+    const std::int64_t channels = dice_.between(2, 32 / static_cast<std::int64_t>(itemsize(dtype)));
+    for (const Lengths& shape : {Lengths{1100 / channels, 530, channels}, {17, 2048, 2}}) {
+      const Tensor x = dice_.tensor(dtype, shape);
+      EXPECT_TRUE(matches(transpose(upload(x), {1, 0, 2}), oracle::transpose(x, {1, 0, 2})))
+          << describe(x);
+    }
+  }
+}
+
+TEST_F(CpuLayouts, TransposeFourAxesIntoAnyOrder) {
+  const Tensor x = dice_.tensor(float32, {23, 27, 19, 6});
+  const Array on_device = upload(x);
+  for (Lengths order{0, 1, 2, 3}; std::ranges::next_permutation(order).found;) {
+    EXPECT_TRUE(matches(transpose(on_device, order), oracle::transpose(x, order)))
+        << fmt::format("{}", order);
   }
 }
 

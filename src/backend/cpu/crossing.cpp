@@ -8,6 +8,7 @@ namespace headroom::backend::cpu {
 namespace {
 
 constexpr std::int64_t most_layers = 128;
+constexpr std::int64_t widest_pixel_bytes = 32;
 constexpr std::int64_t most_panel_bytes = 1 << 20;
 
 /// Cuts a length into like parts of whole lines, about `most` long.
@@ -25,13 +26,9 @@ void Crossing::plan(AxisRange axes, std::span<Input> inputs, std::span<OperandIo
   is_needed_ = guide != nullptr;
   if (!is_needed_) return;
   find_layers(*guide);
+  channels_ = has_pixels(*guide) ? axes.last_extent() : 1;
   for (Input& input : inputs) {
-    const OperandIo& io = input.io;
-    const bool lies_across =
-        layers_ > 1 ? io.stride(densest_axis_) == 1 && io.stride(cross_axis_) == layers_
-                    : std::abs(io.stride(cross_axis_)) == 1;
-    if (io.is_in_memory() && lies_across && std::abs(io.stride(axes.last())) > 1 &&
-        count_ < most_panels)
+    if (input.io.is_in_memory() && lies_across(input.io) && count_ < most_panels)
       crosswise_[count_++] = &input.io;
   }
   shape_panels();
@@ -44,16 +41,19 @@ const OperandIo* Crossing::find_cross_axis(std::span<const Input> inputs) {
   const OperandIo* guide = nullptr;
   std::int64_t longest = 1;
   for (const auto& [index, io] : inputs) {
-    // A run of a few lines shares those at its ends with its neighbours.
-    const int farthest = io.stride(axes_.last()) == 1 ? 8 * line_bytes : line_bytes / 2;
+    int farthest = line_bytes / 2;
     std::int64_t widest_within = 0;
     for (std::size_t axis = axes_.last(); io.is_in_memory() && axis-- > 0;) {
       widest_within = std::max(widest_within, std::abs(io.stride(axis + 1)));
+      // A run of a few lines shares those at its ends with its neighbours.
+      if (io.stride(axis + 1) == 1 && axes_.elements_from(axis + 1) <= tile_lanes)
+        farthest = 8 * line_bytes;
       const std::int64_t pace = std::abs(io.stride(axis));
       if (pace == 0 || pace >= widest_within || pace * io.item_bytes() > farthest) continue;
       // What comes round again within a tile is in the cache already.
       const std::int64_t round = axes_.elements_from(pace == 1 ? axis : axis + 1);
-      if (axes_.extent(axis) <= longest || round <= tile_lanes) continue;
+      const bool is_cached = round <= tile_lanes && (pace == 1 || !crowds_a_set(io));
+      if (axes_.extent(axis) <= longest || is_cached) continue;
       guide = &io;
       cross_axis_ = axis;
       longest = axes_.extent(axis);
@@ -62,17 +62,40 @@ const OperandIo* Crossing::find_cross_axis(std::span<const Input> inputs) {
   return guide;
 }
 
+/// Whether its rows are so many, and a whole number of pages apart, that they evict each other.
+bool Crossing::crowds_a_set(const OperandIo& input) const {
+  const std::size_t axis = axes_.last() - 1;
+  return axes_.extent(axis) > 16 && input.stride(axis) * input.item_bytes() % 4096 == 0;
+}
+
+/// Those that lie close together are gathered well enough.
+bool Crossing::has_pixels(const OperandIo& input) const {
+  const std::int64_t channels = axes_.last_extent();
+  return input.stride(axes_.last()) == 1 && input.stride(cross_axis_) == channels && layers_ == 1 &&
+         channels * input.item_bytes() <= widest_pixel_bytes &&
+         std::abs(input.stride(axes_.last() - 1)) * input.item_bytes() >= 1024;
+}
+
+bool Crossing::lies_across(const OperandIo& input) const {
+  const std::int64_t along = input.stride(axes_.last());
+  const std::int64_t across = input.stride(cross_axis_);
+  if (channels_ > 1) return along == 1 && across == channels_;
+  if (std::abs(along) <= 1) return false;
+  return layers_ > 1 ? input.stride(densest_axis_) == 1 && across == layers_
+                     : std::abs(across) == 1;
+}
+
 void Crossing::find_layers(const OperandIo& input) {
   densest_axis_ = cross_axis_;
   layers_ = 1;
   for (std::size_t dense = 0; dense < axes_.last(); ++dense) {
     const std::int64_t length = axes_.extent(dense);
     if (input.stride(dense) != 1 || length == 1 || length > most_layers) continue;
-    for (std::size_t next = dense + 1; next < axes_.last(); ++next) {
+    for (std::size_t next = 0; next < axes_.last(); ++next) {
       // Where few elements come after it, a panel's columns reach along the next axis anyway.
-      if (input.stride(next) != length ||
-          (axes_.elements_from(next + 1) < block_lanes && length >= 8))
-        continue;
+      const bool pays = next > dense ? axes_.elements_from(next + 1) >= block_lanes || length < 8
+                                     : axes_.elements_from(dense + 1) > longest_short_row;
+      if (input.stride(next) != length || !pays) continue;
       densest_axis_ = dense;
       cross_axis_ = next;
       layers_ = length;
@@ -82,7 +105,7 @@ void Crossing::find_layers(const OperandIo& input) {
 }
 
 void Crossing::shape_panels() {
-  width_ = axes_.elements_from(cross_axis_ + 1);
+  width_ = axes_.elements_from(std::max(cross_axis_, densest_axis_) + 1);
   const std::int64_t height = axes_.extent(cross_axis_);
   const auto [narrowest, item] =
       std::minmax({count_ == 0 ? 4 : crosswise_[0]->item_bytes(),
@@ -93,8 +116,8 @@ void Crossing::shape_panels() {
   // Memory gives long runs sooner, but a map that stays in the cache needs more panels.
   const bool is_large = axes_.elements_from(0) > 1 << 22;
   const std::int64_t run = (!is_large || is_flat_ ? 256 : item < 4 ? 512 : 2048) / item;
-  const std::int64_t rows =
-      std::max(ceil_div(run, layers_), is_flat_ ? 2 * in_lane * tile_lanes / width_ : 1);
+  const std::int64_t rows = std::max(ceil_div(run, layers_ * channels_),
+                                     is_flat_ ? 2 * in_lane * tile_lanes / width_ : 1);
   rows_ = even_part(height, rows, layers_ > 1 && !is_flat_ ? 1 : line);
   // Narrow elements go several to a lane, so a wider panel fills tiles, if the cache has room.
   const std::int64_t most_columns = std::clamp<std::int64_t>(
@@ -124,15 +147,26 @@ void Crossing::aim_prefetches(std::span<Input> inputs, std::span<OperandIo> outp
     for (OperandIo& output : outputs) output.fetch_ahead(rows_ahead * output.stride(cross_axis_));
   }
   // A few columns are as many streams, which go on into the next panel.
-  const bool has_short_pieces = axes_.last_extent() < block_lanes;
-  const bool are_few = width_ <= 128 || (is_flat_ && has_short_pieces);
+  const bool has_short_pieces = channels_ > 1 || axes_.last_extent() < block_lanes;
+  const bool are_few = width_ / channels_ <= 128 || (is_flat_ && has_short_pieces);
   for (OperandIo* input : std::span(crosswise_).first(count_)) {
     // Narrow columns are read singly, and those in flight should fit one set of the cache.
     const std::int64_t columns = input->item_bytes() < 4 ? 6 : 8;
     const std::int64_t step = input->stride(axes_.last() - (has_short_pieces ? 1 : 0));
-    input->fetch_ahead(are_few ? 2 * rows_ * layers_
+    input->fetch_ahead(are_few ? 2 * rows_ * layers_ * channels_
                                : std::max<std::int64_t>(columns * step, 2 * tile_lanes));
   }
+}
+
+/// Planes count over the axes that a panel does not reach along.
+std::int64_t Crossing::start_of_plane(std::int64_t plane) const {
+  std::int64_t start = 0;
+  for (std::size_t axis = std::max(cross_axis_, densest_axis_); axis-- > 0;) {
+    if (axis == cross_axis_ || axis == densest_axis_) continue;
+    start += plane % axes_.extent(axis) * axes_.elements_from(axis + 1);
+    plane /= axes_.extent(axis);
+  }
+  return start;
 }
 
 Range Crossing::load(std::int64_t panel) {
@@ -141,12 +175,8 @@ Range Crossing::load(std::int64_t panel) {
   const std::int64_t down = ceil_div(height, rows_);
   const std::int64_t column = panel % across * columns_;
   const std::int64_t row = panel / across % down * rows_;
-  const std::int64_t plane = panel / across / down;
-  // The planes are those of the first layer.
-  const std::int64_t in_layer = axes_.elements_from(densest_axis_ + 1);
-  const std::int64_t start = plane * height * width_;
   const std::int64_t first =
-      start + start / in_layer * (layers_ - 1) * in_layer + row * width_ + column;
+      start_of_plane(panel / across / down) + row * axes_.elements_from(cross_axis_ + 1) + column;
   const std::int64_t columns = std::min(columns_, width_ - column);
   rows_loaded_ = std::min(rows_, height - row);
   for (std::int64_t left = 0; left < columns; left += tile_lanes) {

@@ -19,7 +19,8 @@ namespace headroom::backend::cpu {
 /// panel, but finds its lines still in the cache.
 ///
 /// If the input's densest axis is short, the next densest is the cross axis, and a panel has a
-/// *layer* for each step along the first.
+/// *layer* for each step along the first, and a row is what comes after both. If it is the last
+/// axis, its few *channels* move together, as those of a pixel.
 class Crossing {
  public:
   /// Finds those inputs, and aims all the prefetches.
@@ -40,8 +41,12 @@ class Crossing {
 
   const OperandIo* find_cross_axis(std::span<const Input> inputs);
   void find_layers(const OperandIo& input);
+  [[nodiscard]] bool crowds_a_set(const OperandIo& input) const;
+  [[nodiscard]] bool has_pixels(const OperandIo& input) const;
+  [[nodiscard]] bool lies_across(const OperandIo& input) const;
   void shape_panels();
   void aim_prefetches(std::span<Input> inputs, std::span<OperandIo> outputs);
+  [[nodiscard]] std::int64_t start_of_plane(std::int64_t plane) const;
   /// Returns its first row.
   Range load(std::int64_t panel);
 
@@ -51,6 +56,7 @@ class Crossing {
   /// The cross axis, if there is only one layer.
   std::size_t densest_axis_ = 0;
   std::int64_t layers_ = 1;
+  std::int64_t channels_ = 1;
   /// Of each row in a panel, in the order of memory.
   std::vector<std::int64_t> places_;
   std::array<OperandIo*, most_panels> crosswise_{};
@@ -77,9 +83,10 @@ void Crossing::each_run(std::int64_t share, std::int64_t shares, Visitor visit) 
     const Range top = load(at);
     const std::int64_t length = top.size() * (is_flat_ ? rows_loaded_ : 1);
     const std::int64_t layer_length = axes_.elements_from(densest_axis_ + 1);
+    const std::int64_t row_length = axes_.elements_from(cross_axis_ + 1);
     for (std::int64_t layer = 0; layer < layers_; ++layer) {
       for (std::int64_t row = 0; row < (is_flat_ ? 1 : rows_loaded_); ++row) {
-        const std::int64_t first = top.begin + layer * layer_length + row * width_;
+        const std::int64_t first = top.begin + layer * layer_length + row * row_length;
         shift_ = layer * layer_pitch_ + row * pitch_ - first;
         visit(Range{first, first + length});
       }

@@ -166,12 +166,43 @@ template <class Stored>
   }
 }
 
+/// Copies `size` bytes to each of the rows, in pieces of which the last may overlap.
+template <class Bits, std::size_t Piece = 32>
+HWY_INLINE void copy_down(const Bits* from, std::size_t size, const Turn& turn, std::uint32_t ahead,
+                          Bits* to) {
+  if constexpr (Piece > sizeof(Bits)) {
+    if (size < Piece) return copy_down<Bits, Piece / 2>(from, size, turn, ahead, to);
+  }
+  const std::int64_t step = turn.step;
+  for (const std::int64_t row : turn.rows) {
+    const auto* source = reinterpret_cast<const std::byte*>(from);
+    auto* target = reinterpret_cast<std::byte*>(to + row);
+    prefetch(source, ahead);
+    for (std::size_t at = 0; at < size - Piece; at += Piece)
+      std::memcpy(target + at, source + at, Piece);
+    std::memcpy(target + size - Piece, source + size - Piece, Piece);
+    from += step;
+  }
+}
+
+/// For columns that come in runs of neighbours, like the channels of a pixel.
+template <class Bits>
+HWY_INLINE void turn_pixels(const Bits* from, const Turn& turn, Bits* to) {
+  const std::span columns = turn.columns;
+  for (std::size_t first = 0, end = 1; first < columns.size(); first = end++) {
+    while (end < columns.size() && columns[end] == columns[end - 1] + 1) ++end;
+    copy_down(from + columns[first], (end - first) * sizeof(Bits), turn,
+              columns[first] <= turn.last_fetching ? turn.ahead : 0, to + first);
+  }
+}
+
 template <class Bits>
 [[gnu::flatten]] void turn(const std::byte* memory, const Turn& turn, std::byte* elements) {
   const auto* from = reinterpret_cast<const Bits*>(memory);
   auto* to = reinterpret_cast<Bits*>(elements);
   const auto [columns, rows, step, ahead, last_fetching] = turn;
   const auto count = static_cast<int>(columns.size());
+  if (step > 1) return turn_pixels(from, turn, to);
   if (step == 1 && rows.size() >= turned_rows<Bits>)
     return turn_all(from, columns.data(), count, to, rows.data(), static_cast<int>(rows.size()),
                     ahead, last_fetching);
