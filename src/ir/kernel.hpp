@@ -122,8 +122,8 @@ struct Skeleton {
   /// The axes that the rows of the map's plane count over, and the last ones, for its columns.
   std::uint8_t row_rank = 0;
   std::uint8_t column_rank = 0;
-  /// Whether a reduction on the CPU takes all its kept axes as one row of columns.
-  bool joins_kept_axes = false;
+  /// How many of its last kept axes a reduction on the CPU takes as one row of columns.
+  std::uint8_t joined_rank = 1;
   /// Whether a scan walks each slab as one run, in the order of memory. On the CPU its columns are
   /// then the last axis.
   bool has_flat_slabs = false;

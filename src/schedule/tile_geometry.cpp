@@ -36,15 +36,14 @@ bool gains_from_packs(const ir::Skeleton& skeleton, const Window& window, const 
           !cpu::gives_each_row_a_lane(window.kept_count(), window.reduced_count()));
 }
 
-/// Whether the large array is evenly spaced over all the kept axes, which something else keeps
-/// apart.
-bool inputs_run_on(const Window& window) {
+/// The kept axes from here on, which something else keeps apart, are one for the large array.
+std::size_t first_joined_axis(const Window& window) {
   const Access* guide = window.dominant();
-  for (std::size_t axis = 1; guide != nullptr && axis < window.kept_rank; ++axis) {
-    if (guide->view.strides[axis - 1] != guide->view.strides[axis] * window.shape[axis])
-      return false;
-  }
-  return guide != nullptr;
+  std::size_t axis = window.kept_rank - 1;
+  while (guide != nullptr && axis > 0 &&
+         guide->view.strides[axis - 1] == guide->view.strides[axis] * window.shape[axis])
+    --axis;
+  return axis;
 }
 
 Count tasks_for(Count elements, const Workload& work) {
@@ -97,9 +96,11 @@ void spread_over_tiles(Geometry& geometry, const Window& window, const Workload&
     (along_kept ? kept : reduced) /= 4;
   }
   const Count tasks = tasks_for(kept * reduced, work);
-  skeleton.joins_kept_axes =
-      along_kept && work.form == ir::Form::reduce && window.kept_rank > 1 && inputs_run_on(window);
-  const Count row = skeleton.joins_kept_axes ? kept : window.shape[window.kept_rank - 1];
+  if (along_kept && work.form == ir::Form::reduce)
+    skeleton.joined_rank = static_cast<std::uint8_t>(window.kept_rank - first_joined_axis(window));
+  Count row = 1;
+  for (std::size_t axis = window.kept_rank - skeleton.joined_rank; axis < window.kept_rank; ++axis)
+    row *= window.shape[axis];
   const Count runs = std::min(tasks, ceil_div(kept, cpu::kept_granule(skeleton, row, reduced)));
   const Count splits = std::clamp<Count>(tasks / runs, 1, work.most_splits);
   const Count granule = along_kept ? 64 : tile;

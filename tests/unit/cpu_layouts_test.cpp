@@ -107,6 +107,14 @@ TEST_F(CpuLayouts, ReduceEveryTypeWhereItLies) {
   }
 }
 
+// The rows are stacked, and the last of those axes ends in the middle of a stack or of a split.
+TEST_F(CpuLayouts, ReduceTwoAxesAroundAKeptOne) {
+  for (const Lengths& shape : {Lengths{41, 3, 37, 4}, {300, 2, 67, 30}, {3, 70, 9, 23}}) {
+    for (const Lengths& axes : {Lengths{0, 2}, {1, 3}})
+      expect_reductions(dice_, dice_.pick({float32, float64, int8}), shape, axes);
+  }
+}
+
 TEST_F(CpuLayouts, SumNarrowIntegersPastThirtyTwoBits) {
   constexpr std::int64_t count = 70'000;
   for (const auto& [dtype, value] : {std::pair{int16, -32'768}, {uint16, 65'535}}) {

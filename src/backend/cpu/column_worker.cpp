@@ -43,7 +43,6 @@ class ColumnWorker final : public Worker {
 
   /// The rows to stack. Each lane should have a good few elements, to pay for combining it.
   [[nodiscard]] int depth_for(std::int64_t columns, Range reduced) const {
-    if (position_ && (reduced_.extents.size() > 1 || reduced.size() > most_rounds)) return 1;
     return static_cast<int>(std::max<std::int64_t>(
         1, std::min({tile_lanes / columns, reduced_.last_extent(), reduced.size() / 16})));
   }
@@ -73,8 +72,8 @@ class ColumnWorker final : public Worker {
   void accumulate(const Run& run, int depth) {
     const OperandIo* input =
         code_.stored_folds && !reduction_.searches ? forwarded_input() : nullptr;
-    if (input != nullptr && !run.kept.is_single() && !code_.skeleton.joins_kept_axes &&
-        input->is_in_memory() && input->stride(kept_.last()) == 1)
+    if (input != nullptr && !input->is_even(run.kept) && input->is_in_memory() &&
+        input->stride(kept_.last()) == 1)
       return fold_patches(*input, run);
     for (std::int64_t row = input == nullptr ? 0 : fold_stacks(*input, run, depth); row < run.rows;
          row += depth) {
@@ -136,14 +135,19 @@ class ColumnWorker final : public Worker {
     const Searches& searches = *reduction_.searches;
     const std::span next = accumulator_.next();
     const int count = run.kept.count() * depth;
-    for (std::int64_t at = 0; at < run.rows; at += depth) {
-      // The last stack may overlap the one before, since meeting an element twice changes nothing.
-      const std::int64_t row = std::min(at, run.rows - depth);
+    // A stack that would cross the end of the last axis steps back. It may also stray from the run,
+    // since meeting an element twice changes nothing.
+    const std::int64_t height = reduced_.last_extent();
+    const auto stepped_back = [&](std::int64_t row) {
+      return row - std::max<std::int64_t>(0, (run.first + row) % height + depth - height);
+    };
+    const std::int64_t top = stepped_back(0);
+    for (std::int64_t row = top; row < run.rows; row = stepped_back(row + depth)) {
       load(stack_at(run, row, depth));
-      searches.challenge(evaluate(count, {&values_, 1}), count, static_cast<int>(row), next[0].data,
-                         rounds_.data);
+      searches.challenge(evaluate(count, {&values_, 1}), count, static_cast<int>(row - top),
+                         next[0].data, rounds_.data);
     }
-    const Register first = position_->load(stack_at(run, 0, depth));
+    const Register first = position_->load(stack_at(run, top, depth));
     searches.advance(first.block<std::int64_t>(0), rounds_.data, position_->stride(reduced_.last()),
                      count, next[1].block<std::int64_t>(0));
     accumulator_.add_paired();

@@ -23,16 +23,19 @@ Patch joined(Patch patch) {
 }  // namespace
 
 Rows::Rows(AxisRange axes, std::int64_t first, int count)
-    : axes_(axes), first_(first), count_(count) {
+    : axes_(axes), first_(first), count_(count), still_rank_(axes.extents.size() - 1) {
   for (std::size_t axis = axes.extents.size() - 1; axis > 0; --axis) {
     const auto extent = static_cast<std::int64_t>(axes.extents[axis]);
     start_[axis] = first % extent;
     first /= extent;
   }
   start_[0] = first;
-  const auto left =
-      static_cast<std::int64_t>(axes.extents.back()) - start_[axes.extents.size() - 1];
+  std::int64_t left = axes.last_extent() - start_[still_rank_];
   first_row_ = static_cast<int>(std::min<std::int64_t>(left, count));
+  for (; left < count && still_rank_ > 0; --still_rank_) {
+    const std::size_t axis = axes.first + still_rank_ - 1;
+    left += (axes.extent(axis) - start_[still_rank_ - 1] - 1) * axes.elements_from(axis + 1);
+  }
 }
 
 std::int64_t Rows::offset(const std::int64_t* strides) const {
@@ -285,10 +288,6 @@ bool OperandIo::counts_along(const AxisRange& axes) const {
 bool OperandIo::is_seamless(const AxisRange& axes) const {
   const unsigned outer_axes = (1U << axes.last()) - (1U << axes.first);
   return (seamless_ & outer_axes) == outer_axes;
-}
-
-bool OperandIo::is_even(const Rows& rows) const {
-  return rows.is_single() || is_seamless(rows.axes());
 }
 
 bool OperandIo::is_one_run(const Stack& stack) const {

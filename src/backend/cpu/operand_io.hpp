@@ -47,7 +47,10 @@ class Rows {
   [[nodiscard]] const AxisRange& axes() const { return axes_; }
   [[nodiscard]] std::int64_t first() const { return first_; }
   [[nodiscard]] int count() const { return count_; }
-  [[nodiscard]] bool is_single() const { return first_row_ == count_; }
+  /// The last few axes, beyond which the lanes do not differ.
+  [[nodiscard]] AxisRange moving_axes() const {
+    return {axes_.first + still_rank_, axes_.extents.subspan(still_rank_)};
+  }
 
   /// The offset of the first lane, given a stride for each of the kernel's axes.
   [[nodiscard]] std::int64_t offset(const std::int64_t* strides) const;
@@ -62,6 +65,7 @@ class Rows {
   std::int64_t first_;
   int count_;
   int first_row_;
+  std::size_t still_rank_;
 };
 
 /// Some lanes and, after them, their next neighbours along an axis. To be stored, they are one row.
@@ -143,11 +147,11 @@ class OperandIo {
   [[nodiscard]] std::span<const std::byte> bytes_to_follow(const Rows& rows) const;
   /// Whether the offset rises evenly over these axes, and depends on no earlier one.
   [[nodiscard]] bool counts_along(const AxisRange& axes) const;
+  /// Whether the lanes are evenly spaced, whatever rows they are in.
+  [[nodiscard]] bool is_even(const Rows& rows) const { return is_seamless(rows.moving_axes()); }
 
  private:
   [[nodiscard]] bool is_seamless(const AxisRange& axes) const;
-  /// Whether the lanes are evenly spaced, whatever rows they are in.
-  [[nodiscard]] bool is_even(const Rows& rows) const;
   [[nodiscard]] bool is_one_run(const Stack& stack) const;
   /// The lanes' own memory, or null unless they can be used in place.
   [[nodiscard]] Register in_place(const Stack& stack) const;

@@ -82,7 +82,7 @@ class Worker {
   }
 
   [[nodiscard]] std::int64_t row_of_columns() const {
-    return code_.skeleton.joins_kept_axes ? kept_.elements_from(0) : kept_.last_extent();
+    return kept_.elements_from(kept_.extents.size() - code_.skeleton.joined_rank);
   }
   /// Calls `visit(columns, is_one_row)` for each tile of a range of the kept axes. One row can be
   /// stacked: `depth` is how far a whole one would be.
