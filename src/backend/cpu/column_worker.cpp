@@ -41,15 +41,16 @@ class ColumnWorker final : public Worker {
                      });
   }
 
-  /// The rows to stack. Each lane should have a good few elements, to pay for combining it.
+  /// The rows to stack. Each lane should have a few elements, to pay for combining it.
   [[nodiscard]] int depth_for(std::int64_t columns, Range reduced) const {
+    const std::int64_t in_lane = position_ ? 8 : 16;
     return static_cast<int>(std::max<std::int64_t>(
-        1, std::min({tile_lanes / columns, reduced_.last_extent(), reduced.size() / 16})));
+        1, std::min({tile_lanes / columns, reduced_.last_extent(), reduced.size() / in_lane})));
   }
 
   void reduce(const Rows& kept, int depth, Range reduced) {
     fetch_rows_ahead(kept.count(), depth, reduced);
-    accumulator_.reset(kept.count() * depth);
+    accumulator_.reset(kept.count() * (position_ ? 1 : depth));
     const bool is_one_run = position_ && position_->counts_along(reduced_);
     const std::int64_t height = is_one_run ? reduced.end : reduced_.last_extent();
     for (std::int64_t at = reduced.begin; at < reduced.end;) {
@@ -147,9 +148,10 @@ class ColumnWorker final : public Worker {
       searches.challenge(evaluate(count, {&values_, 1}), count, static_cast<int>(row - top),
                          next[0].data, rounds_.data);
     }
-    const Register first = position_->load(stack_at(run, top, depth));
+    searches.knock_out(next[0].data, rounds_.data, run.kept.count(), depth);
+    const Register first = position_->load(stack_at(run, top, 1));
     searches.advance(first.block<std::int64_t>(0), rounds_.data, position_->stride(reduced_.last()),
-                     count, next[1].block<std::int64_t>(0));
+                     run.kept.count(), next[1].block<std::int64_t>(0));
     accumulator_.add_paired();
   }
 

@@ -173,12 +173,8 @@ void Worker::fetch_rows_ahead(int columns, int depth, Range reduced) {
   // A few rows are as many streams, which go on into the next tile of columns.
   if (reduced.size() <= 8) return;
   const int rows = std::max(2, 2 * tile_lanes / (columns * depth)) * depth;
-  // If the last axis has hardly more rows than that, those to come lie along the one before.
-  const bool leaps = reduced_.extents.size() > 1 && reduced_.last_extent() <= 2 * rows;
-  const std::size_t axis = reduced_.last() - (leaps ? 1 : 0);
-  const std::int64_t steps = leaps ? ceil_div<std::int64_t>(rows, reduced_.last_extent()) : rows;
-  for (Input& input : inputs_) input.io.fetch_ahead(steps * input.io.stride(axis));
-  for (OperandIo& output : outputs_) output.fetch_ahead(steps * output.stride(axis));
+  for (Input& input : inputs_) input.io.fetch_ahead(rows * input.io.stride(reduced_.last()));
+  for (OperandIo& output : outputs_) output.fetch_ahead(rows * output.stride(reduced_.last()));
 }
 
 void Worker::move_inputs(const Rows& outer) {

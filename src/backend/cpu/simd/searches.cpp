@@ -138,6 +138,31 @@ void challenge(Register lanes, int count, int round, std::byte* leader_bytes,
   }
 }
 
+template <class Pair, class T = Pair::Lane>
+void knock_out(std::byte* leader_bytes, std::byte* round_bytes, int columns, int depth) {
+  using Round = hwy::MakeSigned<T>;
+  T* leaders = reinterpret_cast<T*>(leader_bytes);
+  auto* rounds = reinterpret_cast<Round*>(round_bytes);
+  const Tag<T> tag;
+  const Tag<Round> round_tag;
+  for (int half = depth / 2; half > 0; depth -= half, half = depth / 2) {
+    // An odd row out is the first, which no overrun reaches.
+    for (int at = depth % 2 * columns; at < (depth - half) * columns; at += lanes_of<T>) {
+      const Vector<T> leader = hn::LoadU(tag, leaders + at);
+      const Vector<T> rival = hn::LoadU(tag, leaders + at + half * columns);
+      const auto round = hn::LoadU(round_tag, rounds + at);
+      const auto rivals_round =
+          hn::Add(hn::LoadU(round_tag, rounds + at + half * columns), hn::Set(round_tag, half));
+      const auto is_earlier = hn::RebindMask(tag, hn::Lt(rivals_round, round));
+      const auto wins =
+          hn::Or(Pair::beats(rival, leader), hn::AndNot(Pair::beats(leader, rival), is_earlier));
+      hn::StoreU(hn::IfThenElse(wins, rival, leader), tag, leaders + at);
+      hn::StoreU(hn::IfThenElse(hn::RebindMask(round_tag, wins), rivals_round, round), round_tag,
+                 rounds + at);
+    }
+  }
+}
+
 template <class Round>
 void advance(const std::int64_t* from, const std::byte* round_bytes, std::int64_t step, int count,
              std::int64_t* to) {
@@ -148,10 +173,10 @@ void advance(const std::int64_t* from, const std::byte* round_bytes, std::int64_
 
 Searches searches(Pairing extreme, Dtype type) {
   return with_computed_type(type, [&]<class T>(T) {
-    return Searches{
-        locate<T>,
-        extreme == Pairing::maximum ? challenge<Extreme<T, true>> : challenge<Extreme<T, false>>,
-        advance<hwy::MakeSigned<T>>};
+    const auto of = []<class Pair>(Pair) {
+      return Searches{locate<T>, challenge<Pair>, knock_out<Pair>, advance<hwy::MakeSigned<T>>};
+    };
+    return extreme == Pairing::maximum ? of(Extreme<T, true>{}) : of(Extreme<T, false>{});
   });
 }
 
