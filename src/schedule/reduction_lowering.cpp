@@ -51,23 +51,30 @@ struct FirstPass {
 };
 
 /// A reduction is quickest if it keeps its `interleaved_tail` at first, and then merges along it.
-std::int64_t tail_of(const StepBuilder& builder, const Window& window) {
+std::optional<Tail> tail_to_keep(const StepBuilder& builder, const Window& window) {
   const Budget& budget = builder.budget;
   const bool could_gain = budget.may_add_launches && !builder.work.is_solo &&
                           !builder.work.shares_work &&
                           element_count(window.shape) >= 4 * budget.granularity.unrolled_elements;
-  // A GPU reads a longer one well enough where it lies.
-  const std::int64_t longest = budget.capacity.runs_tiles ? 1024 : 15;
-  return could_gain && window.shape.back() <= longest ? interleaved_tail(window) : 1;
+  const std::optional<Tail> tail = could_gain ? interleaved_tail(window) : std::nullopt;
+  if (!tail) return std::nullopt;
+  const std::int64_t rows = window.reduced_count() / window.shape.back();
+  // A longer run is read well enough where it lies. The fewer the rows, the more a merge weighs.
+  const bool is_short = budget.capacity.runs_tiles
+                            ? tail->run <= std::clamp<std::int64_t>(2 * rows, 128, 1024)
+                            : tail->run < 16 && tail->place == window.kept_rank;
+  return rows >= 32 && is_short ? tail : std::nullopt;
 }
 
 FirstPass plan_first_pass(const StepBuilder& builder, Window window, std::int64_t row_length,
                           std::int64_t most_rows) {
   FirstPass pass{std::move(window), std::nullopt, {}};
-  if (const std::int64_t tail = tail_of(builder, pass.window); tail > 1 && tail <= most_rows) {
+  if (const auto tail = tail_to_keep(builder, pass.window);
+      tail && pass.window.shape.back() <= most_rows) {
     Window& walked = pass.with_tail_kept.emplace(pass.window);
     walked.accesses.back().view.strides[walked.shape.size() - 1] = row_length;
-    walked.move_axis(walked.shape.size() - 1, walked.kept_rank++);
+    walked.move_axis(walked.shape.size() - 1, tail->place);
+    ++walked.kept_rank;
   }
   Workload work = builder.work;
   work.most_splits = std::max<std::int64_t>(1, most_rows / pass.tail());
@@ -137,7 +144,7 @@ void reduce_box(StepBuilder& builder, Window box) {
 }  // namespace
 
 void lower_reduction(StepBuilder& builder, Window whole) {
-  const std::int64_t tail = tail_of(builder, whole);
+  const std::int64_t tail = tail_to_keep(builder, whole) ? whole.shape.back() : 1;
   for (Window& box : builder.cut_for_scratch(std::move(whole), tail))
     reduce_box(builder, std::move(box));
 }

@@ -221,15 +221,17 @@ void cut_off_ragged_end(std::vector<Window>& windows, std::int64_t least_element
   windows.push_back(std::move(end));
 }
 
-std::int64_t interleaved_tail(const Window& window) {
+std::optional<Tail> interleaved_tail(const Window& window) {
   const std::size_t last = window.shape.size() - 1;
-  const std::int64_t tail = window.shape[last];
-  if (last <= window.kept_rank || window.reduced_count() < 32 * tail) return 1;
   const Access* guide = window.dominant();
-  if (guide == nullptr) return 1;
+  if (last <= window.kept_rank || window.shape[last] == 1 || guide == nullptr) return std::nullopt;
   const auto pace = [&](std::size_t axis) { return std::abs(guide->view.strides[axis]); };
-  const std::int64_t between = pace(window.kept_rank - 1);
-  return pace(last) != 0 && pace(last) < between && between < pace(last - 1) ? tail : 1;
+  Tail tail{.place = window.kept_rank, .run = window.shape[last]};
+  while (tail.place > 0 && pace(tail.place - 1) <= pace(last))
+    tail.run *= window.shape[--tail.place];
+  if (pace(last) == 0 || tail.place == 0 || pace(tail.place - 1) >= pace(last - 1))
+    return std::nullopt;
+  return tail;
 }
 
 std::vector<Window> cut_outputs(Window window, std::int64_t max_kept) {

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "graph/view.hpp"
@@ -61,9 +62,16 @@ std::vector<Window> cut_window(Window window, std::int64_t max_elements);
 /// Otherwise those few would keep all the rest from being packed.
 void cut_off_ragged_end(std::vector<Window>& windows, std::int64_t least_elements);
 
-/// The length of a reduction's last axis if its short runs lie between those of other outputs, as
-/// when N x 70 x 3 is reduced to 70. Otherwise 1.
-std::int64_t interleaved_tail(const Window& window);
+/// Where a reduction's last axis lies in memory.
+struct Tail {
+  /// The kept axes that lie outside it.
+  std::size_t place = 0;
+  /// Its elements, with those of the other kept axes.
+  std::int64_t run = 0;
+};
+
+/// Only if its runs lie between those of other outputs, as when N x 70 x 3 is reduced to 70.
+std::optional<Tail> interleaved_tail(const Window& window);
 
 /// Cuts only kept axes, until each part has at most `max_kept` outputs.
 std::vector<Window> cut_outputs(Window window, std::int64_t max_kept);

@@ -96,11 +96,13 @@ TEST_F(ShortAxes, AreReducedBetweenOtherOutputs) {
   expect_reduced_to_the_middle(float32, {301, 70, 3});
   expect_reduced_to_the_middle(int8, {70, 301, 2});
   expect_reduced_to_the_middle(float32, {3, 301, 70});
+  expect_reduced_to_the_middle(float32, {67, 45, 9, 2});
 }
 
 TEST_F(ShortAxes, AreReducedAcrossWindows) {
   const ForcedChunks chunks(5000, 16 * kib);
   expect_reduced_to_the_middle(float32, {301, 20, 3});
+  expect_reduced_to_the_middle(float32, {301, 5, 4, 3});
 }
 
 // There is room for each output's total so far, but not always for one at each place in its tail.
@@ -110,6 +112,7 @@ TEST_F(ShortAxes, AreReducedInTiles) {
     const OnlyRoomFor limit(2 * mib);
     const ForcedTiles tiles(12'000);
     expect_reduced_to_the_middle(int32, {700, outputs, 3});
+    expect_reduced_to_the_middle(int32, {350, outputs, 3, 2});
   }
 }
 
