@@ -143,6 +143,13 @@ class Cases {
     reduce_each_way({9, n_ / 9}, {0});
     reduce("sum", hr::sum, {n_ / 15, 5, 3}, {1});
     reduce("sum", hr::sum, {5, n_ / 15, 3}, {1});
+    for (const auto& [shape, axes] : {std::pair<hr::Shape, hr::Axes>{{n_ / 8000, 2000, 4}, {1}},
+                                      {{n_ / 8192, 512, 8, 2}, {0, 2}},
+                                      {{n_ / 80'000, 100, 200, 4}, {0, 2}},
+                                      {{4, 100, n_ / 9200, 23}, {1, 3}}}) {
+      reduce("sum", hr::sum, shape, axes);
+      reduce("argmax", hr::argmax, shape, axes);
+    }
   }
 
   void transposes() {
@@ -164,6 +171,9 @@ class Cases {
     transpose({n_ / 144, 12, 12}, {1, 0, 2});
     for (const hr::Axes& axes : {hr::Axes{1, 0, 2}, {2, 1, 0}})
       transpose({16, n_ / 6400, 400}, axes);
+    transpose({512, n_ / 1024, 2}, {1, 0, 2});
+    transpose({1024, n_ / 131'072, 16, 8}, {2, 1, 3, 0});
+    transpose({32, n_ / 32'768, 64, 16}, {2, 1, 3, 0});
     transpose({bytes_ / 200, 200}, {1, 0}, hr::int8);
   }
 
