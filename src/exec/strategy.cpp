@@ -65,10 +65,12 @@ bool is_better_in_tiles(const Job& job) {
 }
 
 /// Whether a job that did not fit whole has any other way.
-bool has_another_way(const Job& job, IfNoRoom if_no_room) {
+bool has_another_way(const Job& job, const runtime::Step& whole, IfNoRoom if_no_room) {
   const auto is_backed = [](const StorageRef& input) { return input && input->peek().backing; };
+  // Tiles fit their scratch memory to the room that there is.
+  const bool could_need_less = whole.scratch_bytes > 0 && could_fit(job.device, output_bytes(job));
   return if_no_room == IfNoRoom::defer || std::ranges::any_of(job.inputs(), is_backed) ||
-         output_bytes(job) <= spill_room(job.device);
+         could_need_less || output_bytes(job) <= spill_room(job.device);
 }
 
 bool spill_outputs(const Job& job) {
@@ -108,11 +110,12 @@ void run_in_tiles(const Job& job, IfNoRoom if_no_room) {
 
 void run(const Job& job, IfNoRoom if_no_room) {
   if (!is_better_in_tiles(job)) {
+    Lowered lowered(job);
     try {
-      run_whole(job, Lowered(job).step());
+      run_whole(job, lowered.step());
       return;
     } catch (const OutOfMemory&) {
-      if (!has_another_way(job, if_no_room)) throw;
+      if (!has_another_way(job, lowered.step(), if_no_room)) throw;
     }
   }
   run_in_tiles(job, if_no_room);

@@ -116,6 +116,15 @@ TEST_F(ShortAxes, AreReducedInTiles) {
   }
 }
 
+// A partial result for each place in the tail would take more than is left.
+TEST_F(ShortAxes, AreReducedWithLittleMoreRoomThanTheResultTakes) {
+  const Tensor x = small_integers(float32, {148, 64, 56, 2});
+  const Array on_device = upload(x);
+  const OnlyRoomFor limit(32 * kib);
+  EXPECT_TRUE(matches(sum(on_device, {0, 2}), oracle::reduce("sum", x, {0, 2}, false)));
+  EXPECT_TRUE(matches(argmax(on_device, {0, 2}), oracle::reduce("argmax", x, {0, 2}, false)));
+}
+
 // CUDA gives these its largest groups, and two columns take the most shared memory.
 TEST_F(ShortAxes, AreScannedDownTallSlabs) {
   for (const Lengths& shape : {Lengths{1, 30'011, 2}, {2, 1501, 70}, {1, 301, 701}}) {
