@@ -137,7 +137,7 @@ class ColumnWorker final : public Worker {
     const std::span next = accumulator_.next();
     const int count = run.kept.count() * depth;
     // A stack that would cross the end of the last axis steps back. It may also stray from the run,
-    // since meeting an element twice changes nothing.
+    // since an element that is met twice has one position, and positions break the merge's ties.
     const std::int64_t height = reduced_.last_extent();
     const auto stepped_back = [&](std::int64_t row) {
       return row - std::max<std::int64_t>(0, (run.first + row) % height + depth - height);

@@ -68,12 +68,13 @@ bool Crossing::crowds_a_set(const OperandIo& input) const {
   return axes_.extent(axis) > 16 && input.stride(axis) * input.item_bytes() % 4096 == 0;
 }
 
-/// Those that lie close together are gathered well enough.
 bool Crossing::has_pixels(const OperandIo& input) const {
+  // Pixels that lie closer together are gathered well enough.
+  constexpr std::int64_t least_bytes_apart = 1024;
   const std::int64_t channels = axes_.last_extent();
   return input.stride(axes_.last()) == 1 && input.stride(cross_axis_) == channels && layers_ == 1 &&
          channels * input.item_bytes() <= widest_pixel_bytes &&
-         std::abs(input.stride(axes_.last() - 1)) * input.item_bytes() >= 1024;
+         std::abs(input.stride(axes_.last() - 1)) * input.item_bytes() >= least_bytes_apart;
 }
 
 bool Crossing::lies_across(const OperandIo& input) const {
@@ -93,9 +94,10 @@ void Crossing::find_layers(const OperandIo& input) {
     if (input.stride(dense) != 1 || length == 1 || length > most_layers) continue;
     for (std::size_t next = 0; next < axes_.last(); ++next) {
       // Where few elements come after it, a panel's columns reach along the next axis anyway.
-      const bool pays = next > dense ? axes_.elements_from(next + 1) >= block_lanes || length < 8
-                                     : axes_.elements_from(dense + 1) > longest_short_row;
-      if (input.stride(next) != length || !pays) continue;
+      const bool pays = next < dense || axes_.elements_from(next + 1) >= block_lanes || length < 8;
+      // Short rows make a flat panel, whose one run has no gaps for the layers between them.
+      const bool is_possible = next > dense || axes_.elements_from(dense + 1) > longest_short_row;
+      if (input.stride(next) != length || !pays || !is_possible) continue;
       densest_axis_ = dense;
       cross_axis_ = next;
       layers_ = length;

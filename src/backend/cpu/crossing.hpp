@@ -19,8 +19,8 @@ namespace headroom::backend::cpu {
 /// panel, but finds its lines still in the cache.
 ///
 /// If the input's densest axis is short, the next densest is the cross axis, and a panel has a
-/// *layer* for each step along the first, and a row is what comes after both. If it is the last
-/// axis, its few *channels* move together, as those of a pixel.
+/// *layer* for each step along the first, and a row is what comes after both. If the densest axis
+/// is the map's last, its few *channels* move together, as those of a pixel.
 class Crossing {
  public:
   /// Finds those inputs, and aims all the prefetches.

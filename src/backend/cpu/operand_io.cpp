@@ -191,8 +191,9 @@ Patch OperandIo::patch_of(const Stack& stack) const {
 
 std::uint32_t OperandIo::ahead_of(const Stack& stack) const {
   const Rows& row = stack.row;
-  const std::int64_t least_step = is_even(row) ? stride(row.axes().last()) : 1;
-  const std::int64_t last = row.offset(strides_.data()) + (row.count() - 1) * least_step +
+  // Uneven lanes are taken to lie side by side: a wrong guess costs only time.
+  const std::int64_t step = is_even(row) ? stride(row.axes().last()) : 1;
+  const std::int64_t last = row.offset(strides_.data()) + (row.count() - 1) * step +
                             (stack.depth - 1) * stride(stack.axis);
   return last <= last_fetching_offset() ? ahead_ : 0;
 }
@@ -275,7 +276,8 @@ std::span<const std::byte> OperandIo::bytes_to_follow(const Rows& rows) const {
   if (!is_in_memory() || stride(rows.axes().last()) != pack || !is_even(rows)) return {};
   const std::int64_t first = rows.offset(strides_.data());
   const std::int64_t count = rows.count() * pack;
-  if (shift_ + first + 2 * count - pack > last_offset_) return {};
+  const std::int64_t last_to_follow = first + 2 * count - pack;
+  if (shift_ + last_to_follow > last_offset_) return {};
   return {address(first), static_cast<std::size_t>(count * item_bytes_)};
 }
 

@@ -163,8 +163,8 @@ class OperandIo {
     rows.each(strides_.data(), ahead_of({rows, 0, 1}), visit);
   }
   [[nodiscard]] Patch patch_of(const Stack& stack) const;
-  /// Nothing is fetched from past the operand's end. A repeated row, or the last of a few, would
-  /// run off it again and again, and each fetch from an unmapped page walks the page tables.
+  /// Beyond this, a prefetch would pass the operand's end. A repeated row, or the last of a few,
+  /// would do so again and again, and each fetch from an unmapped page walks the page tables.
   [[nodiscard]] std::int64_t last_fetching_offset() const {
     return last_offset_ - shift_ - ahead_ / item_bytes_;
   }

@@ -23,8 +23,8 @@ struct Searches {
   /// Where a lane beats its leader it takes its place, and leaves `round` in `rounds`, whose lanes
   /// are as wide. In round 0 they all do.
   void (*challenge)(Register lanes, int count, int round, std::byte* leaders, std::byte* rounds);
-  /// Leaves each column's winner in the first of `depth` rows of those. A row further down counts
-  /// as a round later.
+  /// Of `depth` rows of leaders, leaves each column's winner in the first row. Its round comes with
+  /// it, plus the number of the row that it was in.
   void (*knock_out)(std::byte* leaders, std::byte* rounds, int columns, int depth);
   /// Moves each position on by `step` for each of those rounds.
   void (*advance)(const std::int64_t* from, const std::byte* rounds, std::int64_t step, int count,

@@ -14,6 +14,7 @@
 #include "backend/cpu/operand_io.hpp"
 #include "backend/cpu/row_stages.hpp"
 #include "backend/cpu/scanner.hpp"
+#include "backend/cpu/shares.hpp"
 #include "ir/kernel.hpp"
 #include "os/thread_pool.hpp"
 
@@ -82,7 +83,7 @@ class Worker {
   }
 
   [[nodiscard]] std::int64_t row_of_columns() const {
-    return kept_.elements_from(kept_.extents.size() - code_.skeleton.joined_rank);
+    return cpu::row_of_columns(code_.skeleton, kept_.extents);
   }
   /// Calls `visit(columns, is_one_row)` for each tile of a range of the kept axes. One row can be
   /// stacked: `depth` is how far a whole one would be.
