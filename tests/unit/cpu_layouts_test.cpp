@@ -107,6 +107,17 @@ TEST_F(CpuLayouts, ReduceEveryTypeWhereItLies) {
   }
 }
 
+// Small slabs are folded side by side, and larger ones stacked.
+TEST_F(CpuLayouts, ReduceSlabsOnEitherSideOfStacking) {
+  for (const auto& [dtype, height, columns] : {std::tuple{float32, 2048, 4},
+                                               {float32, 2049, 3},
+                                               {int8, 1536, 2},
+                                               {int8, 1537, 2},
+                                               {float64, 256, 32},
+                                               {int32, 200, 33}})
+    expect_reductions(dice_, dtype, {dtype == float32 ? 90 : 7, height, columns}, {1});
+}
+
 // The rows are stacked, and the last of those axes ends in the middle of a stack or of a split.
 TEST_F(CpuLayouts, ReduceTwoAxesAroundAKeptOne) {
   for (const Lengths& shape : {Lengths{41, 3, 37, 4}, {300, 2, 67, 30}, {3, 70, 9, 23}}) {

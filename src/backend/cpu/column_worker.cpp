@@ -34,11 +34,29 @@ class ColumnWorker final : public Worker {
     const Share share = share_of(group);
     for (OperandIo& output : outputs_)
       output.shift(share.split * parameter(ParameterLayout::split_stride));
-    each_column_tile(share.kept, depth_for(row_of_columns(), share.reduced),
-                     [&](const Rows& kept, bool is_one_row) {
-                       reduce(kept, is_one_row ? depth_for(kept.count(), share.reduced) : 1,
-                              share.reduced);
-                     });
+    const int depth =
+        is_better_in_patches(share.reduced) ? 1 : depth_for(row_of_columns(), share.reduced);
+    each_column_tile(share.kept, depth, [&](const Rows& kept, bool is_one_row) {
+      reduce(kept, is_one_row ? depth_for(kept.count(), share.reduced) : 1, share.reduced);
+    });
+  }
+
+  /// A small slab of narrow rows is read sooner than the lanes of its stack are combined.
+  [[nodiscard]] bool is_better_in_patches(Range reduced) {
+    const OperandIo* input = folded_input();
+    if (input == nullptr || !has_patches(*input) || reduced_.extents.size() > 1) return false;
+    // A patch takes a load for each row, however few bytes that has.
+    const std::int64_t tallest = input->item_bytes() < 4 ? 1536 : 2048;
+    const std::int64_t row = row_of_columns();
+    return row <= 2 * block_lanes && reduced.size() <= std::min(tallest, 8 * tile_lanes / row);
+  }
+
+  /// The input that can be paired where it lies, if any.
+  [[nodiscard]] const OperandIo* folded_input() {
+    return code_.stored_folds && !reduction_.searches ? forwarded_input() : nullptr;
+  }
+  [[nodiscard]] bool has_patches(const OperandIo& input) const {
+    return input.is_in_memory() && input.stride(kept_.last()) == 1;
   }
 
   /// The rows to stack. Each lane should have a few elements, to pay for combining it.
@@ -71,10 +89,8 @@ class ColumnWorker final : public Worker {
   }
 
   void accumulate(const Run& run, int depth) {
-    const OperandIo* input =
-        code_.stored_folds && !reduction_.searches ? forwarded_input() : nullptr;
-    if (input != nullptr && !input->is_even(run.kept) && input->is_in_memory() &&
-        input->stride(kept_.last()) == 1)
+    const OperandIo* input = folded_input();
+    if (input != nullptr && !input->is_even(run.kept) && has_patches(*input))
       return fold_patches(*input, run);
     for (std::int64_t row = input == nullptr ? 0 : fold_stacks(*input, run, depth); row < run.rows;
          row += depth) {

@@ -32,8 +32,10 @@ std::int64_t row_of_columns(const ir::Skeleton& skeleton, const auto& kept_exten
 inline std::int64_t kept_granule(const ir::Skeleton& skeleton, std::int64_t row,
                                  std::int64_t reduced) {
   if (!skeleton.runs_along_kept || skeleton.form == ir::Form::row_map) return 1;
+  // Down a single axis, a row is stacked to fill enough lanes sooner.
+  const std::int64_t enough = (skeleton.reduced_rank == 1 ? 2 : 16) * tile_lanes;
   const bool takes_rows =
-      skeleton.form == ir::Form::reduce && row < tile_lanes && row * reduced >= 16 * tile_lanes;
+      skeleton.form == ir::Form::reduce && row < tile_lanes && row * reduced >= enough;
   return takes_rows ? row : tile_lanes;
 }
 
