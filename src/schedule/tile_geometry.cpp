@@ -98,7 +98,8 @@ void spread_over_tiles(Geometry& geometry, const Window& window, const Workload&
   const Count tasks = tasks_for(kept * reduced, work);
   if (along_kept && work.form == ir::Form::reduce)
     skeleton.joined_rank = static_cast<std::uint8_t>(window.kept_rank - first_joined_axis(window));
-  const Count row = cpu::row_of_columns(skeleton, window.kept_shape());
+  const Count row =
+      element_count(std::span(window.shape.begin(), window.kept_rank).last(skeleton.joined_rank));
   const Count runs = std::min(tasks, ceil_div(kept, cpu::kept_granule(skeleton, row, reduced)));
   const Count splits = std::clamp<Count>(tasks / runs, 1, work.most_splits);
   const Count granule = along_kept ? 64 : tile;

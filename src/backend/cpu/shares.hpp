@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <bit>
 #include <cstdint>
-#include <functional>
-#include <numeric>
 
 #include "backend/cpu/tile.hpp"
 #include "base/shape.hpp"
@@ -19,12 +17,6 @@ inline constexpr int longest_short_row = tile_lanes / 2;
 /// Whether rows are so many and so short that each is best reduced in a lane of its own.
 inline bool gives_each_row_a_lane(std::int64_t rows, std::int64_t length) {
   return length < std::min<std::int64_t>(256, 4 * rows);
-}
-
-/// The elements of the last kept axes, which a reduction takes as one row.
-std::int64_t row_of_columns(const ir::Skeleton& skeleton, const auto& kept_extents) {
-  return std::accumulate(kept_extents.end() - skeleton.joined_rank, kept_extents.end(),
-                         std::int64_t{1}, std::multiplies<std::int64_t>{});
 }
 
 /// The kept elements that go to one group together. Of a reduction's columns that is a `row`, if it

@@ -14,7 +14,6 @@
 #include "backend/cpu/operand_io.hpp"
 #include "backend/cpu/row_stages.hpp"
 #include "backend/cpu/scanner.hpp"
-#include "backend/cpu/shares.hpp"
 #include "ir/kernel.hpp"
 #include "os/thread_pool.hpp"
 
@@ -83,7 +82,7 @@ class Worker {
   }
 
   [[nodiscard]] std::int64_t row_of_columns() const {
-    return cpu::row_of_columns(code_.skeleton, kept_.extents);
+    return kept_.elements_from(kept_.extents.size() - code_.skeleton.joined_rank);
   }
   /// Calls `visit(columns, is_one_row)` for each tile of a range of the kept axes. One row can be
   /// stacked: `depth` is how far a whole one would be.
