@@ -1,0 +1,108 @@
+// Reductions on the CPU, along and across its lanes.
+
+#include <utility>
+
+#include "unit/cpu_layouts.hpp"
+
+namespace headroom::test {
+namespace {
+
+void expect_reductions(Dice& dice, Dtype dtype, const Lengths& shape, const Lengths& axes) {
+  const Tensor x = dice.tensor(dtype, shape);
+  SCOPED_TRACE(fmt::format("{} over {}", describe(x), axes));
+  const Array a = upload(x);
+  EXPECT_TRUE(matches(argmax(a, axes), oracle::reduce("argmax", x, axes, false)));
+  EXPECT_TRUE(matches(argmin(a, axes), oracle::reduce("argmin", x, axes, false)));
+  const Tensor y = signs(dice, dtype == float16 ? float32 : dtype, shape);
+  const Array b = upload(y);
+  EXPECT_TRUE(matches(max(b, axes), oracle::reduce("max", y, axes, false)));
+  EXPECT_TRUE(matches(prod(b, axes), product(y, axes, false)));
+  const Array total = sum(b, axes);
+  const Array least = min(b, axes);
+  if (dice.one_in(2)) eval(total, least);
+  EXPECT_TRUE(matches(total, oracle::reduce("sum", y, axes, false)));
+  EXPECT_TRUE(matches(least, oracle::reduce("min", y, axes, false)));
+}
+
+TEST_F(CpuLayouts, ReduceRowsAndColumnsOfAnyLength) {
+  for (const std::int64_t length : row_lengths) {
+    for (const Dtype dtype : {float32, float64, dice_.pick(dtypes())}) {
+      const Lengths shape{5000 / length + dice_.between(2, length > 1000 ? 11 : 40), length};
+      expect_reductions(dice_, dtype, shape, {0});
+      expect_reductions(dice_, dtype, shape, {1});
+    }
+  }
+}
+
+TEST_F(CpuLayouts, ReduceShortRowsOfNarrowTypesWhereTheyLie) {
+  for (const std::int64_t length : {7, 8, 9, 33, 64, 127}) {
+    for (const Dtype dtype : {bool_, int8, uint8, int16, uint16, float16}) {
+      const Lengths shape{dice_.between(1025, 1100), length};
+      const Tensor x = dtype == float16 ? signs(dice_, dtype, shape) : dice_.tensor(dtype, shape);
+      SCOPED_TRACE(describe(x));
+      EXPECT_TRUE(matches(sum(upload(x), {1}), oracle::reduce("sum", x, {1}, false)));
+      EXPECT_TRUE(matches(min(upload(x), {1}), oracle::reduce("min", x, {1}, false)));
+    }
+  }
+}
+
+TEST_F(CpuLayouts, ReduceAnyAxesOfEveryType) {
+  for (const Dtype dtype : dtypes()) {
+    const Lengths shape =
+        dice_.pick({Lengths{3, 301, 3}, {150, 5, 3}, {7, 9, 131}, {35, 4, 19}, {40, 21, 3}});
+    for (const Lengths& axes : {Lengths{0}, {1}, {0, 1}, {0, 2}, {1, 2}})
+      expect_reductions(dice_, dtype, shape, axes);
+  }
+}
+
+TEST_F(CpuLayouts, ReduceEveryTypeWhereItLies) {
+  for (const Dtype dtype : dtypes()) {
+    expect_reductions(dice_, dtype, {2, dice_.between(9000, 11'000)}, {1});
+    expect_reductions(dice_, dtype, {dice_.between(17, 30), dice_.between(1030, 1100)}, {0});
+    expect_reductions(dice_, dtype, {90, dice_.between(2, 15), dice_.between(2, 20)}, {1});
+    expect_reductions(dice_, dtype, {9, 2, dice_.between(256, 1100)}, {0, 2});
+  }
+}
+
+// Small slabs are folded side by side, and larger ones stacked.
+TEST_F(CpuLayouts, ReduceSlabsOnEitherSideOfStacking) {
+  expect_reductions(dice_, float32, {90, 2048, 4}, {1});
+  expect_reductions(dice_, float32, {90, 2049, 3}, {1});
+  expect_reductions(dice_, int8, {7, 1536, 2}, {1});
+  expect_reductions(dice_, int8, {7, 1537, 2}, {1});
+  expect_reductions(dice_, float64, {7, 256, 32}, {1});
+  expect_reductions(dice_, int32, {7, 200, 33}, {1});
+}
+
+// The rows are stacked, and the last of those axes ends in the middle of a stack or of a split.
+TEST_F(CpuLayouts, ReduceTwoAxesAroundAKeptOne) {
+  for (const Lengths& shape : {Lengths{41, 3, 37, 4}, {300, 2, 67, 30}, {3, 70, 9, 23}}) {
+    for (const Lengths& axes : {Lengths{0, 2}, {1, 3}})
+      expect_reductions(dice_, dice_.pick({float32, float64, int8}), shape, axes);
+  }
+}
+
+TEST_F(CpuLayouts, SumNarrowIntegersPastThirtyTwoBits) {
+  constexpr std::int64_t count = 70'000;
+  for (const auto& [dtype, value] : {std::pair{int16, -32'768}, {uint16, 65'535}}) {
+    const Array x = array(std::vector(16 * count, value), {count, 16}).astype(dtype);
+    eval(x);
+    EXPECT_EQ(sum(x).item<std::int64_t>(), 16 * count * value);
+    EXPECT_EQ(sum(x, {0}).to_vector<std::int64_t>(), std::vector(16, count * value));
+  }
+}
+
+TEST_F(CpuLayouts, FindTheFirstOfTiesThatLieInAnotherOrder) {
+  for (const Lengths& shape : {Lengths{5, 4, 30}, {70, 90, 3}}) {
+    const Tensor x = dice_.tensor(float32, shape);
+    for (const Lengths& order : {Lengths{2, 1, 0}, {1, 0, 2}, {0, 2, 1}}) {
+      for (const Lengths& axes : {Lengths{0, 1}, {1, 2}, {0, 1, 2}}) {
+        EXPECT_TRUE(matches(argmax(transpose(upload(x), order), axes),
+                            oracle::reduce("argmax", oracle::transpose(x, order), axes, false)));
+      }
+    }
+  }
+}
+
+}  // namespace
+}  // namespace headroom::test
