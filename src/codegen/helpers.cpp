@@ -55,8 +55,11 @@ FUNCTION f32 turn_cosine(u32 word) { return turn_sine(word + 0x40000000u); }
 #endif
 )";
 
-/// The hardware's estimate, and one step of Newton's method. With as few digits as float16s have,
-/// that rounds correctly, and the estimate alone is right for zeros and infinities.
+/// The hardware's estimate, and one step of Newton's method.
+///
+/// For float16s that step gives the reciprocal a second part, so a row that shares its divisor
+/// takes two instructions for each element. They have so few digits that this rounds correctly. The
+/// first part falls short, so that both have one sign and zeros and infinities come out right.
 constexpr std::string_view ordinary = R"(#ifdef quick_reciprocal
 FUNCTION f32 ordinary_divide(f32 a, f32 b) {
   const f32 inverse = quick_reciprocal(b), guess = a * inverse;
@@ -67,8 +70,8 @@ FUNCTION f32 ordinary_sqrt(f32 x) {
   return fma(fma(-guess, guess, x), 0.5f * inverse, guess);
 }
 FUNCTION f32 divide_halves(f32 a, f32 b) {
-  const f32 quotient = ordinary_divide(a, b), guess = a * quick_reciprocal(b);
-  return quotient < 0 || quotient > 0 ? quotient : guess;
+  const f32 high = quick_reciprocal(b) * 0x1.fffffp-1f;
+  return fma(a, high, a * (high * fmax(fma(-b, high, 1.0f), 0x1p-30f)));
 }
 #else
 FUNCTION f32 divide_halves(f32 a, f32 b) { return a / b; }
