@@ -35,10 +35,9 @@ class Reducer {
   /// A result, shaped to broadcast against the input.
   [[nodiscard]] Array aligned(const Array& result) const { return reshape(result, kept_); }
 
-  /// In the type that devices compute `x` in.
   [[nodiscard]] Array fold(Fold fold, const Array& x) const {
     const Array wide = x.astype(x.dtype() == bool_ ? int32 : widened(x.dtype()));
-    const ir::Reduction* reduction = &trace::reduction_of(fold, wide.dtype());
+    const ir::Reduction* reduction = &trace::reduction_of(fold, x.dtype());
     const Dtype dtype = reduction->finish.output_type(0);
     if (count() == 0) {
       if (fold != Fold::sum && fold != Fold::prod) {
@@ -67,7 +66,7 @@ class Reducer {
 
   /// A sum or a product, with integers in 64 bits.
   [[nodiscard]] Array total(Fold kind, const Array& x) const {
-    if (is_float(x.dtype())) return fold(kind, x).astype(x.dtype());
+    if (is_float(x.dtype())) return fold(kind, x);
     return fold(kind, x.astype(is_unsigned_integer(x.dtype()) ? uint64 : int64));
   }
 
@@ -83,7 +82,7 @@ class Reducer {
   /// Whether any element is true (`max`), or all are (`min`).
   [[nodiscard]] Array truth(Fold extreme, const Array& x) const {
     if (count() == 0) return full(result_, extreme == Fold::min, bool_, x.device());
-    return fold(extreme, x.astype(bool_)).astype(bool_);
+    return fold(extreme, x.astype(bool_));
   }
 
  private:
@@ -122,11 +121,11 @@ Array std(const Array& x, const Axes& axes, bool keepdims, int ddof) {
 }
 
 Array min(const Array& x, const Axes& axes, bool keepdims) {
-  return Reducer("min", x, axes, keepdims).fold(Fold::min, x).astype(x.dtype());
+  return Reducer("min", x, axes, keepdims).fold(Fold::min, x);
 }
 
 Array max(const Array& x, const Axes& axes, bool keepdims) {
-  return Reducer("max", x, axes, keepdims).fold(Fold::max, x).astype(x.dtype());
+  return Reducer("max", x, axes, keepdims).fold(Fold::max, x);
 }
 
 Array argmin(const Array& x, const Axes& axes, bool keepdims) {

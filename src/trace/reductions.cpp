@@ -115,7 +115,7 @@ Value unsigned_key(Value x) {
   return select(bits < sign, bits + sign, -bits);
 }
 
-ir::Reduction define(Fold fold, Dtype type) {
+ir::Reduction define_wide(Fold fold, Dtype type) {
   switch (fold) {
     case Fold::sum:
     case Fold::running_sum:
@@ -125,15 +125,28 @@ ir::Reduction define(Fold fold, Dtype type) {
       return simple("prod", type, convert(1, type), [](Value a, Value b) { return a * b; });
     case Fold::min: return simple("min", type, highest(type), minimum);
     case Fold::max: return simple("max", type, lowest(type), maximum);
-    case Fold::best_rank: return position_of_best_rank(type);
     default: return position_of_extreme(type, fold == Fold::argmax);
   }
+}
+
+ir::Reduction define(Fold fold, Dtype type) {
+  if (fold == Fold::best_rank) return position_of_best_rank(type);
+  const Dtype wide = type == bool_ ? int32 : widened(type);
+  ir::Reduction reduction = define_wide(fold, wide);
+  // Casting the results afterwards would take a launch, and short rows give many.
+  if (type != wide && reduction.element_count() == 1) {
+    reduction.finish = define_function(reduction.state_types(),
+                                       [&](Values x) { return std::vector{cast(x[0], type)}; });
+  }
+  return reduction;
 }
 
 }  // namespace
 
 std::int64_t most_ranked_elements(Dtype type) {
   if (itemsize(type) == 4) return std::int64_t{1} << 32;
+  // As a float32 it has 13 more digits than it needs.
+  if (type == float16) return std::int64_t{1} << 13;
   return is_integer(type) && itemsize(type) < 4 ? std::int64_t{1} << (32 - bit_width(type)) : 0;
 }
 
@@ -143,8 +156,8 @@ const ir::FunctionRef& rank_function(Dtype type, bool greatest) {
     return std::make_shared<const ir::Function>(
         define_function(std::array{type, int64}, [&](Values x) {
           const bool is_narrow = itemsize(type) < 4;
-          const Value value =
-              is_narrow ? cast(x[0], widened(type)) << (32 - bit_width(type)) : x[0];
+          const Value wide = cast(x[0], widened(type));
+          const Value value = is_narrow && !is_float(type) ? wide << (32 - bit_width(type)) : wide;
           const Value key = unsigned_key(value);
           const Value merit = select(is_nan(value), ~key.like(0), greatest ? key : ~key);
           const Value position = cast(x[1], uint32);

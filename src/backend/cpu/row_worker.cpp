@@ -38,7 +38,8 @@ class RowWorker final : public Worker {
       if (!stage.reduction) return;
       accumulator.emplace(*stage.reduction, workspace);
       folder.emplace(*stage.reduction, *accumulator, workspace);
-      transfers = routines().transfers(stage.code.inputs[stage.fold]);
+      transfers =
+          routines().transfers(lane_bytes(stage.code.inputs[stage.fold]) == 8 ? uint64 : uint32);
     }
 
     const RowStage& stage;
@@ -47,7 +48,7 @@ class RowWorker final : public Worker {
     std::vector<Register> results;
     std::optional<Accumulator> accumulator;
     std::optional<Folder> folder;
-    /// For the reduction's result.
+    /// For the lanes of the reduction's result.
     Transfers transfers{};
   };
 
