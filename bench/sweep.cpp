@@ -3,10 +3,12 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
 #include <exception>
+#include <optional>
 #include <span>
 #include <stdexcept>
 #include <string>
@@ -29,8 +31,9 @@ Runs the cases whose names contain one of the words, or else all.
   --max-gb G            skip cases with more GiB of inputs and result (default: 16 on a GPU with
                         memory of its own, 2 elsewhere, and at most half of the memory limit)
   --mib M               the size of most inputs, 1 or more (default: 256)
+  --random N            run N cases of random shapes instead, the same on every machine
   --ceilings R W C      the GB/s of reading, writing and copying, as run.py prints them
-                        (default: measure Headroom's own))";
+                        (default: measure Headroom's own before each case))";
 
 constexpr double mib = 1 << 20;
 constexpr double gib = 1 << 30;
@@ -51,7 +54,8 @@ struct Ceilings {
 struct Options {
   double budget = 0;
   double typical_bytes = 256 * mib;
-  Ceilings ceilings;
+  int random_cases = 0;
+  std::optional<Ceilings> ceilings;
   std::vector<std::string_view> words;
 
   [[nodiscard]] bool chooses(const Case& each) const {
@@ -81,6 +85,8 @@ Options parse(std::span<char*> arguments) {
       options.budget = number() * gib;
     } else if (word == "--mib") {
       options.typical_bytes = number() * mib;
+    } else if (word == "--random") {
+      options.random_cases = static_cast<int>(std::ceil(number()));
     } else if (word == "--ceilings") {
       options.ceilings = {number() * 1e9, number() * 1e9, number() * 1e9};
     } else if (word.starts_with('-')) {
@@ -106,12 +112,15 @@ hr::Array random_array(const hr::Shape& shape, hr::Dtype dtype) {
   return gen.sample(hr::Uniform(0, dtype == hr::int8 ? 100 : 1), shape).astype(dtype);
 }
 
+/// What a shared host gives can halve from one second to the next, so each case needs its own.
 Ceilings measure_ceilings(double budget) {
-  const auto n = static_cast<std::int64_t>(std::min(gib, budget / 2) / sizeof(float));
-  const hr::Array x = random_array(n, hr::float32);
+  // A GPU would feel the launch of anything smaller.
+  const double bytes = std::min(hr::default_device().info().unified ? gib / 4 : gib, budget / 2);
+  const auto n = static_cast<std::int64_t>(bytes / sizeof(float));
+  const hr::Array x = hr::arange(n).astype(hr::float32);
   hr::eval(x);
   const auto rate = [&](const auto& expression) {
-    return bytes_of(x) / median_seconds_for(expression);
+    return bytes_of(x) / median_seconds_for(expression, 3);
   };
   // A sum can be bound by its arithmetic, and a maximum by its care for NaN.
   return {std::max(rate([&] { return hr::sum(x); }), rate([&] { return hr::max(x); })),
@@ -140,16 +149,18 @@ void run(const Case& each, const Options& options, Tally& tally) try {
     ++tally.skipped;
     return;
   }
+  const Ceilings ceilings = options.ceilings ? *options.ceilings : measure_ceilings(options.budget);
   // So many sizes would otherwise fill the cache far past the budget.
   const double cached = static_cast<double>(hr::memory_stats().cached);
   if (cached + read + written > options.budget) hr::clear_cache();
   for (const hr::Array& input : inputs) hr::eval(input);
 
   const double seconds = median_seconds_for([&] { return each.expression(inputs); });
-  const double share = options.ceilings.seconds(read, written) / seconds;
+  const double least = ceilings.seconds(read, written);
+  const double share = least / seconds;
   const bool cliff = read + written > 64 * mib && share < 0.5;
-  fmt::print("{:<34}{:>7.0f}{:>4.0f}%{}\n", each.name, seconds * 1e6, 100 * share,
-             cliff ? " !" : "");
+  fmt::print("{:<44}{:>8.0f}{:>8.0f}{:>4.0f}%{}\n", each.name, seconds * 1e6, least * 1e6,
+             100 * share, cliff ? " !" : "");
   ++tally.timed;
   tally.cliffs += cliff ? 1 : 0;
 } catch (const hr::Error& error) {
@@ -157,16 +168,14 @@ void run(const Case& each, const Options& options, Tally& tally) try {
   ++tally.failed;
 }
 
-int sweep(Options options) {
-  const Cases cases(static_cast<std::int64_t>(options.typical_bytes));
+int sweep(const Options& options) {
+  const auto bytes = static_cast<std::int64_t>(options.typical_bytes);
+  const Cases cases = options.random_cases > 0 ? Cases(bytes, options.random_cases) : Cases(bytes);
   if (std::ranges::none_of(cases.all(), [&](const Case& each) { return options.chooses(each); })) {
     throw std::runtime_error("no case's name contains one of those words");
   }
-  Ceilings& ceilings = options.ceilings;
-  if (ceilings.read == 0) ceilings = measure_ceilings(options.budget);
-  fmt::print("{} ({}): read {:.0f}, write {:.0f}, copy {:.0f} GB/s\n{:>41}\n",
-             hr::default_device().name(), hr::default_device().info().model, ceilings.read / 1e9,
-             ceilings.write / 1e9, ceilings.copy / 1e9, "us");
+  fmt::print("{} ({})\n{:>52}{:>8}\n", hr::default_device().name(),
+             hr::default_device().info().model, "us", "ceiling");
   Tally tally;
   for (const Case& each : cases.all()) {
     if (options.chooses(each)) run(each, options, tally);

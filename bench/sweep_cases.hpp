@@ -2,9 +2,12 @@
 
 // The cases of sweep.cpp. Each needs to read its inputs once and write its result once.
 
+#include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstdint>
 #include <functional>
+#include <random>
 #include <string>
 #include <utility>
 #include <vector>
@@ -43,6 +46,11 @@ class Cases {
     for (const hr::Dtype dtype : {hr::int8, hr::float16, hr::float64}) in_type(dtype);
   }
 
+  /// So many of random shapes, axes and types, which no kernel was tuned for.
+  Cases(std::int64_t bytes, int count) : bytes_(bytes), n_(bytes / 4) {
+    for (int i = 0; i < count; ++i) any_case();
+  }
+
   [[nodiscard]] const std::vector<Case>& all() const { return cases_; }
 
  private:
@@ -79,8 +87,8 @@ class Cases {
 
   void softmax(const hr::Shape& shape, hr::Dtype dtype = hr::float32) {
     const auto expression = [](const Inputs& x) {
-      const hr::Array e = hr::exp(x[0] - hr::max(x[0], {1}, true));
-      return e / hr::sum(e, {1}, true);
+      const hr::Array e = hr::exp(x[0] - hr::max(x[0], {-1}, true));
+      return e / hr::sum(e, {-1}, true);
     };
     list("softmax", {shape}, expression, dtype);
   }
@@ -232,6 +240,48 @@ class Cases {
     softmax({n / 50'257, 50'257}, dtype);
   }
 
+  /// Of two to four axes, all but one of them with lengths that are evenly spread in magnitude.
+  hr::Shape any_shape(std::int64_t elements) {
+    const int rank = std::array{2, 2, 2, 3, 3, 4}[below(6)];
+    std::vector<std::int64_t> lengths;
+    for (int axis = 1; axis < rank; ++axis) {
+      const double most_bits = std::min(rank == 2 ? 17.0 : 11.0, std::log2(elements) - rank + axis);
+      lengths.push_back(std::llround(std::exp2(1 + (most_bits - 1) * below(1000) / 1000)));
+      elements /= lengths.back();
+    }
+    lengths.insert(lengths.begin() + below(rank), elements);
+    return lengths;
+  }
+
+  void any_case() {
+    const hr::Dtype dtype = std::array{hr::float32, hr::float32, hr::float32, hr::float64,
+                                       hr::float64, hr::float16, hr::int8}[below(7)];
+    const hr::Shape shape = any_shape(bytes_ / static_cast<std::int64_t>(hr::itemsize(dtype)));
+    const auto rank = static_cast<int>(shape.size());
+    std::vector<std::int64_t> axes;
+    while (std::ranges::is_sorted(axes)) {
+      axes.clear();
+      for (int axis = 0; axis < rank; ++axis) axes.insert(axes.begin() + below(axis + 1), axis);
+    }
+    std::vector<std::int64_t> some(axes.begin(), axes.begin() + 1 + below(rank - 1));
+    if (below(2) == 0) some.front() = axes.back();
+    std::ranges::sort(some);
+    switch (below(dtype == hr::int8 ? 7 : 8)) {
+      case 0:
+      case 1: return transpose(shape, axes, dtype);
+      case 2:
+      case 3: return reduce("sum", hr::sum, shape, some, dtype);
+      case 4: return reduce("max", hr::max, shape, some, dtype);
+      case 5: return reduce("argmax", hr::argmax, shape, some, dtype);
+      case 6: return cumsum(shape, below(rank), dtype);
+      default: return softmax(shape, dtype);
+    }
+  }
+
+  /// The standard fixes the engine's numbers, but not what its distributions make of them.
+  int below(int limit) { return static_cast<int>(engine_() % static_cast<unsigned>(limit)); }
+
+  std::mt19937 engine_;  // NOLINT(cert-msc*): the cases are to repeat
   std::int64_t bytes_;
   std::int64_t n_;  // The float32 elements in that many bytes.
   std::vector<Case> cases_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cstddef>
 #include <vector>
 
 #include <headroom/headroom.hpp>
@@ -17,12 +18,12 @@ inline double seconds_for(const auto& expression) {
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
 
-/// The median of 15 runs after a warm-up, or of fewer if they take over a tenth of a second.
-inline double median_seconds_for(const auto& expression) {
+/// The median of some runs after a warm-up, or of fewer if they take over a tenth of a second.
+inline double median_seconds_for(const auto& expression, std::size_t runs = 15) {
   seconds_for(expression);
   std::vector<double> times;
   double total = 0;
-  while (times.size() < 15 && total < 0.1) total += times.emplace_back(seconds_for(expression));
+  while (times.size() < runs && total < 0.1) total += times.emplace_back(seconds_for(expression));
   std::ranges::sort(times);
   return times[times.size() / 2];
 }
