@@ -62,12 +62,21 @@ Crosswise with_columns_from(Window& window, std::size_t first_column) {
   return found;
 }
 
+std::size_t first_column_axis(const Window& window, std::size_t item_bytes) {
+  std::size_t axis = window.shape.size();
+  std::int64_t columns = 1;
+  while (columns < shortest_run && axis > 0) columns *= window.shape[--axis];
+  // Short rows would share many of their sectors with other groups.
+  const Access* guide = window.dominant();
+  const bool takes_another = axis > 1 && columns * item_bytes < 256 && guide != nullptr &&
+                             std::abs(guide->view.strides[axis - 1]) >= shortest_run;
+  return takes_another ? axis - 1 : axis;
+}
+
 }  // namespace
 
 Crosswise find_crosswise(Window& window, std::size_t item_bytes) {
-  std::size_t first_column = window.shape.size();
-  for (std::int64_t columns = 1; columns < shortest_run && first_column > 0;)
-    columns *= window.shape[--first_column];
+  const std::size_t first_column = first_column_axis(window, item_bytes);
   Crosswise found = with_columns_from(window, first_column);
 
   // A plain map suits few columns, as when planes become pixels, unless it would move a few bytes

@@ -45,6 +45,15 @@ std::uint16_t resident_groups(const ir::Skeleton& skeleton, const Workload& work
   return static_cast<std::uint16_t>(threads / skeleton.group_size);
 }
 
+/// Where few threads share a row, each further pack of theirs spreads a store over more sectors.
+Count batch_for_rows_of(Count packs, const ir::Skeleton& skeleton, const Workload& work) {
+  // Few float16s would not pay for the threads' meetings.
+  if (work.item_bytes == 2 && skeleton.pack <= 2 && packs <= 4 * warp) return packs <= 80 ? 5 : 8;
+  if (skeleton.pack > 1) return packs <= 16 ? 2 : 4;
+  if (packs <= 4 * warp) return packs <= 16 ? 3 : 4;
+  return work.item_bytes == 2 ? 16 : 8;
+}
+
 }  // namespace
 
 void spread_row_map(Geometry& geometry, const Window& window, const Workload& work,
@@ -52,8 +61,11 @@ void spread_row_map(Geometry& geometry, const Window& window, const Workload& wo
   ir::Skeleton& skeleton = geometry.skeleton;
   skeleton.runs_along_kept = false;
   const bool is_large = fills_device_in_batches(window, budget);
-  choose_pack(skeleton, window, work, is_large ? 8 : 4);
   const Count row = window.reduced_count();
+  choose_pack(skeleton, window, work, is_large ? 8 : 4);
+  // A long row gains nothing from a smaller pack.
+  for (int most = 4; is_large && row <= 4 * warp && most > 1 && skeleton.pack == 1; most /= 2)
+    choose_pack(skeleton, window, work, most);
   const Count most_held = row_split_length(work.item_bytes, skeleton.group_size);
   // One group can hold what two would.
   if (const Count splits = std::min(most_row_splits(budget), ceil_div(row, most_held));
@@ -66,8 +78,7 @@ void spread_row_map(Geometry& geometry, const Window& window, const Workload& wo
   const Count group = skeleton.group_size;
   geometry.split_length = ceil_div(row / skeleton.pack, geometry.splits);
   const Count packs = geometry.split_length;
-  // Where few threads share a row, each further pack of theirs spreads a store over more sectors.
-  const Count large_batch = skeleton.pack > 1 ? 4 : packs <= 16 ? 3 : packs <= 4 * warp ? 4 : 8;
+  const Count large_batch = batch_for_rows_of(packs, skeleton, work);
   const Count usual_batch = is_large ? large_batch : ceil_div<Count>(large_batch, 2);
   const Count sharing = std::min(group, power_of_two_above(ceil_div(packs, usual_batch)));
   skeleton.batch = static_cast<std::uint16_t>(ceil_div(packs, sharing));

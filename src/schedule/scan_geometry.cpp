@@ -112,8 +112,8 @@ Count waves_of_splits(const ir::Skeleton& skeleton, const Budget& budget) {
 
 /// A scan down columns is split if they are too few to fill the device. More rows in each round
 /// then pay for its barriers.
-void lengthen_rounds(ir::Skeleton& skeleton, const Window& window, const Budget& budget,
-                     Count full_groups) {
+void lengthen_rounds(ir::Skeleton& skeleton, const Window& window, const Workload& work,
+                     const Budget& budget, Count full_groups) {
   const Count group = skeleton.group_size;
   const Count columns = window.shape[window.kept_rank - 1];
   const bool has_few_tall_slabs = skeleton.is_staged && columns > 1 &&
@@ -122,9 +122,11 @@ void lengthen_rounds(ir::Skeleton& skeleton, const Window& window, const Budget&
                                   window.kept_count() <= columns * budget.capacity.compute_units;
   const bool splits_wide_rows = skeleton.batch >= 16 && columns > 2 * group &&
                                 columns_side_by_side(window, group, full_groups) > warp;
-  if (has_few_tall_slabs || splits_wide_rows) skeleton.group_size *= 2;
-  // Two columns of 4 bytes then take the most shared memory, 35 KiB.
-  if (has_few_tall_slabs) skeleton.batch = 11;
+  // A larger group waits longer at those, and pays only if a column would else have one thread.
+  const bool has_wide_slabs = has_few_tall_slabs && columns > group / 2 && work.item_bytes == 4;
+  if (has_wide_slabs || splits_wide_rows) skeleton.group_size *= 2;
+  // Two columns of 4 bytes then take the most shared memory, 30 KiB.
+  if (has_few_tall_slabs) skeleton.batch = has_wide_slabs ? 11 : 19;
 }
 
 }  // namespace
@@ -138,7 +140,7 @@ void spread_scan(Geometry& geometry, const Window& window, const Workload& work,
   const Count reduced = reduced_packs(skeleton, window);
   const Count full_groups = Count{budget.capacity.compute_units} * 8;
   if (budget.capacity.has_double_groups && work.item_bytes < 8 && skeleton.runs_along_kept)
-    lengthen_rounds(skeleton, window, budget, full_groups);
+    lengthen_rounds(skeleton, window, work, budget, full_groups);
   const Count sharing = share_scanned_rows(skeleton, window, full_groups);
   geometry.sharing_bits = log2_of(sharing);
   const Count groups = ceil_div(window.kept_count(), skeleton.group_size / sharing);
