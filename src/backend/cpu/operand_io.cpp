@@ -66,7 +66,8 @@ OperandIo::OperandIo(const ir::Operand& operand, const ir::Skeleton& skeleton,
     elements *= extent;
     last_offset_ += std::max<std::int64_t>(strides_[axis], 0) * (extent - 1);
   }
-  outgrows_cache_ = elements * item_bytes_ > most_cached_bytes;
+  // A reduction's output has far fewer elements than the box.
+  outgrows_cache_ = std::min(elements, last_offset_ + 1) * item_bytes_ > most_cached_bytes;
   if (elements < least_fetched_elements) return;
   ahead_ = usual_bytes_ahead;
   // After a short row comes the next, wherever that is, and after a few of those the next few.
@@ -116,6 +117,7 @@ Register OperandIo::load(const Rows& rows) const {
 bool OperandIo::has_tiny_patches(const Rows& rows) const {
   const AxisRange& axes = rows.axes();
   return axes.extents.size() > 2 && is_in_memory() && staging_.size() == 1 && !is_even(rows) &&
+         axes.last_extent() < block_lanes / 2 &&
          axes.elements_from(axes.last() - 1) < longest_pattern;
 }
 

@@ -79,6 +79,9 @@ void Worker::take_part(const Dispatch& dispatch, os::ThreadPool::Tasks& groups,
   all_ = {0, extents};
   bind_operands();
   restart(body_);
+  if (code_.reduction && !skeleton.writes_states) {
+    for (OperandIo& output : outputs_) spare_the_cache(output);
+  }
   prepare();
 
   for (std::optional<std::int64_t> group; !retires_ && (group = groups.next());) run(*group);
