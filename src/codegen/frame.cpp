@@ -21,12 +21,6 @@ bool gains_from_packed_body(const ir::Kernel& kernel) {
           std::ranges::count(kernel.inputs, ir::Source::buffer, &ir::Operand::source) > 0);
 }
 
-bool is_pure(const ir::Kernel& kernel) {
-  return std::ranges::all_of(kernel.calls, [](const ir::Call& call) {
-    return std::ranges::all_of(call.function->code, ir::is_pure, &ir::Instruction::op);
-  });
-}
-
 /// A warp exchanges 32 bits at a time.
 std::string exchanged(Dtype type, std::string_view value) {
   Values words = to_words(type, value);
@@ -43,7 +37,7 @@ Values joined(Values first, const Values& second) {
 
 Values chosen(std::string_view condition, Values a, const Values& b) {
   for (std::size_t i = 0; i < a.size(); ++i)
-    a[i] = fmt::format("{} ? {} : {}", condition, a[i], b[i]);
+    a[i] = fmt::format("({} ? {} : {})", condition, a[i], b[i]);
   return a;
 }
 
@@ -60,11 +54,13 @@ Frame::Frame(const ir::Kernel& from)
     : kernel(from),
       skeleton(from.skeleton),
       has_packed_body(gains_from_packed_body(from)),
-      has_pure_body(is_pure(from)),
+      has_pure_body(from.is_pure()),
       stages(flatten(from)),
       operands(out, from) {
   if (has_packed_body) stages.body = packed(from);
   if (is_map(from.form())) stages.body = for_storing(stages.body);
+  if (from.form() == ir::Form::reduce && !has_packed_body)
+    pair_narrow_terms(stages.body, stages.reduction.value());
   std::vector<bool> invariant;
   for (const ir::Operand& input : from.inputs) {
     // What is repeated is the same at least throughout a pack.

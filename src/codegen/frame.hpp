@@ -84,7 +84,6 @@ struct Frame {
   const ir::Skeleton& skeleton;
   /// Whether the body takes a whole pack.
   bool has_packed_body;
-  /// Whether it may be run on any values at all.
   bool has_pure_body;
   ir::Stages stages;
   Writer out;

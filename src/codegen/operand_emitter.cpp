@@ -20,6 +20,12 @@ std::string type_of_several(Dtype type, int count) {
                    : std::string(stored_type(type));
 }
 
+/// Where an operand's element lies in an aligned run of `count`. Such a run may overhang the array,
+/// but not its buffer, whose size `exec::rounded` gave.
+std::string place_among(int count, std::size_t operand_place, std::string_view offset) {
+  return fmt::format("(Offset)(((u32)p.w[{}] + (u32)({})) & {})", operand_place, offset, count - 1);
+}
+
 }  // namespace
 
 std::string count_parameter(std::size_t place) { return fmt::format("(Count)p.w[{}]", place); }
@@ -38,14 +44,14 @@ void OperandEmitter::declare_types(const Dialect& dialect) {
   out_.line("typedef i{} Offset;", bits);
   out_.line("typedef struct {{ u64 w[{}]; }} Parameters;", layout_.size);
   std::set<std::string> declared;
-  for (const auto* operands : {&kernel_.inputs, &kernel_.outputs}) {
-    for (const Operand& operand : *operands) {
-      const int count = is_vector(operand) ? skeleton_.pack : operand.grain();
-      const std::string name = type_of_several(operand.type, count);
-      if (count > 1 && declared.insert(name).second)
-        out_.line("{}", dialect.declare_vector(name, operand.type, count));
-    }
-  }
+  const auto declare = [&](const Operand& operand, int outside_packs) {
+    const int count = is_vector(operand) ? skeleton_.pack : outside_packs;
+    const std::string name = type_of_several(operand.type, count);
+    if (count > 1 && declared.insert(name).second)
+      out_.line("{}", dialect.declare_vector(name, operand.type, count));
+  };
+  for (const Operand& input : kernel_.inputs) declare(input, input.grain());
+  for (const Operand& output : kernel_.outputs) declare(output, skeleton_.stored_together);
 }
 
 std::string OperandEmitter::signature() const {
@@ -114,15 +120,22 @@ std::string OperandEmitter::offset(const Operand& operand, std::size_t place,
     if (running && operand.packing == Packing::repeated) continue;
     std::string term = "(Offset)" + at[axis];
     if (running && skeleton_.pack > 1) term += fmt::format(" * {}", skeleton_.pack);
-    if (!running || operand.packing != Packing::aligned) {
+    if (running && skeleton_.overlap > 0)
+      term = fmt::format("({} - ({} ? {} : 0))", term, is_last_pack(at), skeleton_.overlap);
+    if (!running || (operand.packing != Packing::aligned && operand.packing != Packing::unaligned))
       term += fmt::format(" * (Offset)p.w[{}]", place + 1 + axis);
-    }
     terms.push_back(term);
   }
   if (terms.empty()) return "0";
   std::string name = fresh("at");
   out_.line("const Offset {} = {};", name, fmt::join(terms, " + "));
   return name;
+}
+
+std::string OperandEmitter::is_last_pack(const Coordinates& at) const {
+  const std::size_t axis = skeleton_.running_axis();
+  return fmt::format("(Count){} == {} - 1", at[axis],
+                     count_parameter(ParameterLayout::extents + axis));
 }
 
 std::string OperandEmitter::in_pack(const Operand& operand, std::size_t place,
@@ -142,24 +155,21 @@ Values OperandEmitter::load_input(std::size_t input, const Coordinates& at,
     return Values(skeleton_.pack, from_parameter(operand.type, fmt::format("p.w[{}]", place)));
   }
   const std::string first = offset(operand, place, at);
-  const std::string pack = fresh("x");
-  const auto declare = [&](std::string_view type, std::string_view name, std::string_view read) {
-    if (condition.empty()) return out_.line("const {} {} = {};", type, name, read);
-    out_.line("{0} {1} = ZEROS({0}); if ({2}) {1} = {3};", type, name, condition, read);
-  };
-  if (is_vector(operand)) {
-    declare(vector_type(operand), pack,
-            fmt::format("*(GLOBAL const {}*)(in{} + {})", vector_type(operand), input, first));
-  }
+  if (operand.packing == Packing::unaligned) return cut_from_words(input, first, condition);
+  const std::string pack =
+      is_vector(operand)
+          ? read(vector_type(operand),
+                 fmt::format("*(GLOBAL const {}*)(in{} + {})", vector_type(operand), input, first),
+                 condition)
+          : "";
   Values lanes;
   for (std::size_t lane = 0; lane < skeleton_.pack; ++lane) {
     const std::string element = in_pack(operand, place, first, lane);
     if (is_vector(operand)) {
       lanes.push_back(from_stored(operand.type, fmt::format("{}.s{:x}", pack, lane)));
     } else if (operand.source == Source::memory) {
-      const std::string name = fmt::format("{}_{}", pack, lane);
-      declare(stored_type(operand.type), name, fmt::format("in{}[{}]", input, element));
-      lanes.push_back(from_stored(operand.type, name));
+      const std::string from = fmt::format("in{}[{}]", input, element);
+      lanes.push_back(from_stored(operand.type, read(stored_type(operand.type), from, condition)));
     } else if (operand.packing == Packing::aligned) {
       // Spelled so that the compiler sees the low bits, and shares work across the pack.
       lanes.push_back(fmt::format("((((i64)p.w[{}] + {}) & ~(i64){}) | {})", place, first,
@@ -167,6 +177,45 @@ Values OperandEmitter::load_input(std::size_t input, const Coordinates& at,
     } else {
       lanes.push_back(fmt::format("((i64)p.w[{}] + {})", place, element));
     }
+  }
+  return lanes;
+}
+
+std::string OperandEmitter::read(std::string_view type, std::string_view from,
+                                 std::string_view condition) {
+  std::string name = fresh("x");
+  if (condition.empty()) {
+    out_.line("const {} {} = {};", type, name, from);
+  } else {
+    out_.line("{0} {1} = ZEROS({0}); if ({2}) {1} = {3};", type, name, condition, from);
+  }
+  return name;
+}
+
+Values OperandEmitter::cut_from_words(std::size_t input, std::string_view offset,
+                                      std::string_view condition) {
+  const Dtype type = kernel_.inputs[input].type;
+  const int bits = 8 * static_cast<int>(itemsize(type));
+  const int in_word = 32 / bits;
+  const std::string skew = fresh("skew");
+  out_.line("const Offset {} = {};", skew, place_among(in_word, layout_.inputs[input], offset));
+  const auto word = [&](int n, std::string_view is_needed) {
+    return read("u32",
+                fmt::format("((GLOBAL const u32*)(in{} + ({} - {})))[{}]", input, offset, skew, n),
+                is_needed);
+  };
+  Values words;
+  for (int n = 0; n < skeleton_.pack / in_word; ++n) words.push_back(word(n, condition));
+  words.push_back(word(skeleton_.pack / in_word,
+                       fmt::format("{} != 0 && {}", skew, condition.empty() ? "true" : condition)));
+
+  Values lanes;
+  for (int lane = 0; lane < skeleton_.pack; ++lane) {
+    const std::string shifted =
+        fmt::format("(u32)(((u64){} << 32 | {}) >> {} * {})", words[lane / in_word + 1],
+                    words[lane / in_word], skew, bits);
+    lanes.push_back(from_stored(
+        type, fmt::format("({})({} >> {})", stored_type(type), shifted, lane % in_word * bits)));
   }
   return lanes;
 }
@@ -189,8 +238,7 @@ Values OperandEmitter::offsets_in_pack(std::size_t input, const Coordinates& at)
 }
 
 std::string OperandEmitter::place_in_cell(std::size_t input, std::string_view offset) const {
-  return fmt::format("(Offset)(((u32)p.w[{}] + (u32)({})) & {})", layout_.inputs[input], offset,
-                     kernel_.inputs[input].grain() - 1);
+  return place_among(kernel_.inputs[input].grain(), layout_.inputs[input], offset);
 }
 
 Values OperandEmitter::places_in_cells(std::size_t input, const Coordinates& at) {
@@ -202,7 +250,6 @@ Values OperandEmitter::places_in_cells(std::size_t input, const Coordinates& at)
   return places;
 }
 
-// A word may overhang the array, but not its buffer, whose size `exec::rounded` gave.
 Values OperandEmitter::load_cells(std::size_t input, const Coordinates& at) {
   Values cells;
   for (const std::string& offset : offsets_in_pack(input, at)) {
@@ -236,6 +283,26 @@ void OperandEmitter::store(const Coordinates& at, const std::vector<Values>& ele
                 first, pack);
     }
   }
+}
+
+std::string OperandEmitter::place_in_stored_word(std::string_view offset) const {
+  return place_among(skeleton_.stored_together, layout_.outputs[0], offset);
+}
+
+void OperandEmitter::store_word(std::string_view first, const Values& values,
+                                const Values& is_inside) {
+  const Dtype type = kernel_.outputs[0].type;
+  const std::string word_type = type_of_several(type, skeleton_.stored_together);
+  const std::string word = fresh("y");
+  out_.line("{} {};", word_type, word);
+  for (std::size_t lane = 0; lane < values.size(); ++lane)
+    out_.line("{}.s{} = {};", word, lane, to_stored(type, values[lane]));
+  out_.line("if ({} && {}) *(GLOBAL {}*)(out0 + ({})) = {};", is_inside.front(), is_inside.back(),
+            word_type, first, word);
+  out_.open("else");
+  for (std::size_t lane = 0; lane < values.size(); ++lane)
+    out_.line("if ({0}) out0[{1} + {2}] = {3}.s{2};", is_inside[lane], first, lane, word);
+  out_.close();
 }
 
 bool OperandEmitter::is_vector(const Operand& operand) const {

@@ -40,6 +40,14 @@ class OperandEmitter {
   void store(const Coordinates& at, const std::vector<Values>& elements,
              std::string_view condition = {});
 
+  /// Whether the pack is the last on the running axis.
+  [[nodiscard]] std::string is_last_pack(const Coordinates& at) const;
+
+  /// Of an output whose elements are stored together: which of its word's is at this offset.
+  [[nodiscard]] std::string place_in_stored_word(std::string_view offset) const;
+  /// From the offset of a word's first element, each of these values that is inside the row.
+  void store_word(std::string_view first, const Values& values, const Values& is_inside);
+
   /// Declares an output's offset at these coordinates, and returns its name.
   std::string output_offset(std::size_t output, const Coordinates& at) {
     return offset(kernel_.outputs[output], layout_.outputs[output], at);
@@ -59,6 +67,10 @@ class OperandEmitter {
   /// From that offset to the one of a later element of the pack.
   [[nodiscard]] std::string in_pack(const ir::Operand& operand, std::size_t place,
                                     std::string_view offset, std::size_t lane) const;
+  /// Declares a variable that has what is in memory there, or zeros unless the condition holds.
+  std::string read(std::string_view type, std::string_view from, std::string_view condition);
+  /// The elements of an unaligned pack.
+  Values cut_from_words(std::size_t input, std::string_view offset, std::string_view condition);
   Values offsets_in_pack(std::size_t input, const Coordinates& at);
   [[nodiscard]] std::string place_in_cell(std::size_t input, std::string_view offset) const;
   [[nodiscard]] bool is_vector(const ir::Operand& operand) const;

@@ -7,11 +7,17 @@ namespace {
 
 void accumulate(Frame& frame, const ir::Reduction& reduction, const std::vector<Pack>& packs,
                 const std::vector<Values>& states) {
+  // Outputs that overlap are merely found twice.
+  const std::size_t counted_before = frame.skeleton.runs_along_kept ? 0 : frame.skeleton.overlap;
   for (std::size_t state = 0; state < states.size(); ++state) {
     std::vector<Values> elements;
     for (const Pack& pack : packs) {
-      for (std::size_t lane = state; lane < pack.elements.size(); lane += states.size())
-        elements.push_back(pack.elements[lane]);
+      for (std::size_t lane = state; lane < pack.elements.size(); lane += states.size()) {
+        elements.push_back(lane < counted_before
+                               ? chosen(frame.operands.is_last_pack(pack.at),
+                                        Frame::neutral_element(reduction), pack.elements[lane])
+                               : pack.elements[lane]);
+      }
     }
     if (reduction.pair) elements = {frame.paired("pair", *reduction.pair, elements)};
     for (const Values& element : elements) frame.update("accumulate", states[state], element);

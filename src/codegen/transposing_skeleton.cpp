@@ -5,6 +5,9 @@
 // instructions than all the rest. In an update in place that load may race with the element's
 // store, and its value is never used.
 //
+// Where a thread stores whole words of rows that start anywhere in one, its part of the tile is
+// skewed to the left by as much. Its rows are a whole number of words apart, so all have one skew.
+//
 // Columns that share lines of the cache are not crosswise here: the tile then only orders the work.
 
 #include <algorithm>
@@ -26,6 +29,8 @@ struct Side {
   std::string_view last;
   /// From one cell to the next.
   int grain = 1;
+  /// Whether it may start before the plane does.
+  bool is_skewed = false;
 };
 
 /// Where a thread is in one direction.
@@ -61,7 +66,9 @@ class TransposingMap {
         inputs_(frame.kernel.inputs),
         group_(frame.skeleton.group_size),
         width_(frame.skeleton.tile_width),
-        height_(frame.skeleton.tile_height) {}
+        height_(frame.skeleton.tile_height),
+        together_(frame.skeleton.stored_together),
+        margin_(together_ - 1) {}
 
   void write() {
     place_tile();
@@ -69,8 +76,7 @@ class TransposingMap {
     for (std::size_t i = 0; i < inputs_.size(); ++i) {
       if (inputs_[i].is_crosswise()) fillings = joined(fillings, load_crosswise(i));
     }
-    const std::vector<Walk> walks =
-        walks_over({height_, "top", "bottom"}, {width_, "left", "right"});
+    const std::vector<Walk> walks = walks_over({height_, "top", "bottom"}, stored_row());
     std::vector<Pack> packs;
     for (const Walk& walk : walks) load_along_rows(walk, packs);
     for (const std::string& filling : fillings) out_.line("{}", filling);
@@ -80,8 +86,9 @@ class TransposingMap {
       // After a step outside come only more, so one jump passes them all.
       for (const Walk::Step& step : walk.steps) {
         out_.open("if ({})", step.is_in_plane);
-        frame_.compute({pack, 1});
-        operands_.store(coordinates(step.line.in_plane, walk.place.in_plane), pack++->elements);
+        frame_.compute({pack, pack + together_});
+        store(step.line, walk.place, {pack, pack + together_});
+        pack += together_;
       }
       for (std::size_t opened = 0; opened < walk.steps.size(); ++opened) out_.close();
     }
@@ -101,18 +108,19 @@ class TransposingMap {
     const std::size_t outer_rank = skeleton.kept_rank - skeleton.row_rank - skeleton.column_rank;
     out_.line("const Count rows = {}, columns = {};", count_of(outer_rank, skeleton.row_rank),
               count_of(outer_rank + skeleton.row_rank, skeleton.column_rank));
-    out_.line(
-        "const u32 across = (u32)((columns - 1) / {}) + 1, down = (u32)((rows - 1) / {}) + 1;",
-        width_, height_);
+    const int pace = width_ * together_;
+    out_.line("const u32 across = (u32)((columns + {} - 1) / {}) + 1;", margin_, pace);
+    out_.line("const u32 down = (u32)((rows - 1) / {}) + 1;", height_);
     // Tiles share sectors at their edges, so they go the shorter way first and find those cached.
     out_.line("const u32 fewer = down < across ? down : across, tiles = across * down;");
     out_.line("const u32 plane = {}, nth = GROUP_ID - plane * tiles;",
               outer_rank > 0 ? "GROUP_ID / tiles" : "0");
     out_.line("const u32 major = nth / fewer, minor = nth - major * fewer;");
-    out_.line("const Offset left = (Offset)(fewer < across ? major : minor) * {};", width_);
+    out_.line("const Offset left = (Offset)(fewer < across ? major : minor) * {} - {};", pace,
+              margin_);
     out_.line("const Offset top = (Offset)(fewer < across ? minor : major) * {};", height_);
     out_.line("const Offset right = {} - 1;",
-              lesser(fmt::format("left + {}", width_), "(Offset)columns"));
+              lesser(fmt::format("left + {}", margin_ + pace), "(Offset)columns"));
     out_.line("const Offset bottom = {} - 1;",
               lesser(fmt::format("top + {}", height_), "(Offset)rows"));
     operands_.apply_offsets();
@@ -134,7 +142,48 @@ class TransposingMap {
   static Position position(Side side, std::string_view own, int further) {
     const std::string in_plane =
         fmt::format("({} + {} * {} + {})", side.first, own, side.grain, further * side.grain);
-    return {fmt::format("({} + {})", own, further), in_plane, lesser(in_plane, side.last)};
+    const std::string nearest = lesser(in_plane, side.last);
+    return {fmt::format("({} + {})", own, further), in_plane,
+            side.is_skewed ? fmt::format("({} < 0 ? 0 : {})", in_plane, nearest) : nearest};
+  }
+
+  [[nodiscard]] Side loaded_row() const {
+    return {margin_ + width_ * together_, "left", "right", 1, together_ > 1};
+  }
+
+  /// In the output.
+  std::string start_of(std::string_view row) {
+    return operands_.output_offset(0, coordinates(row, "0"));
+  }
+
+  Side stored_row() {
+    if (together_ == 1) return loaded_row();
+    const std::string row = lesser(fmt::format("top + (Offset)(THREAD_ID / {})", width_), "bottom");
+    out_.line("const Offset start = left + {} - {};", margin_,
+              operands_.place_in_stored_word(start_of(row)));
+    return {width_, "start", "right", together_};
+  }
+
+  /// Those that a thread at this place in the stored row takes together.
+  [[nodiscard]] std::vector<Position> columns_at(const Position& place) const {
+    if (together_ == 1) return {place};
+    std::vector<Position> columns;
+    for (int lane = 0; lane < together_; ++lane)
+      columns.push_back(position(loaded_row(), fmt::format("({} - left)", place.in_plane), lane));
+    return columns;
+  }
+
+  void store(const Position& row, const Position& place, std::span<const Pack> packs) {
+    if (together_ == 1)
+      return operands_.store(coordinates(row.in_plane, place.in_plane), packs.front().elements);
+    Values values;
+    Values is_inside;
+    for (const Position& column : columns_at(place)) {
+      is_inside.push_back(fmt::format("(Count){} < columns", column.in_plane));
+      values.push_back(packs[values.size()].elements.front().front());
+    }
+    operands_.store_word(fmt::format("{} + {}", start_of(row.in_plane), place.in_plane), values,
+                         is_inside);
   }
 
   /// Neighbouring threads go `along` each line. A line longer than the group takes several walks.
@@ -172,21 +221,27 @@ class TransposingMap {
   /// number of banks apart, so that they are spread over them all.
   [[nodiscard]] std::string column_start(std::size_t input, std::size_t lane,
                                          std::string_view column) const {
-    return fmt::format("({} + {}) * {}", lane * width_, column, pitch(input));
+    const std::string start = fmt::format("({} + {}) * {}", lane * width_, column, pitch(input));
+    if (together_ == 1) return start;
+    return fmt::format("{} + (u32){} / {} * {}", start, column, together_, cells_in_bank(input));
+  }
+  [[nodiscard]] int cells_in_bank(std::size_t input) const {
+    const int cell_bytes = static_cast<int>(itemsize(inputs_[input].type)) * inputs_[input].grain();
+    return std::max(1, 4 / cell_bytes);
   }
   [[nodiscard]] int pitch(std::size_t input) const {
     const int cells = column_of(input).length;
-    const int cell_bytes = static_cast<int>(itemsize(inputs_[input].type)) * inputs_[input].grain();
-    const int in_bank = std::max(1, 4 / cell_bytes);
+    const int in_bank = cells_in_bank(input);
     return cells < in_bank ? cells : (ceil_div(cells, in_bank) | 1) * in_bank;
   }
 
   /// Returns the statements that put it in shared memory.
   Values load_crosswise(std::size_t input) {
     out_.line("SHARED {} tile{}[{}];", OperandEmitter::cell_type(inputs_[input]), input,
-              frame_.skeleton.pack * width_ * pitch(input));
+              frame_.skeleton.pack * loaded_row().length * pitch(input) +
+                  (together_ > 1 ? width_ * cells_in_bank(input) : 0));
     Values fillings;
-    for (const Walk& walk : walks_over({width_, "left", "right"}, column_of(input))) {
+    for (const Walk& walk : walks_over(loaded_row(), column_of(input))) {
       for (const auto& [column, is_in_tile, is_in_plane] : walk.steps) {
         const Values cells =
             operands_.load_cells(input, coordinates(walk.place.nearest, column.nearest));
@@ -212,22 +267,30 @@ class TransposingMap {
   }
 
   /// What is in a tile is only named here, and read when the body takes it.
-  void load_along_rows(const Walk& walk, std::vector<Pack>& packs) {
-    std::vector<Values> tops(inputs_.size());
+  Pack load_pack(const Position& row, const Position& column, std::span<const Values> tops) {
+    Pack pack{coordinates(row.nearest, column.nearest), std::vector<Values>(frame_.skeleton.pack)};
     for (std::size_t i = 0; i < inputs_.size(); ++i) {
-      if (inputs_[i].is_crosswise()) tops[i] = find_columns(i, walk.place);
+      Values lanes = tops[i];
+      for (std::string& lane : lanes)
+        lane = from_stored(inputs_[i].type, fmt::format("{}[{}]", lane, row.in_tile));
+      if (lanes.empty()) lanes = operands_.load_input(i, pack.at);
+      for (std::size_t lane = 0; lane < lanes.size(); ++lane)
+        pack.elements[lane].push_back(lanes[lane]);
+    }
+    return pack;
+  }
+
+  void load_along_rows(const Walk& walk, std::vector<Pack>& packs) {
+    const std::vector<Position> columns = columns_at(walk.place);
+    std::vector tops(columns.size(), std::vector<Values>(inputs_.size()));
+    for (std::size_t n = 0; n < columns.size(); ++n) {
+      for (std::size_t i = 0; i < inputs_.size(); ++i) {
+        if (inputs_[i].is_crosswise()) tops[n][i] = find_columns(i, columns[n]);
+      }
     }
     for (const Walk::Step& step : walk.steps) {
-      Pack& pack = packs.emplace_back(Pack{coordinates(step.line.nearest, walk.place.nearest),
-                                           std::vector<Values>(frame_.skeleton.pack)});
-      for (std::size_t i = 0; i < inputs_.size(); ++i) {
-        Values lanes = tops[i];
-        for (std::string& lane : lanes)
-          lane = from_stored(inputs_[i].type, fmt::format("{}[{}]", lane, step.line.in_tile));
-        if (lanes.empty()) lanes = operands_.load_input(i, pack.at);
-        for (std::size_t lane = 0; lane < lanes.size(); ++lane)
-          pack.elements[lane].push_back(lanes[lane]);
-      }
+      for (std::size_t n = 0; n < columns.size(); ++n)
+        packs.push_back(load_pack(step.line, columns[n], tops[n]));
     }
   }
 
@@ -238,6 +301,9 @@ class TransposingMap {
   int group_;
   int width_;
   int height_;
+  int together_;
+  /// The columns that a skew may reach to the left.
+  int margin_;
   Coordinates outer_;
 };
 

@@ -22,7 +22,8 @@ void log_launch(const Job& job, const Command& command) {
   const auto extents =
       std::span(command.parameters).subspan(ir::ParameterLayout::extents, skeleton.rank());
   std::vector<Word> shape(extents.begin(), extents.end());
-  shape[skeleton.running_axis()] *= skeleton.pack;
+  Word& running = shape[skeleton.running_axis()];
+  running = running * skeleton.pack - skeleton.overlap;
   constexpr std::array forms{"map",  "transposing map", "row map", "reduce",
                              "scan", "scan totals",     "tally",   "partition"};
   const bool merges = kernel.form() == ir::Form::reduce && skeleton.reads_states;

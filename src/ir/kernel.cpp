@@ -84,7 +84,7 @@ Reduction join_reductions(const Kernel& kernel) {
     all.neutral.insert(all.neutral.end(), part->neutral.begin(), part->neutral.end());
   }
   all.combine = over_states(&Reduction::combine);
-  all.finish = over_states(&Reduction::finish);
+  all.finish = for_storing(over_states(&Reduction::finish));
   if (kernel.skeleton.writes_states) all.finish = pass_through(all.state_types());
   if (kernel.skeleton.reads_states) {
     all.accumulate = all.combine;
@@ -105,6 +105,12 @@ Reduction join_reductions(const Kernel& kernel) {
 bool Kernel::can_fail() const {
   return std::ranges::any_of(calls,
                              [](const Call& call) { return !call.function->checks.empty(); });
+}
+
+bool Kernel::is_pure() const {
+  return std::ranges::all_of(calls, [](const Call& call) {
+    return std::ranges::all_of(call.function->code, ir::is_pure, &Instruction::op);
+  });
 }
 
 std::vector<FunctionRef> fallible_functions(const Kernel& kernel) {

@@ -23,6 +23,7 @@ enum class Source : std::uint8_t {
 enum class Packing : std::uint8_t {
   strided,
   aligned,    ///< By 1, from a multiple of the pack's size.
+  unaligned,  ///< By 1, from anywhere. Its narrow elements are cut out of whole words.
   repeated,   ///< Not at all.
   crosswise,  ///< In a transposing map: it lies down the columns.
   /// The same for narrow elements that are neighbours there, and are loaded in whole words.
@@ -96,8 +97,13 @@ struct Skeleton {
   std::uint8_t reduced_rank = 0;
   /// Whether neighbouring threads take neighbours on the last kept axis, or on the last reduced.
   bool runs_along_kept = true;
-  /// Elements that a thread takes together on that axis, whose length is a multiple of it.
+  /// Elements that a thread takes together on that axis.
   std::uint16_t pack = 1;
+  /// How far a reduction's last pack there steps back over the one before, to end with the axis.
+  std::uint8_t overlap = 0;
+  /// Where a transposing map's narrow rows start anywhere in a word: the elements in one, which a
+  /// thread stores together. They are no pack, since a row may have only some of them.
+  std::uint8_t stored_together = 1;
   /// Whether a scan regroups its elements in shared memory, to give each thread a run of them.
   bool is_staged = false;
   /// Whether a reduction's row is one batch for each thread. Only their last packs may be past it.
@@ -115,7 +121,8 @@ struct Skeleton {
   std::uint16_t group_size = 1;
   /// How many groups the compiler must leave registers for in one compute unit, or 0 for any.
   std::uint16_t resident_groups = 0;
-  /// The columns in a transposing map's tile, or in each slab of a scan that is staged down them.
+  /// The threads across a transposing map's tile, or the columns in each slab of a scan that is
+  /// staged down them.
   std::uint16_t tile_width = 0;
   /// The rows in that tile. Each side is a power of two, or less than the group.
   std::uint16_t tile_height = 0;
@@ -179,6 +186,8 @@ struct Kernel {
 
   [[nodiscard]] Form form() const { return skeleton.form; }
   [[nodiscard]] bool can_fail() const;
+  /// Whether its body may be run on any values at all.
+  [[nodiscard]] bool is_pure() const;
 };
 
 Digest digest_of(const Kernel& kernel);

@@ -14,6 +14,23 @@ Bound bind(const Fused& fused, Access access) {
   return {operand, access.view, {access.slot, segment}};
 }
 
+ir::Packing packing_of_input(const Bound& input, const Window& window,
+                             const ir::Skeleton& skeleton) {
+  const ir::Packing packing = packing_of(input.view, window, skeleton);
+  const std::size_t item = itemsize(input.operand.type);
+  const bool fills_words =
+      item < 4 && item * skeleton.pack >= 4 && input.view.strides[skeleton.running_axis()] == 1;
+  return packing == ir::Packing::strided && fills_words ? ir::Packing::unaligned : packing;
+}
+
+ir::Packing packing_of_output(const Bound& output, const Window& window,
+                              const ir::Skeleton& skeleton) {
+  const bool has_packs =
+      skeleton.form != ir::Form::reduce || (skeleton.runs_along_kept && !skeleton.writes_states &&
+                                            itemsize(output.operand.type) * skeleton.pack <= 16);
+  return has_packs ? packing_of(output.view, window, skeleton) : ir::Packing::strided;
+}
+
 }  // namespace
 
 std::vector<Bound> bind_inputs(const Fused& fused, const Window& window) {
@@ -53,15 +70,14 @@ runtime::Command make_command(ir::Kernel kernel, const Window& window, const Geo
     parameters.insert(parameters.end(), words.begin(), words.end());
   };
 
-  Window packed{window.shape, window.kept_rank, {}};
-  packed.shape[skeleton.running_axis()] /= skeleton.pack;
+  const Window packed = in_packs(window, skeleton);
   append(Indices{packed.kept_count(), packed.reduced_count(), geometry.splits,
                  geometry.split_length, split_stride, geometry.sharing_bits,
                  /*failure_record=*/0, /*first_check=*/0});
   append(packed.shape);
   std::ranges::transform(packed.shape, std::back_inserter(parameters), ir::reciprocal_of);
   const auto add = [&](const std::vector<Bound>& all, std::vector<ir::Operand>& operands,
-                       bool packs) {
+                       const auto& packing) {
     operands.clear();
     for (const Bound& bound : all) {
       ir::Operand& operand = operands.emplace_back(bound.operand);
@@ -72,14 +88,14 @@ runtime::Command make_command(ir::Kernel kernel, const Window& window, const Geo
         parameters.push_back(bound.number);
       }
       if (!operand.is_strided()) continue;
-      if (packs && (skeleton.pack > 1 || geometry.is_tailored) && !operand.is_crosswise())
-        operand.packing = packing_of(bound.view, window, skeleton);
+      if ((skeleton.pack > 1 || geometry.is_tailored) && !operand.is_crosswise())
+        operand.packing = packing(bound, window, skeleton);
       parameters.push_back(bound.view.offset);
       append(bound.view.strides);
     }
   };
-  add(in, command.kernel.inputs, true);
-  add(out, command.kernel.outputs, skeleton.form != ir::Form::reduce);
+  add(in, command.kernel.inputs, packing_of_input);
+  add(out, command.kernel.outputs, packing_of_output);
   command.digest = digest_of(command.kernel);
   return command;
 }

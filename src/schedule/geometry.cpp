@@ -35,10 +35,6 @@ bool needs_wide_indices(const Window& window) {
          });
 }
 
-Count kept_packs(const ir::Skeleton& skeleton, const Window& window) {
-  return window.kept_count() / (skeleton.runs_along_kept ? skeleton.pack : 1);
-}
-
 void spread_map(Geometry& geometry, const Window& window, const Workload& work,
                 const Budget& budget) {
   unroll(geometry.skeleton, window, work, budget);
@@ -161,24 +157,31 @@ std::optional<Geometry> transposing_geometry(const Window& window, const Crosswi
               .group_size = static_cast<std::uint16_t>(budget.capacity.group_size),
               .row_rank = static_cast<std::uint8_t>(plane.row_rank),
               .column_rank = static_cast<std::uint8_t>(plane.column_rank)};
-  unroll_transposing_map(skeleton, window, work, crosswise_bytes);
+  geometry.is_tailored = fills_device_in_batches(window, budget);
+  unroll_transposing_map(skeleton, window, work, crosswise_bytes, geometry.is_tailored);
   const std::span axes(window.shape.begin(), window.shape.size());
   const Count area = element_count(axes.last(plane.row_rank + plane.column_rank));
   const Count rows = area / element_count(axes.last(plane.column_rank));
-  geometry.is_tailored = fills_device_in_batches(window, budget);
-  const bool moves_bytes = work.item_bytes == 1 && crosswise_bytes == 1;
-  const PlaneCover cover =
-      choose_tile(skeleton, rows, area / rows / skeleton.pack, moves_bytes, geometry.is_tailored);
+  const PlaneCover cover = choose_tile(
+      skeleton, {rows, area / rows, work.item_bytes, crosswise_bytes}, geometry.is_tailored);
   if (cover.room > 4 * area) return std::nullopt;
   geometry.groups = window.kept_count() / area * cover.tiles;
   return geometry;
+}
+
+Window in_packs(const Window& window, const ir::Skeleton& skeleton) {
+  Window packed{window.shape, window.kept_rank, {}};
+  Count& length = packed.shape[skeleton.running_axis()];
+  length = ceil_div<Count>(length, skeleton.pack);
+  return packed;
 }
 
 ir::Packing packing_of(const graph::View& view, const Window& window,
                        const ir::Skeleton& skeleton) {
   const std::size_t running = skeleton.running_axis();
   if (view.strides[running] == 0) return ir::Packing::repeated;
-  bool aligned = view.strides[running] == 1 && view.offset % skeleton.pack == 0;
+  bool aligned =
+      view.strides[running] == 1 && view.offset % skeleton.pack == 0 && skeleton.overlap == 0;
   for (std::size_t axis = 0; axis < window.shape.size(); ++axis) {
     aligned = aligned && (axis == running || view.strides[axis] % skeleton.pack == 0);
   }

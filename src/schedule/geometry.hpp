@@ -37,6 +37,8 @@ struct Workload {
   /// Then memory is the least of its costs.
   bool has_loop = false;
   bool takes_float64 = false;
+  /// Whether it has one output, of `item_bytes`, and may also be computed for what is not stored.
+  bool can_store_words = false;
   /// Whether one processor does it all, while the others have work of their own.
   bool is_solo = false;
   /// Whether its elements are the results of a launch's splits.
@@ -63,6 +65,9 @@ std::optional<Geometry> transposing_geometry(const Window& window, const Crosswi
                                              const Workload& work, std::size_t crosswise_bytes,
                                              const Budget& budget);
 inline constexpr std::size_t most_crosswise_bytes = 16;
+
+/// The box alone, with its running axis counted in packs.
+Window in_packs(const Window& window, const ir::Skeleton& skeleton);
 
 /// How a view moves through the packs of this geometry.
 ir::Packing packing_of(const graph::View& view, const Window& window, const ir::Skeleton& skeleton);

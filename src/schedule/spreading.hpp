@@ -22,8 +22,12 @@ inline int log2_of(Count power_of_two) {
   return std::countr_zero(static_cast<std::uint64_t>(power_of_two));
 }
 
+inline Count kept_packs(const ir::Skeleton& skeleton, const Window& window) {
+  return in_packs(window, skeleton).kept_count();
+}
+
 inline Count reduced_packs(const ir::Skeleton& skeleton, const Window& window) {
-  return window.reduced_count() / (skeleton.runs_along_kept ? 1 : skeleton.pack);
+  return in_packs(window, skeleton).reduced_count();
 }
 
 /// Into about `wanted` splits, each a multiple of `granule` long.

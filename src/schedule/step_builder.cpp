@@ -30,6 +30,10 @@ Workload workload_of(const Fused& fused, const Budget& budget) {
     if (work.form != ir::Form::reduce)
       work.item_bytes = std::max(work.item_bytes, itemsize(output.type));
   }
+  const std::vector<ir::Operand>& outputs = fused.kernel.outputs;
+  work.can_store_words = work.item_bytes < 4 && outputs.size() == 1 &&
+                         itemsize(outputs.front().type) == work.item_bytes &&
+                         fused.kernel.is_pure();
   // A launch does its own loads, which coalesce only if neighbouring threads take neighbours.
   if (work.item_bytes == 0) work.item_bytes = fused.outputs.empty() ? 16 : 4;
   return work;

@@ -15,12 +15,16 @@ struct Tile {
   int height = 1;
 };
 
-struct Plane {
+struct Tiling {
   const ir::Skeleton& skeleton;
-  Count rows;
-  Count columns;
+  const Plane& plane;
+  /// The neighbours in a row that a thread takes together.
+  int run = skeleton.pack * skeleton.stored_together;
+  Count rows = plane.rows;
+  /// In those runs, with any skew.
+  Count columns = ceil_div<Count>(plane.columns + skeleton.stored_together - 1, run);
   /// These take so little room that a tile may have twice the steps.
-  bool has_single_bytes;
+  bool has_single_bytes = run == 1 && plane.item_bytes == 1 && plane.crosswise_bytes == 1;
 
   /// The steps in which a group passes over the lines of a tile. Each takes as many whole lines as
   /// there are threads for, or a part of one.
@@ -34,15 +38,21 @@ struct Plane {
   [[nodiscard]] PlaneCover cover(Tile tile) const {
     const Count tiles = ceil_div<Count>(columns, tile.width) * ceil_div<Count>(rows, tile.height);
     const Count steps = steps_down(tile) + steps_along(tile);
-    return {tiles, tiles * steps * skeleton.group_size * skeleton.pack / 2};
+    return {tiles, tiles * steps * skeleton.group_size * run / 2};
   }
 
   /// Tiles should be full. Each cut through a row or a column wastes a part of a sector, which
-  /// costs more where it is written.
+  /// costs more where it is written, and most where another row has the rest.
   [[nodiscard]] Count cost(Tile tile) const {
-    const Count cuts = 3 * (ceil_div<Count>(columns, tile.width) - 1) * rows +
-                       (ceil_div<Count>(rows, tile.height) - 1) * columns * skeleton.pack;
+    const Count written = plane.columns * plane.item_bytes % 32 == 0 ? 3 : 6;
+    const Count cuts = written * (ceil_div<Count>(columns, tile.width) - 1) * rows +
+                       (ceil_div<Count>(rows, tile.height) - 1) * columns * run;
     return cover(tile).room + 48 * cuts;
+  }
+
+  /// Whether a thread's rows may start at different places in their words.
+  [[nodiscard]] bool mixes_skews(Tile tile) const {
+    return std::max(1, skeleton.group_size / tile.width) % skeleton.stored_together != 0;
   }
 
   /// The other side of a tile that takes a short side whole. Such a tile leaves some threads idle,
@@ -75,14 +85,14 @@ struct Plane {
 
 }  // namespace
 
-PlaneCover choose_tile(ir::Skeleton& skeleton, Count rows, Count columns, bool moves_bytes,
-                       bool is_tailored) {
-  const Plane plane{skeleton, rows, columns, moves_bytes && skeleton.pack == 1};
-  const Tile tile = std::ranges::min(plane.candidates(is_tailored), {},
-                                     [&](Tile each) { return plane.cost(each); });
+PlaneCover choose_tile(ir::Skeleton& skeleton, const Plane& plane, bool is_tailored) {
+  const Tiling tiling{skeleton, plane};
+  std::vector<Tile> tiles = tiling.candidates(is_tailored);
+  std::erase_if(tiles, [&](Tile each) { return tiling.mixes_skews(each); });
+  const Tile tile = std::ranges::min(tiles, {}, [&](Tile each) { return tiling.cost(each); });
   skeleton.tile_width = static_cast<std::uint16_t>(tile.width);
   skeleton.tile_height = static_cast<std::uint16_t>(tile.height);
-  return plane.cover(tile);
+  return tiling.cover(tile);
 }
 
 }  // namespace headroom::schedule

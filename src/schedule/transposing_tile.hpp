@@ -1,22 +1,30 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 
 #include "ir/kernel.hpp"
 
 namespace headroom::schedule {
 
-/// The tiles that cover one plane of a transposing map.
+/// One plane of a transposing map, in elements.
+struct Plane {
+  std::int64_t rows = 0;
+  std::int64_t columns = 0;
+  /// Of the widest operand, and of all the crosswise inputs together.
+  std::size_t item_bytes = 0;
+  std::size_t crosswise_bytes = 0;
+};
+
+/// The tiles that cover it.
 struct PlaneCover {
   std::int64_t tiles = 0;
   /// The elements that their threads have room for, which are at least the plane's.
   std::int64_t room = 0;
 };
 
-/// Gives the skeleton a tile of about its batch, for a plane with `columns` packs in each row. Only
-/// a tile that `is_tailored` may take a short side whole, since each length needs its own kernel.
-/// It may then be twice as large if it `moves_bytes`, and turns only one array of them.
-PlaneCover choose_tile(ir::Skeleton& skeleton, std::int64_t rows, std::int64_t columns,
-                       bool moves_bytes, bool is_tailored);
+/// Gives the skeleton a tile of about its batch. Only a tile that `is_tailored` may take a short
+/// side whole, since each length needs its own kernel.
+PlaneCover choose_tile(ir::Skeleton& skeleton, const Plane& plane, bool is_tailored);
 
 }  // namespace headroom::schedule

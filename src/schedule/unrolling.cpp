@@ -17,12 +17,39 @@ void fit_pack(ir::Skeleton& skeleton, const Window& window, const Access* access
   }
 }
 
+/// Loads of less than a word are too many to keep the memory busy, so a reduction takes narrow
+/// elements in packs however their rows lie.
+void pack_unaligned(ir::Skeleton& skeleton, const Window& window, const Workload& work) {
+  const Access* guide = window.dominant();
+  const std::int64_t length = window.shape[skeleton.running_axis()];
+  if (skeleton.pack * work.item_bytes >= 4 || guide == nullptr ||
+      guide->view.strides[skeleton.running_axis()] != 1 || length < 7)
+    return;
+  skeleton.pack = skeleton.runs_along_kept || length < 64 ? 4 : 8;
+  skeleton.overlap = static_cast<std::uint8_t>(-length & (skeleton.pack - 1));
+}
+
 int wanted_batch(const ir::Skeleton& skeleton, const Workload& work, bool is_large) {
   const int pack_bytes = static_cast<int>(work.item_bytes) * skeleton.pack;
   if (skeleton.pack == 1) return is_large ? 8 : 4;
-  if (skeleton.reduced_rank > 0) return is_large ? std::max(4, 32 / pack_bytes) : 2;
+  if (skeleton.reduced_rank > 0 && !is_large) return 2;
+  if (skeleton.reduced_rank > 0) return skeleton.runs_along_kept ? 4 : std::max(4, 32 / pack_bytes);
   const bool is_busy_with_one = work.shares_work || (work.streams_input && pack_bytes >= 16);
   return is_large && !is_busy_with_one ? 2 : 1;
+}
+
+/// Whether a transposing map's rows lie along memory, one stride apart, and are so long that few of
+/// their words are ragged.
+bool suits_skewed_words(const ir::Skeleton& skeleton, const Window& window, const Workload& work) {
+  const Indices& strides = window.accesses.back().view.strides;
+  std::size_t axis = window.shape.size() - 1;
+  std::int64_t columns = 1;
+  for (int i = 0; i < skeleton.column_rank; ++i, --axis) {
+    if (strides[axis] != columns) return false;
+    columns *= window.shape[axis];
+  }
+  return work.can_store_words && most_copies(work) >= 16 && skeleton.group_size >= 32 &&
+         skeleton.row_rank == 1 && window.shape[axis] >= 16 && columns >= 256;
 }
 
 }  // namespace
@@ -61,27 +88,34 @@ void unroll(ir::Skeleton& skeleton, const Window& window, const Workload& work,
        most > 1 && skeleton.pack == 1; most /= 2) {
     choose_pack(skeleton, window, work, most);
   }
+  const bool is_large = fills_device_in_batches(window, budget);
+  if (work.form == ir::Form::reduce && is_large && copies >= 16 && !work.shares_work)
+    pack_unaligned(skeleton, window, work);
   skeleton.batch = static_cast<std::uint16_t>(
-      std::min(copies / skeleton.pack,
-               wanted_batch(skeleton, work, fills_device_in_batches(window, budget))));
+      std::min(copies / skeleton.pack, wanted_batch(skeleton, work, is_large)));
 }
 
 int batch_for_one_round(const ir::Skeleton& skeleton, const Window& window, const Workload& work,
                         const Budget& budget) {
-  const bool gains = skeleton.reduced_rank == 1 && skeleton.pack <= 2 && most_copies(work) >= 16 &&
-                     fills_device_in_batches(window, budget);
+  const bool is_narrow = work.item_bytes < 4;
+  const bool gains = skeleton.reduced_rank == 1 && skeleton.pack <= (is_narrow ? 4 : 2) &&
+                     most_copies(work) >= 16 && fills_device_in_batches(window, budget);
   // A longer one spreads each load of wide elements over too many lines.
-  return !gains ? 0 : work.item_bytes < 4 ? 17 : 9;
+  return !gains ? 0 : is_narrow && skeleton.pack < 4 ? 17 : 9;
 }
 
 void unroll_transposing_map(ir::Skeleton& skeleton, const Window& window, const Workload& work,
-                            std::size_t crosswise_bytes) {
+                            std::size_t crosswise_bytes, bool may_skew) {
   const int elements =
       std::min(most_copies(work), 64 / static_cast<int>(std::bit_ceil(crosswise_bytes)));
   // Wider elements gain nothing from a pack.
   skeleton.pack = static_cast<std::uint16_t>(std::clamp(widest_pack(work) / 4, 1, elements));
+  const int in_word = skeleton.pack;
   fit_pack(skeleton, window, &window.accesses.back());
-  skeleton.batch = static_cast<std::uint16_t>(std::min(16, elements / skeleton.pack));
+  if (skeleton.pack < in_word && may_skew && suits_skewed_words(skeleton, window, work))
+    skeleton.stored_together = static_cast<std::uint8_t>(in_word);
+  skeleton.batch = static_cast<std::uint16_t>(
+      std::min(16, elements / (skeleton.pack * skeleton.stored_together)));
 }
 
 }  // namespace headroom::schedule

@@ -25,7 +25,8 @@ void unroll(ir::Skeleton& skeleton, const Window& window, const Workload& work,
 /// loop and a second wait for memory. 0 if it should not.
 int batch_for_one_round(const ir::Skeleton& skeleton, const Window& window, const Workload& work,
                         const Budget& budget);
+/// If it `may_skew`, it may store whole words of rows that do not suit a pack.
 void unroll_transposing_map(ir::Skeleton& skeleton, const Window& window, const Workload& work,
-                            std::size_t crosswise_bytes);
+                            std::size_t crosswise_bytes, bool may_skew);
 
 }  // namespace headroom::schedule

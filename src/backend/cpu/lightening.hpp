@@ -12,9 +12,6 @@ namespace headroom::backend::cpu {
 /// Drops a body's last result, if that is a position input which nothing else needs. Returns which.
 std::optional<std::size_t> drop_position(ir::Function& body, std::span<const ir::Operand> inputs);
 
-/// Has a sum of narrow integers pair them in 32 bits, which have room for a `Folder`'s chunk.
-void pair_narrow_terms(ir::Function& body, ir::Reduction& reduction);
-
 /// For a map of narrow integers or booleans whose every bit depends on no higher one, or of plain
 /// arithmetic in float16: the same over lanes that hold elements as memory does, two or four to
 /// each. Such lanes may not be aligned, and the immediate of each instruction on them is the type

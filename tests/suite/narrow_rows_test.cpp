@@ -1,0 +1,90 @@
+// Rows of elements narrower than a word, which may start and end anywhere in one. A GPU's kernels
+// still move whole words.
+
+#include <array>
+#include <string_view>
+
+#include <fmt/ranges.h>
+
+#include "base/bytes.hpp"
+#include "support/checks.hpp"
+#include "support/dice.hpp"
+#include "support/memory.hpp"
+
+namespace headroom::test {
+namespace {
+
+using oracle::Lengths;
+using oracle::Tensor;
+
+class NarrowRows : public testing::Test {
+  ForcedChunks unrolled_{std::int64_t{1} << 30, 64 * mib};
+};
+
+// Each length leaves another part of a pack over, and each start another part of a word.
+TEST_F(NarrowRows, AreReducedWithEachElementCountedOnce) {
+  for (const auto& [dtype, first, length] :
+       {std::tuple<Dtype, std::int64_t, std::int64_t>{int8, 0, 67},
+        {uint8, 3, 64},
+        {int8, 2, 37},
+        {int16, 1, 70},
+        {bool_, 1, 65}}) {
+    const Lengths end{9, 11, first + length};
+    const Tensor whole = Dice(length).tensor(dtype, end);
+    const Tensor x = oracle::slice(whole, {0, 0, first}, end, {1, 1, 1});
+    const Array on_device = slice(upload(whole), {0, 0, first}, end);
+    for (const Lengths& axes : {Lengths{2}, {1}, {0, 2}}) {
+      EXPECT_TRUE(matches(sum(on_device, axes), oracle::reduce("sum", x, axes, false)))
+          << fmt::format("{} {} over {}", name(dtype), x.shape, axes);
+    }
+  }
+}
+
+TEST_F(NarrowRows, GiveThePlaceOfTheirFirstExtreme) {
+  // The positions in the longest row do not fit beside a float16's digits.
+  for (const auto& [dtype, shape] : {std::pair<Dtype, Lengths>{int8, {70, 71}},
+                                     {float16, {70, 69}},
+                                     {float16, {2, 8192}},
+                                     {float16, {2, 8193}}}) {
+    const Tensor x = Dice(shape.back()).tensor(dtype, shape);
+    SCOPED_TRACE(fmt::format("{} {}", name(dtype), shape));
+    EXPECT_TRUE(matches(argmax(upload(x), {1}), oracle::reduce("argmax", x, {1}, false)));
+    EXPECT_TRUE(matches(argmin(upload(x), {0}), oracle::reduce("argmin", x, {0}, false)));
+  }
+}
+
+TEST_F(NarrowRows, TellNeighbouringFloat16sApartInTheLastPlace) {
+  for (const float least : {1.0F, 0x1p-24F, -0x1p-23F}) {
+    std::vector<float> values(8192, least);
+    values.back() += least == 1 ? 0x1p-10F : 0x1p-24F;
+    EXPECT_EQ(argmax(array(values).astype(float16)).item<std::int64_t>(), 8191) << least;
+  }
+}
+
+TEST_F(NarrowRows, AreWrittenByATransposeUpToBothEnds) {
+  // The last tile of a row of 255 may have only elements that its skew takes from the one before.
+  for (const auto& [dtype, shape] : {std::pair<Dtype, Lengths>{int8, {255, 1, 37}},
+                                     {uint8, {258, 1, 70}},
+                                     {int8, {131, 3, 41}},
+                                     {float16, {257, 2, 33}}}) {
+    Dice dice(shape.front());
+    const Tensor x = dice.tensor(dtype, shape);
+    const Tensor turned = oracle::transpose(x, {2, 1, 0});
+    const Tensor y = dice.tensor(dtype, turned.shape);
+    EXPECT_TRUE(matches(transpose(upload(x)) + upload(y), oracle::elementwise("add", {turned, y})))
+        << fmt::format("{} {}", name(dtype), shape);
+  }
+}
+
+// A word at the end of a row has elements of the next, which another thread updates.
+TEST_F(NarrowRows, AreUpdatedInPlaceByATranspose) {
+  Dice dice(1);
+  const Tensor x = dice.tensor(int8, {133, 45});
+  const Tensor y = dice.tensor(int8, {45, 133});
+  Array updated = upload(y);
+  updated += transpose(upload(x));
+  EXPECT_TRUE(matches(updated, oracle::elementwise("add", {y, oracle::transpose(x, {1, 0})})));
+}
+
+}  // namespace
+}  // namespace headroom::test
