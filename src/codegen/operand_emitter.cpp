@@ -172,13 +172,19 @@ Values OperandEmitter::load_input(std::size_t input, const Coordinates& at,
       lanes.push_back(from_stored(operand.type, read(stored_type(operand.type), from, condition)));
     } else if (operand.packing == Packing::aligned) {
       // Spelled so that the compiler sees the low bits, and shares work across the pack.
-      lanes.push_back(fmt::format("((((i64)p.w[{}] + {}) & ~(i64){}) | {})", place, first,
-                                  skeleton_.pack - 1, lane));
+      lanes.push_back(
+          fmt::format("(({} & ~(i64){}) | {})", position(place, first), skeleton_.pack - 1, lane));
     } else {
-      lanes.push_back(fmt::format("((i64)p.w[{}] + {})", place, element));
+      lanes.push_back(position(place, element));
     }
   }
   return lanes;
+}
+
+std::string OperandEmitter::position(std::size_t place, std::string_view offset) const {
+  return skeleton_.has_small_positions
+             ? fmt::format("(i64)((u32)p.w[{}] + (u32)({}))", place, offset)
+             : fmt::format("((i64)p.w[{}] + {})", place, offset);
 }
 
 std::string OperandEmitter::read(std::string_view type, std::string_view from,

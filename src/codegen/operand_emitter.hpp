@@ -67,6 +67,7 @@ class OperandEmitter {
   /// From that offset to the one of a later element of the pack.
   [[nodiscard]] std::string in_pack(const ir::Operand& operand, std::size_t place,
                                     std::string_view offset, std::size_t lane) const;
+  [[nodiscard]] std::string position(std::size_t place, std::string_view offset) const;
   /// Declares a variable that has what is in memory there, or zeros unless the condition holds.
   std::string read(std::string_view type, std::string_view from, std::string_view condition);
   /// The elements of an unaligned pack.

@@ -112,15 +112,17 @@ struct Skeleton {
   std::uint16_t batch = 1;
   /// Whether a count or an offset within the box may pass 2^31.
   bool wide_indices = false;
+  /// Whether every position fits 32 bits, which spares a random stream some of its arithmetic.
+  bool has_small_positions = false;
   /// A reduction done in pieces passes states, not elements and results, between its kernels.
   /// A scan passes its carry.
   bool reads_states = false;
   bool writes_states = false;
   /// Whether the reduced range has several splits.
   bool is_split = false;
-  std::uint16_t group_size = 1;
   /// How many groups the compiler must leave registers for in one compute unit, or 0 for any.
-  std::uint16_t resident_groups = 0;
+  std::uint8_t resident_groups = 0;
+  std::uint16_t group_size = 1;
   /// The threads across a transposing map's tile, or the columns in each slab of a scan that is
   /// staged down them.
   std::uint16_t tile_width = 0;

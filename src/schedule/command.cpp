@@ -31,6 +31,15 @@ ir::Packing packing_of_output(const Bound& output, const Window& window,
   return has_packs ? packing_of(output.view, window, skeleton) : ir::Packing::strided;
 }
 
+/// A replay may move one that has a cue anywhere.
+bool has_small_positions(const std::vector<Bound>& in, const Window& window) {
+  return std::ranges::all_of(in, [&](const Bound& input) {
+    if (input.operand.source != ir::Source::position) return true;
+    const auto [least, greatest] = index_range(window.shape, input.view);
+    return !input.cue && least >= 0 && std::in_range<std::uint32_t>(greatest);
+  });
+}
+
 }  // namespace
 
 std::vector<Bound> bind_inputs(const Fused& fused, const Window& window) {
@@ -63,6 +72,8 @@ runtime::Command make_command(ir::Kernel kernel, const Window& window, const Geo
   runtime::Command command;
   command.kernel = std::move(kernel);
   command.kernel.skeleton = skeleton;
+  command.kernel.skeleton.has_small_positions =
+      geometry.is_tailored && has_small_positions(in, window);
   command.groups = geometry.groups;
   std::vector<Word>& parameters = command.parameters;
   parameters.reserve(32);

@@ -1,8 +1,9 @@
 // Rows of elements narrower than a word, which may start and end anywhere in one. A GPU's kernels
 // still move whole words.
 
-#include <array>
-#include <string_view>
+#include <tuple>
+#include <utility>
+#include <vector>
 
 #include <fmt/ranges.h>
 
@@ -38,6 +39,27 @@ TEST_F(NarrowRows, AreReducedWithEachElementCountedOnce) {
           << fmt::format("{} {} over {}", name(dtype), x.shape, axes);
     }
   }
+}
+
+TEST_F(NarrowRows, GiveResultsOfTheirOwnTypeInOneLaunch) {
+  const Tensor x = Dice(2).tensor(int8, {4, 1028});
+  const Array on_device = upload(x);
+  const Meter meter;
+  EXPECT_TRUE(matches(max(on_device, {0}), oracle::reduce("max", x, {0}, false)));
+  EXPECT_EQ(meter.launches(), 1);
+}
+
+// 2,049 is no float16, though the sum is found in float32.
+TEST_F(NarrowRows, RoundTheirTotalsBeforeAMapUsesThem) {
+  std::vector<float> values(std::size_t{64} * 69);
+  for (std::size_t i = 0; i < values.size(); i += 69) {
+    values[i] = 2048;
+    values[i + 68] = 1;
+  }
+  const Array x = array(values, {64, 69}).astype(float16);
+  eval(x);
+  const auto rests = (sum(x, {1}, true).astype(float32) - x).to_vector<float>();
+  for (std::size_t i = 0; i < rests.size(); ++i) ASSERT_EQ(rests[i], 2048 - values[i]) << i;
 }
 
 TEST_F(NarrowRows, GiveThePlaceOfTheirFirstExtreme) {

@@ -55,6 +55,11 @@ TEST(Sampling, AnArrayOfAnySizeFromAnyFirstElement) {
     check(far_state, size);
   }
   check({.seed = 7, .first_element = 4}, {3, 4, 2});
+  // A large kernel counts elements in 32 bits, if the last one fits.
+  for (const std::uint64_t short_by : {4096, 4092, 4095}) {
+    const ForcedChunks large_forms(std::int64_t{1} << 30, 1 << 26);
+    check({.seed = 7, .first_element = (std::uint64_t{1} << 32) - short_by}, 4096);
+  }
   const ForcedChunks chunks(50, 256);
   check({.seed = 7}, 1024);
   check(far_state, 1024);

@@ -104,5 +104,19 @@ TEST_F(CpuLayouts, FindTheFirstOfTiesThatLieInAnotherOrder) {
   }
 }
 
+TEST_F(CpuLayouts, WriteManyTotalsPastTheCache) {
+  constexpr std::int64_t count = (1 << 22) + 1031;
+  const Array x = (arange(2 * count) % 101).astype(int8);
+  eval(x);
+  const auto along = sum(reshape(x, {count, 2}), {1}).to_vector<std::int64_t>();
+  const auto down = sum(reshape(x, {2, count}), {0}).to_vector<std::int64_t>();
+  std::int64_t wrong = 0;
+  for (std::int64_t i = 0; i < count; ++i) {
+    wrong += along[i] == 2 * i % 101 + (2 * i + 1) % 101 ? 0 : 1;
+    wrong += down[i] == i % 101 + (count + i) % 101 ? 0 : 1;
+  }
+  EXPECT_EQ(wrong, 0);
+}
+
 }  // namespace
 }  // namespace headroom::test
