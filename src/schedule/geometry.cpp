@@ -54,6 +54,25 @@ Count groups_per_unit(const ir::Skeleton& skeleton, const Workload& work) {
   return work.item_bytes == 1 || (skeleton.pack == 1 && work.weight >= 8) ? 16 : 6;
 }
 
+/// The threads that share each column, of which `filling` would be enough for the device.
+Count sharing_down_columns(const ir::Skeleton& skeleton, const Window& window, const Workload& work,
+                           Count filling) {
+  const auto room_beside = [&](Count columns) {
+    return std::max<Count>(1, skeleton.group_size / std::min(warp, power_of_two_above(columns)));
+  };
+  const Window packed = in_packs(window, skeleton);
+  // A merge cannot be split to fill the device, and finds its input in the cache.
+  if (work.merges) return std::min(filling, room_beside(std::min<Count>(2, packed.kept_count())));
+  const Access* guide = window.dominant();
+  if (guide == nullptr || std::abs(guide->view.strides.back()) * work.item_bytes >= 64)
+    return std::min(filling, room_beside(packed.kept_count()));
+  // Rows this short coalesce only with the next ones, so threads share a slab if it is tall enough.
+  const Count coalescing =
+      power_of_two_above(ceil_div(packed.reduced_count(), Count{4} * skeleton.batch));
+  return std::min(std::max(filling, std::min(warp, coalescing)),
+                  room_beside(packed.shape[skeleton.running_axis()]));
+}
+
 void spread_reduction(Geometry& geometry, const Window& window, const Workload& work,
                       const Budget& budget) {
   ir::Skeleton& skeleton = geometry.skeleton;
@@ -68,9 +87,7 @@ void spread_reduction(Geometry& geometry, const Window& window, const Workload& 
   Count sharing = std::min(group, power_of_two_above(ceil_div<Count>(reduced, skeleton.batch)));
   const Count most_batch = batch_for_one_round(skeleton, window, work, budget);
   if (skeleton.runs_along_kept) {
-    // A merge cannot be split to fill the device, and finds its input in the cache.
-    const Count side_by_side = std::min({power_of_two_above(kept), work.merges ? 2 : warp, group});
-    sharing = std::min({sharing, filling, group / side_by_side});
+    sharing = std::min(sharing, sharing_down_columns(skeleton, window, work, filling));
   } else if (filling == 1 && most_batch > 0 && reduced <= most_batch * std::min(warp, group)) {
     sharing = power_of_two_above(ceil_div(reduced, most_batch));
     skeleton.batch = static_cast<std::uint16_t>(ceil_div(reduced, sharing));

@@ -32,8 +32,9 @@ void pack_unaligned(ir::Skeleton& skeleton, const Window& window, const Workload
 int wanted_batch(const ir::Skeleton& skeleton, const Workload& work, bool is_large) {
   const int pack_bytes = static_cast<int>(work.item_bytes) * skeleton.pack;
   if (skeleton.pack == 1) return is_large ? 8 : 4;
-  if (skeleton.reduced_rank > 0 && !is_large) return 2;
-  if (skeleton.reduced_rank > 0) return skeleton.runs_along_kept ? 4 : std::max(4, 32 / pack_bytes);
+  // Such a pack is several loads.
+  if (skeleton.overlap > 0) return 4;
+  if (skeleton.reduced_rank > 0) return is_large ? std::max(4, 32 / pack_bytes) : 2;
   const bool is_busy_with_one = work.shares_work || (work.streams_input && pack_bytes >= 16);
   return is_large && !is_busy_with_one ? 2 : 1;
 }
