@@ -35,6 +35,9 @@ constexpr Dtype widened(Dtype dtype) {
   return dtype == float16 ? float32 : dtype;
 }
 
+/// The type that a reduction works in, since booleans have no arithmetic.
+constexpr Dtype folded(Dtype dtype) { return dtype == bool_ ? int32 : widened(dtype); }
+
 inline int bit_width(Dtype dtype) { return static_cast<int>(itemsize(dtype)) * 8; }
 
 /// The integer type of `bytes` bytes.

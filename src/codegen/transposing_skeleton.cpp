@@ -3,7 +3,7 @@
 //
 // A load outside the plane takes the nearest element instead. A condition on each would cost more
 // instructions than all the rest. In an update in place that load may race with the element's
-// store, and its value is never used.
+// store, and nothing that comes of it is stored.
 //
 // Where a thread stores whole words of rows that start anywhere in one, its part of the tile is
 // skewed to the left by as much. Its rows are a whole number of words apart, so all have one skew.
@@ -221,8 +221,10 @@ class TransposingMap {
   /// number of banks apart, so that they are spread over them all.
   [[nodiscard]] std::string column_start(std::size_t input, std::size_t lane,
                                          std::string_view column) const {
-    const std::string start = fmt::format("({} + {}) * {}", lane * width_, column, pitch(input));
+    std::string start =
+        fmt::format("({} + {}) * {}", lane * loaded_row().length, column, pitch(input));
     if (together_ == 1) return start;
+    // Threads are then an even number of columns apart, and a bank more makes that odd again.
     return fmt::format("{} + (u32){} / {} * {}", start, column, together_, cells_in_bank(input));
   }
   [[nodiscard]] int cells_in_bank(std::size_t input) const {

@@ -102,7 +102,7 @@ struct Skeleton {
   /// How far a reduction's last pack there steps back over the one before, to end with the axis.
   std::uint8_t overlap = 0;
   /// Where a transposing map's narrow rows start anywhere in a word: the elements in one, which a
-  /// thread stores together. They are no pack, since a row may have only some of them.
+  /// thread stores together. A row may have only some of them, so `pack` is then 1.
   std::uint8_t stored_together = 1;
   /// Whether a scan regroups its elements in shared memory, to give each thread a run of them.
   bool is_staged = false;
@@ -123,8 +123,8 @@ struct Skeleton {
   /// How many groups the compiler must leave registers for in one compute unit, or 0 for any.
   std::uint8_t resident_groups = 0;
   std::uint16_t group_size = 1;
-  /// The threads across a transposing map's tile, or the columns in each slab of a scan that is
-  /// staged down them.
+  /// The packs or stored words across a transposing map's tile, or the columns in each slab of a
+  /// scan that is staged down them.
   std::uint16_t tile_width = 0;
   /// The rows in that tile. Each side is a power of two, or less than the group.
   std::uint16_t tile_height = 0;

@@ -31,8 +31,8 @@ struct Reduction {
   }
 };
 
-/// Has a sum of the narrow integers that `body` gives pair them in 32 bits, which have room for
-/// 65,536 of them.
+/// Has a sum of the narrow integers that `body` gives pair them in 32 bits. Those have room for
+/// 65,536, far more than `pair` is ever applied to.
 void pair_narrow_terms(Function& body, Reduction& reduction);
 
 }  // namespace headroom::ir

@@ -47,11 +47,13 @@ std::uint8_t resident_groups(const ir::Skeleton& skeleton, const Workload& work)
 
 /// Where few threads share a row, each further pack of theirs spreads a store over more sectors.
 Count batch_for_rows_of(Count packs, const ir::Skeleton& skeleton, const Workload& work) {
-  // Few float16s would not pay for the threads' meetings.
-  if (work.item_bytes == 2 && skeleton.pack <= 2 && packs <= 4 * warp) return packs <= 80 ? 5 : 8;
-  if (skeleton.pack > 1) return packs <= 16 ? 2 : 4;
-  if (packs <= 4 * warp) return packs <= 16 ? 3 : 4;
-  return work.item_bytes == 2 ? 16 : 8;
+  const bool is_tiny = packs <= warp / 2;
+  const bool is_short = packs <= 4 * warp;
+  // With few bytes in each, a thread needs more packs to pay for its meetings with the others.
+  const bool has_thin_packs = work.item_bytes == 2 && skeleton.pack <= 2;
+  if (has_thin_packs) return !is_short ? 16 : packs > 5 * warp / 2 ? 8 : 5;
+  if (skeleton.pack > 1) return is_tiny ? 2 : 4;
+  return is_tiny ? 3 : is_short ? 4 : 8;
 }
 
 }  // namespace

@@ -122,7 +122,7 @@ void lengthen_rounds(ir::Skeleton& skeleton, const Window& window, const Workloa
                                   window.kept_count() <= columns * budget.capacity.compute_units;
   const bool splits_wide_rows = skeleton.batch >= 16 && columns > 2 * group &&
                                 columns_side_by_side(window, group, full_groups) > warp;
-  // A larger group waits longer at those, and pays only if a column would else have one thread.
+  // A larger group waits longer at barriers, so it pays only where a column would have one thread.
   const bool has_wide_slabs = has_few_tall_slabs && columns > group / 2 && work.item_bytes == 4;
   if (has_wide_slabs || splits_wide_rows) skeleton.group_size *= 2;
   // Two columns of 4 bytes then take the most shared memory, 30 KiB.

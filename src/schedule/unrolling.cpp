@@ -4,6 +4,8 @@
 #include <bit>
 #include <cstdint>
 
+#include "base/shape.hpp"
+
 namespace headroom::schedule {
 namespace {
 
@@ -22,11 +24,15 @@ void fit_pack(ir::Skeleton& skeleton, const Window& window, const Access* access
 void pack_unaligned(ir::Skeleton& skeleton, const Window& window, const Workload& work) {
   const Access* guide = window.dominant();
   const std::int64_t length = window.shape[skeleton.running_axis()];
+  // Too much of a shorter row would be overlap.
+  constexpr std::int64_t shortest_for_four = 7;
+  constexpr std::int64_t shortest_for_eight = 64;
   if (skeleton.pack * work.item_bytes >= 4 || guide == nullptr ||
-      guide->view.strides[skeleton.running_axis()] != 1 || length < 7)
+      guide->view.strides[skeleton.running_axis()] != 1 || length < shortest_for_four)
     return;
-  skeleton.pack = skeleton.runs_along_kept || length < 64 ? 4 : 8;
-  skeleton.overlap = static_cast<std::uint8_t>(-length & (skeleton.pack - 1));
+  const std::int64_t pack = skeleton.runs_along_kept || length < shortest_for_eight ? 4 : 8;
+  skeleton.pack = static_cast<std::uint16_t>(pack);
+  skeleton.overlap = static_cast<std::uint8_t>(ceil_div(length, pack) * pack - length);
 }
 
 int wanted_batch(const ir::Skeleton& skeleton, const Workload& work, bool is_large) {
@@ -40,7 +46,8 @@ int wanted_batch(const ir::Skeleton& skeleton, const Workload& work, bool is_lar
 }
 
 /// Whether a transposing map's rows lie along memory, one stride apart, and are so long that few of
-/// their words are ragged.
+/// their words are ragged. A thread needs room for several words, and a group for a row at each
+/// skew.
 bool suits_skewed_words(const ir::Skeleton& skeleton, const Window& window, const Workload& work) {
   const Indices& strides = window.accesses.back().view.strides;
   std::size_t axis = window.shape.size() - 1;

@@ -48,7 +48,7 @@ class RowWorker final : public Worker {
     std::vector<Register> results;
     std::optional<Accumulator> accumulator;
     std::optional<Folder> folder;
-    /// For the lanes of the reduction's result.
+    /// For the reduction's result, which fills a whole lane even if its type is narrow.
     Transfers transfers{};
   };
 

@@ -44,7 +44,7 @@ KernelCode::KernelCode(const ir::Kernel& kernel)
   }
   if (reduction && reduction->pairing && body.forwarded && skeleton.pack == 1) {
     const Dtype stored = inputs[*body.forwarded].type;
-    if ((stored == bool_ ? int32 : widened(stored)) == reduction->pair->inputs.front())
+    if (folded(stored) == reduction->pair->inputs.front())
       stored_folds = routines().stored_folds(*reduction->pairing, stored);
   }
 }
