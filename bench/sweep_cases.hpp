@@ -46,7 +46,7 @@ class Cases {
     for (const hr::Dtype dtype : {hr::int8, hr::float16, hr::float64}) in_type(dtype);
   }
 
-  /// So many of random shapes, axes and types, which no kernel was tuned for.
+  /// So many of random shapes, axes and types, to find what the fixed list does not.
   Cases(std::int64_t bytes, int count) : bytes_(bytes), n_(bytes / 4) {
     for (int i = 0; i < count; ++i) any_case();
   }
@@ -264,6 +264,7 @@ class Cases {
       for (int axis = 0; axis < rank; ++axis) axes.insert(axes.begin() + below(axis + 1), axis);
     }
     std::vector<std::int64_t> some(axes.begin(), axes.begin() + 1 + below(rank - 1));
+    // A matrix has only one other order, and would always be reduced along its rows.
     if (below(2) == 0) some.front() = axes.back();
     std::ranges::sort(some);
     switch (below(dtype == hr::int8 ? 7 : 8)) {
