@@ -168,6 +168,7 @@ class TransposingMap {
   [[nodiscard]] std::vector<Position> columns_at(const Position& place) const {
     if (together_ == 1) return {place};
     std::vector<Position> columns;
+    columns.reserve(together_);
     for (int lane = 0; lane < together_; ++lane)
       columns.push_back(position(loaded_row(), fmt::format("({} - left)", place.in_plane), lane));
     return columns;
