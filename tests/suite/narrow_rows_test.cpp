@@ -84,8 +84,10 @@ TEST_F(NarrowRows, TellNeighbouringFloat16sApartInTheLastPlace) {
 }
 
 TEST_F(NarrowRows, AreWrittenByATransposeUpToBothEnds) {
-  // The last tile of a row of 255 may have only elements that its skew takes from the one before.
+  // Rows are skewed from 256 elements on. The last tile of a row of 511 has only those that its
+  // skew takes from the one before.
   for (const auto& [dtype, shape] : {std::pair<Dtype, Lengths>{int8, {255, 1, 37}},
+                                     {int8, {511, 1, 37}},
                                      {uint8, {258, 1, 70}},
                                      {int8, {131, 3, 41}},
                                      {float16, {257, 2, 33}}}) {
@@ -101,11 +103,14 @@ TEST_F(NarrowRows, AreWrittenByATransposeUpToBothEnds) {
 // A word at the end of a row has elements of the next, which another thread updates.
 TEST_F(NarrowRows, AreUpdatedInPlaceByATranspose) {
   Dice dice(1);
-  const Tensor x = dice.tensor(int8, {133, 45});
-  const Tensor y = dice.tensor(int8, {45, 133});
-  Array updated = upload(y);
-  updated += transpose(upload(x));
-  EXPECT_TRUE(matches(updated, oracle::elementwise("add", {y, oracle::transpose(x, {1, 0})})));
+  for (const std::int64_t length : {133, 261}) {
+    const Tensor x = dice.tensor(int8, {length, 45});
+    const Tensor y = dice.tensor(int8, {45, length});
+    Array updated = upload(y);
+    updated += transpose(upload(x));
+    EXPECT_TRUE(matches(updated, oracle::elementwise("add", {y, oracle::transpose(x, {1, 0})})))
+        << length;
+  }
 }
 
 }  // namespace
