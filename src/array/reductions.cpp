@@ -36,7 +36,7 @@ class Reducer {
   [[nodiscard]] Array aligned(const Array& result) const { return reshape(result, kept_); }
 
   [[nodiscard]] Array fold(Fold fold, const Array& x) const {
-    const Array wide = x.astype(folded(x.dtype()));
+    const Array wide = x.astype(wide_number(x.dtype()));
     const ir::Reduction* reduction = &trace::reduction_of(fold, x.dtype());
     const Dtype dtype = reduction->finish.output_type(0);
     if (count() == 0) {

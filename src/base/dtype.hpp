@@ -35,8 +35,8 @@ constexpr Dtype widened(Dtype dtype) {
   return dtype == float16 ? float32 : dtype;
 }
 
-/// The type that a reduction works in, since booleans have no arithmetic.
-constexpr Dtype folded(Dtype dtype) { return dtype == bool_ ? int32 : widened(dtype); }
+/// The same as a number, since booleans have no arithmetic.
+constexpr Dtype wide_number(Dtype dtype) { return dtype == bool_ ? int32 : widened(dtype); }
 
 inline int bit_width(Dtype dtype) { return static_cast<int>(itemsize(dtype)) * 8; }
 

@@ -131,7 +131,7 @@ ir::Reduction define_wide(Fold fold, Dtype type) {
 
 ir::Reduction define(Fold fold, Dtype type) {
   if (fold == Fold::best_rank) return position_of_best_rank(type);
-  const Dtype wide = folded(type);
+  const Dtype wide = wide_number(type);
   ir::Reduction reduction = define_wide(fold, wide);
   // Casting the results afterwards would take a launch, and short rows give many.
   if (type != wide && reduction.element_count() == 1) {

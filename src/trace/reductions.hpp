@@ -17,8 +17,8 @@ std::int64_t most_ranked_elements(Dtype type);
 /// (a value, its int64 position) -> a word that is greatest for the first extreme or NaN.
 const ir::FunctionRef& rank_function(Dtype type, bool greatest);
 
-/// Takes values as they are `folded`, and gives a value back in `type`. For
-/// `best_rank` that is the type that was ranked. Lasts as long as the program.
+/// Takes each value as a `wide_number`, and gives one back in `type`. For `best_rank` that is the
+/// type that was ranked. Lasts as long as the program.
 const ir::Reduction& reduction_of(Fold fold, Dtype type);
 
 }  // namespace headroom::trace

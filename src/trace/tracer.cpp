@@ -310,7 +310,7 @@ void Tracer::claim_local_bytes(std::int64_t count, Dtype type, SourceLocation wh
 }
 
 void Tracer::require(Value holds, std::string message, Value value, std::optional<Value> limit) {
-  const Value wide = cast(value, value.type() == bool_ ? int32 : widened(value.type()));
+  const Value wide = cast(value, wide_number(value.type()));
   const Value word = cast(is_float(wide.type()) ? bits_of(wide) : wide, uint64);
   const Value bound = limit ? cast(*limit, uint64) : literal(0, uint64);
   function_.append(Op::check, bool_, {(!holds).id(), word.id(), bound.id()},

@@ -53,7 +53,7 @@ Value select(Value condition, Value a, Value b) { return apply(Op::select, condi
 
 Value cast(Value x, Dtype to) {
   if (x.type() == to) return x;
-  x = raw_cast(x, x.type() == bool_ ? int32 : widened(x.type()));
+  x = raw_cast(x, wide_number(x.type()));
   if (to == bool_) return x != 0;
   if (x.type() == float64 && to == float16) x = narrowed_to_odd(x);
   if (is_float(x.type()) && is_integer(to)) x = saturated(x, to);

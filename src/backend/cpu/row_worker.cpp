@@ -38,8 +38,7 @@ class RowWorker final : public Worker {
       if (!stage.reduction) return;
       accumulator.emplace(*stage.reduction, workspace);
       folder.emplace(*stage.reduction, *accumulator, workspace);
-      transfers =
-          routines().transfers(lane_bytes(stage.code.inputs[stage.fold]) == 8 ? uint64 : uint32);
+      transfers = routines().transfers(wide_number(stage.code.inputs[stage.fold]));
     }
 
     const RowStage& stage;

@@ -44,7 +44,7 @@ KernelCode::KernelCode(const ir::Kernel& kernel)
   }
   if (reduction && reduction->pairing && body.forwarded && skeleton.pack == 1) {
     const Dtype stored = inputs[*body.forwarded].type;
-    if (folded(stored) == reduction->pair->inputs.front())
+    if (wide_number(stored) == reduction->pair->inputs.front())
       stored_folds = routines().stored_folds(*reduction->pairing, stored);
   }
 }
