@@ -34,6 +34,8 @@ struct Capacity {
   int compute_units = 1;
   /// How many groups with neighbouring numbers are likely to run at once. Only speed depends on it.
   int concurrent_groups = 2;
+  /// Whether a group that has started is sure to go on, however long others wait for it.
+  bool keeps_groups_running = false;
   /// Whether work has finished by the time `submit` returns.
   bool synchronous = false;
   /// The threads that a replay gains from encoding on.

@@ -49,6 +49,7 @@ typedef float f32;
 #define compare_swap_u32 atomicCAS
 #define compare_swap_u64 atomicCAS
 #define increment_shared(at) atomicAdd(at, 1u)
+#define increment_global increment_shared
 #define atomic_add_as_u64(at, x) (i64)atomicAdd((u64*)(at), (u64)(x))
 #define quick_sin __sinf
 #define quick_cos __cosf

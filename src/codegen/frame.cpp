@@ -178,7 +178,7 @@ void Frame::walk_kept(const std::function<void(const Pack&)>& consume) {
 }
 
 // Neighbouring threads differ on the running axis, so that their loads coalesce.
-void Frame::place_thread() {
+void Frame::place_thread(std::string_view group) {
   out.line("const u32 bits = {}, step = 1u << bits, width = {}u >> bits;",
            skeleton.sharing > 0 ? std::to_string(std::countr_zero(skeleton.sharing))
                                 : fmt::format("(u32)p.w[{}]", ParameterLayout::sharing_bits),
@@ -191,18 +191,19 @@ void Frame::place_thread() {
     out.line("const u32 slot = THREAD_ID >> bits, rank = THREAD_ID & (step - 1), apart = 1;");
   }
   if (!skeleton.is_split) {
-    out.line("const u32 split = 0, nth = GROUP_ID;");
+    out.line("const u32 split = 0, nth = {};", group);
   } else if (skeleton.form == ir::Form::row_map) {
     // A row's splits are neighbours, so that they run at the same time.
-    out.line("const u32 splits = (u32)p.w[{}], nth = GROUP_ID / splits;", ParameterLayout::splits);
-    out.line("const u32 split = GROUP_ID - nth * splits;");
+    out.line("const u32 splits = (u32)p.w[{}], nth = {} / splits;", ParameterLayout::splits, group);
+    out.line("const u32 split = {} - nth * splits;", group);
   } else {
     out.line("const u32 groups = (u32)((kept + width - 1) / width);");
     // Totals are found backwards, so that the scan proper starts on what is still in the cache.
-    out.line("const u32 split = {}GROUP_ID / groups, nth = GROUP_ID % groups;",
+    out.line("const u32 split = {0}{1} / groups, nth = {1} % groups;",
              skeleton.form == ir::Form::scan_totals
                  ? fmt::format("(u32)p.w[{}] - 1 - ", ParameterLayout::splits)
-                 : "");
+                 : "",
+             group);
   }
   out.line("const Count k = (Count)nth * width + slot;");
   out.line("const Count reduced = {}, span = {};", count_parameter(ParameterLayout::reduced_count),

@@ -66,7 +66,7 @@ struct Frame {
 
   /// `step` threads, `apart` in number, share each kept element `k` of one `split`. Gives the
   /// thread its `rank` among those, its `slot` among the group's, and the range `first` to `end`.
-  void place_thread();
+  void place_thread(std::string_view group = "GROUP_ID");
   /// Declares `first` and `end` for a split of the row.
   void bound_split(std::string_view split);
   /// `count` packs of the thread's row, with no branch. Those outside it are safe to compute with.

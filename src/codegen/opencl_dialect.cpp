@@ -34,6 +34,7 @@ constexpr std::string_view names = R"(#pragma OPENCL FP_CONTRACT OFF
 #define compare_swap_u32 atomic_cmpxchg
 #define compare_swap_u64 atom_cmpxchg
 #define increment_shared atomic_inc
+#define increment_global atomic_inc
 FUNCTION f32 half_to_f32(u16 h) { return vload_half(0, (const PRIVATE half*)&h); }
 FUNCTION u16 f32_to_half(f32 x) { u16 h; vstore_half_rte(x, 0, (PRIVATE half*)&h); return h; }
 // OpenCL promises nothing about native_ functions; NVIDIA documents theirs, and takes assembly.

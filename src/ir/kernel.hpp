@@ -120,8 +120,10 @@ struct Skeleton {
   bool writes_states = false;
   /// Whether the reduced range has several splits.
   bool is_split = false;
+  /// Whether a scan's splits are one round each, and pass their totals on within the launch.
+  bool is_relayed = false;
   /// How many groups the compiler must leave registers for in one compute unit, or 0 for any.
-  std::uint8_t resident_groups = 0;
+  std::uint16_t resident_groups = 0;
   std::uint16_t group_size = 1;
   /// The packs or stored words across a transposing map's tile, or the columns in each slab of a
   /// scan that is staged down them.
@@ -148,9 +150,9 @@ struct Skeleton {
 /// The rows of a scan's last output, which it has if it is split or passes a carry. They are
 /// `split_stride` apart, and have an element for each kept coordinate. The carry's come first.
 ///
-/// On a GPU a split scan takes three launches: one finds each split's total, a scan of those gives
-/// the bounds, and the last stores each split's running totals between its bounds. The CPU's splits
-/// take turns with the carry, and need no other rows.
+/// On a GPU a split scan that is not relayed takes three launches: one finds each split's total, a
+/// scan of those gives the bounds, and the last stores each split's running totals between its
+/// bounds. The CPU's splits take turns with the carry, and need no other rows.
 struct ScanLedger {
   /// The values in the reduction's state.
   std::int64_t states = 0;
@@ -163,6 +165,19 @@ struct ScanLedger {
   }
   /// The running total at the split's end.
   [[nodiscard]] std::int64_t bound(std::int64_t split) const { return total(split) + 1; }
+};
+
+/// What a relayed scan has instead: uint32s that start as zeros. The first counts the groups that
+/// have started. Then each row has the nodes of a tree over its splits, one level after another.
+struct RelayBoard {
+  /// The counter has a line of the cache to itself.
+  static constexpr std::int64_t first_node = 32;
+  static constexpr std::int64_t nodes_for_each_split = 2;
+
+  static std::int64_t words_in_node(Dtype total) { return itemsize(total) == 8 ? 4 : 2; }
+  static std::int64_t words(std::int64_t rows, std::int64_t splits, Dtype total) {
+    return first_node + rows * splits * nodes_for_each_split * words_in_node(total);
+  }
 };
 
 /// The last output of a row map that is split, where a row's groups post their totals for each

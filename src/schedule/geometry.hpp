@@ -51,6 +51,11 @@ struct Workload {
 
 Geometry choose_geometry(const Window& window, const Workload& work, const Budget& budget);
 
+/// For a scan in one pass, if it is large and its rows are few and lie along memory. Down columns,
+/// each group would have too many totals to wait for.
+std::optional<Geometry> relayed_geometry(const Window& window, const Workload& work,
+                                         const Budget& budget);
+
 /// The most elements in a row of a row map that has this many.
 std::int64_t longest_held_row(std::int64_t rows, std::size_t item_bytes, const Budget& budget);
 

@@ -8,25 +8,6 @@
 namespace headroom::schedule {
 namespace {
 
-using ir::Source;
-using runtime::Binding;
-
-graph::View standing_still(const Window& window) {
-  graph::View view;
-  for (std::size_t axis = 0; axis < window.shape.size(); ++axis) view.strides.push_back(0);
-  return view;
-}
-
-/// With a map that stores a position which stays at 0.
-void clear_scratch(StepBuilder& builder, std::uint64_t bytes) {
-  const Window words{static_cast<std::int64_t>(bytes / sizeof(Word)), 1, {}};
-  builder.add_command(passing_on(1), words,
-                      choose_geometry(words, {.item_bytes = 8}, builder.budget),
-                      {{{Source::position, int64}, standing_still(words), {}}},
-                      {{{Source::memory, int64}, words.dense_over_kept(), {Binding::scratch}}});
-  builder.need_scratch(bytes);
-}
-
 Crosswise turn_crosswise(const StepBuilder& builder, Window& window) {
   const Workload& work = builder.work;
   const bool could_gain =
@@ -58,8 +39,8 @@ void lower_map(StepBuilder& builder, Window window) {
       in_tiles ? *in_tiles : choose_geometry(window, builder.work, builder.budget);
   std::vector<Bound> out = bind_outputs(builder.fused, window);
   if (geometry.skeleton.is_split) {
-    clear_scratch(builder, window.kept_count() * geometry.splits * partial_bytes(builder.fused));
-    out.push_back({{Source::memory, uint32}, standing_still(window), {Binding::scratch}});
+    out.push_back(builder.clear_board(
+        window, window.kept_count() * geometry.splits * partial_bytes(builder.fused)));
   }
   builder.add_command(builder.fused.kernel, window, geometry, in, out);
 }

@@ -38,11 +38,11 @@ void halve_groups(Geometry& geometry, const Window& window, const Workload& work
 }
 
 /// While a group waits for the rest of its row, others must be there to keep the memory busy.
-std::uint8_t resident_groups(const ir::Skeleton& skeleton, const Workload& work) {
+std::uint16_t resident_groups(const ir::Skeleton& skeleton, const Workload& work) {
   const bool holds_much =
       work.takes_float64 || Count{skeleton.pack} * skeleton.batch > usually_held;
   const int threads = holds_much ? 768 : 1024;  // With 80 or 64 registers each.
-  return static_cast<std::uint8_t>(std::min(threads / skeleton.group_size, 32));
+  return static_cast<std::uint16_t>(std::min(threads / skeleton.group_size, 32));
 }
 
 /// Where few threads share a row, each further pack of theirs spreads a store over more sectors.

@@ -26,6 +26,14 @@ std::uint16_t even_batch(const Window& window, std::uint64_t most) {
   return static_cast<std::uint16_t>(ceil_div(length, runs) | 1);
 }
 
+/// A few rows are shared out evenly, or much of the last round would be idle.
+std::uint16_t batch_down_columns(Count rows) {
+  constexpr Count usual = 16;
+  constexpr Count most = 20;
+  return static_cast<std::uint16_t>(
+      rows > longest_short_row ? usual : ceil_div(rows, ceil_div(rows, most)));
+}
+
 /// Whether a scan's rows are so short that batches of eight would leave too few threads to each.
 bool scatters_stores(const Window& window, const Workload& work) {
   const auto length = static_cast<std::uint64_t>(window.reduced_count());
@@ -51,6 +59,8 @@ void unroll_scan(ir::Skeleton& skeleton, const Window& window, const Workload& w
   if (skeleton.is_staged) {
     const std::uint16_t most = longest_staged_run(work, columns, is_large);
     skeleton.batch = has_long_rows ? most : even_batch(window, most);
+  } else if (coalesces && is_large) {
+    skeleton.batch = batch_down_columns(window.reduced_count());
   } else if (is_large || has_long_rows) {
     skeleton.batch = coalesces ? 16 : scatters_stores(window, work) ? 4 : 8;
   }
@@ -130,6 +140,31 @@ void lengthen_rounds(ir::Skeleton& skeleton, const Window& window, const Workloa
 }
 
 }  // namespace
+
+std::optional<Geometry> relayed_geometry(const Window& window, const Workload& work,
+                                         const Budget& budget) {
+  // Small groups wait less for their slowest load.
+  constexpr Count group = 128;
+  Geometry geometry = choose_geometry(window, work, budget);
+  ir::Skeleton& skeleton = geometry.skeleton;
+  const bool rows_fill_device = window.kept_count() > 5 * Count{budget.capacity.compute_units};
+  if (!geometry.is_tailored || skeleton.runs_along_kept || skeleton.group_size < group ||
+      rows_fill_device || most_copies(work) < 16)
+    return std::nullopt;
+
+  skeleton.is_relayed = skeleton.is_split = skeleton.is_staged = true;
+  skeleton.sharing = skeleton.group_size = group;
+  choose_pack(skeleton, window, work, 4);
+  // Only what the waiting groups hold keeps the memory busy. Each of these gives an odd batch.
+  const int held = work.item_bytes == 8 ? 31 : 37;
+  skeleton.batch = static_cast<std::uint16_t>(held / skeleton.pack);
+  geometry.sharing_bits = log2_of(group);
+  geometry.split_length = group * skeleton.batch;
+  geometry.splits = ceil_div(reduced_packs(skeleton, window), geometry.split_length);
+  geometry.groups = window.kept_count() * geometry.splits;
+  if (geometry.splits < 4 || geometry.splits > work.most_splits) return std::nullopt;
+  return geometry;
+}
 
 void spread_scan(Geometry& geometry, const Window& window, const Workload& work,
                  const Budget& budget) {

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <optional>
 #include <utility>
 
 #include "schedule/step_builder.hpp"
@@ -48,6 +49,32 @@ void find_bounds(StepBuilder& builder, const Window& window, Geometry geometry,
                       ledger.row_stride);
 }
 
+/// For each element.
+std::size_t bytes_read(const ir::Kernel& kernel) {
+  std::size_t bytes = 0;
+  for (const ir::Operand& input : kernel.inputs)
+    bytes += input.source == ir::Source::memory ? itemsize(input.type) : 0;
+  return bytes;
+}
+
+/// Scans whole rows in one pass, if that suits them. Their ragged end then needs no launch.
+bool try_to_relay(StepBuilder& builder, const Window& box, const Workload& work) {
+  const Budget& budget = builder.budget;
+  const Dtype total = builder.fused.kernel.reductions.front()->state_types().front();
+  // Less is read twice sooner than it is waited for.
+  const bool reads_much = work.streams_input && bytes_read(builder.fused.kernel) >= itemsize(total);
+  if (!budget.capacity.keeps_groups_running || !reads_much || !box.begins || !box.ends ||
+      cut_window(box, budget.granularity.window_elements).size() > 1)
+    return false;
+  const std::optional<Geometry> geometry = relayed_geometry(box, work, budget);
+  if (!geometry) return false;
+  const std::int64_t words = ir::RelayBoard::words(box.kept_count(), geometry->splits, total);
+  std::vector<Bound> out = bind_outputs(builder.fused, box);
+  out.push_back(builder.clear_board(box, words * sizeof(std::uint32_t)));
+  builder.add_body(box, *geometry, out);
+  return true;
+}
+
 /// Windows pass a carry on.
 void scan_box(StepBuilder& builder, Window box) {
   const std::vector<Dtype>& state = builder.fused.kernel.reductions.front()->state_types();
@@ -60,6 +87,7 @@ void scan_box(StepBuilder& builder, Window box) {
   Workload work = builder.work;
   work.most_splits = std::max<std::int64_t>(1, (most_rows - rows.total(0)) / ir::ScanLedger::pitch);
   box.accesses.push_back({box.dense_over_kept()});
+  if (try_to_relay(builder, box, work)) return;
 
   for (Window& window : builder.cut(std::move(box))) {
     work.has_flat_slabs = is_tiled && lay_slabs_flat(window);

@@ -8,6 +8,15 @@
 namespace headroom::schedule {
 namespace {
 
+using ir::Source;
+using runtime::Binding;
+
+graph::View standing_still(const Window& window) {
+  graph::View view;
+  for (std::size_t axis = 0; axis < window.shape.size(); ++axis) view.strides.push_back(0);
+  return view;
+}
+
 Workload workload_of(const Fused& fused, const Budget& budget) {
   Workload work{.form = fused.form(), .weight = fused.weight};
   if (element_count(fused.space.shape) >= budget.granularity.unrolled_elements) {
@@ -23,7 +32,7 @@ Workload workload_of(const Fused& fused, const Budget& budget) {
   }
   for (const ir::Operand& input : fused.kernel.inputs) {
     if (input.type == float64) work.takes_float64 = true;
-    if (input.source == ir::Source::memory)
+    if (input.source == Source::memory)
       work.item_bytes = std::max(work.item_bytes, itemsize(input.type));
   }
   for (const ir::Operand& output : fused.kernel.outputs) {
@@ -65,6 +74,16 @@ std::vector<Window> StepBuilder::cut_for_scratch(Window window, std::int64_t tai
 
 void StepBuilder::need_scratch(std::uint64_t bytes) {
   step.scratch_bytes = std::max(step.scratch_bytes, bytes);
+}
+
+// With a map that stores a position which stays at 0.
+Bound StepBuilder::clear_board(const Window& window, std::uint64_t bytes) {
+  const Window words{static_cast<std::int64_t>(bytes / sizeof(Word)), 1, {}};
+  add_command(passing_on(1), words, choose_geometry(words, {.item_bytes = 8}, budget),
+              {{{Source::position, int64}, standing_still(words), {}}},
+              {{{Source::memory, int64}, words.dense_over_kept(), {Binding::scratch}}});
+  need_scratch(bytes);
+  return {{Source::memory, uint32}, standing_still(window), {Binding::scratch}};
 }
 
 void StepBuilder::add_command(ir::Kernel kernel, const Window& window, const Geometry& geometry,

@@ -23,6 +23,8 @@ struct StepBuilder {
   }
 
   void need_scratch(std::uint64_t bytes);
+  /// Zeroes the start of the scratch buffer, for the groups of this window to post totals on.
+  Bound clear_board(const Window& window, std::uint64_t bytes);
   void add_command(ir::Kernel kernel, const Window& window, const Geometry& geometry,
                    const std::vector<Bound>& in, const std::vector<Bound>& out,
                    std::int64_t split_stride = 0);

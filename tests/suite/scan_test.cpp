@@ -102,6 +102,19 @@ TEST(Scans, AreExactInTheFormsForLargeArrays) {
   EXPECT_TRUE(cumsum(halves).to_vector<float>() == steps);
 }
 
+// Where a device relays them, these have several levels of splits above one ragged one.
+TEST(Scans, AreExactOverManySplits) {
+  const ForcedChunks unrolled(std::int64_t{1} << 30, 64 * mib);
+  expect_exact_along_each_axis({200'003}, float32);
+  expect_exact_along_each_axis({3, 160'004}, float32);
+  expect_exact_along_each_axis({2, 150'002}, int64);
+}
+
+TEST(Scans, AreExactDownAFewWideRows) {
+  const ForcedChunks unrolled(std::int64_t{1} << 30, 64 * mib);
+  for (const std::int64_t rows : {6, 17, 43}) expect_exact_along_each_axis({rows, 601}, float32);
+}
+
 TEST(Scans, CarryAcrossWindowsAndBuffers) {
   {
     const ForcedChunks chunks(100'000, 256 * kib);
@@ -122,6 +135,10 @@ TEST(Scans, OfNonNegativeFloatsNeverDecrease) {
   const auto columns = transpose(cumsum(array(weights, {400'000, 3}), 0)).to_vector<float>();
   for (auto column = columns.begin(); column != columns.end(); column += 400'000)
     EXPECT_TRUE(std::is_sorted(column, column + 400'000));
+  {
+    const ForcedChunks unrolled(std::int64_t{1} << 30, 64 * mib);
+    EXPECT_TRUE(std::ranges::is_sorted(cumsum(array(weights)).to_vector<float>()));
+  }
   const ForcedChunks chunks(100'000, 256 * kib);
   EXPECT_TRUE(std::ranges::is_sorted(cumsum(array(weights)).to_vector<float>()));
   const auto rows =

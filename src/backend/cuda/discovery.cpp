@@ -57,6 +57,7 @@ Description describe(const Card& card) {
                        .has_double_groups = true,
                        .compute_units = attribute(card, Attribute::multiprocessor_count),
                        .concurrent_groups = 2 * attribute(card, Attribute::multiprocessor_count),
+                       .keeps_groups_running = true,
                        .useful_encoders = 4}};
 }
 

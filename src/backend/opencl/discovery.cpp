@@ -101,6 +101,8 @@ Capacity capacity_of(const Properties& device) {
           .group_size = static_cast<int>(std::bit_floor(threads)),
           .compute_units = units,
           .concurrent_groups = is_nvidia ? 2 * units : Capacity{}.concurrent_groups,
+          .keeps_groups_running =
+              is_nvidia || (device.get<cl_device_type>(CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU) != 0,
           .thread_safe = !device.text(CL_DEVICE_NAME).starts_with("Oclgrind")};
 }
 
