@@ -121,6 +121,7 @@ class Unfused {
                        : is_comparison(term.op)   ? int32
                        : term.op == Op::turn_sine ? float32
                                                   : operand;
+    if (term.op == Op::cast && widened(operand) == type) return {registers.front(), type};
     run(is_exact(term.op) ? routines().exact(term.op, operand, type)
                           : routines().approximate(term.op, type),
         registers);

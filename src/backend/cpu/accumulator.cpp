@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <utility>
 
 #include "backend/cpu/expression.hpp"
 #include "backend/cpu/selection.hpp"
@@ -77,6 +78,13 @@ ReductionCode::ReductionCode(const ir::Reduction& reduction, ir::Form form)
     finish_lone = assemble(result_of_one(reduction, skips_first_step && !searches));
 }
 
+std::optional<StoredFolds> stored_folds_for(const ReductionCode& reduction, const Bytecode& body) {
+  if (!reduction.pairing || !body.forwarded) return std::nullopt;
+  const Dtype stored = body.inputs[*body.forwarded];
+  if (wide_number(stored) != reduction.pair.value().inputs.front()) return std::nullopt;
+  return routines().stored_folds(*reduction.pairing, stored);
+}
+
 Accumulator::Accumulator(const ReductionCode& code, Workspace& workspace)
     : code_(code),
       accumulate_(code.accumulate, workspace),
@@ -97,8 +105,12 @@ Accumulator::Accumulator(const ReductionCode& code, Workspace& workspace)
 void Accumulator::reset(int count) {
   width_ = count;
   is_empty_ = true;
+}
+
+void Accumulator::fill_if_empty() {
+  if (!std::exchange(is_empty_, false)) return;
   for (std::size_t i = 0; i < state_.size(); ++i) {
-    fill(state_[i].data, count, code_.finish.inputs[i], code_.identity[i]);
+    fill(state_[i].data, width_, code_.finish.inputs[i], code_.identity[i]);
   }
 }
 
@@ -144,15 +156,18 @@ void Accumulator::flush() {
 
 void Accumulator::take(Tile& elements) {
   if (!is_empty_ || !code_.skips_first_step) return update(accumulate_, elements, width_);
-  is_empty_ = false;
-  if (code_.searches) return state_.swap(elements);
+  if (code_.searches) {
+    is_empty_ = false;
+    return state_.swap(elements);
+  }
+  fill_if_empty();
   // Pairing with the identity makes a sum of negative zeros positive, as that step does.
   const auto total = std::span(state_).first(1);
   run(*pair_, total, elements, total, width_);
 }
 
 void Accumulator::update(Machine& machine, std::span<const Register> with, int count) {
-  is_empty_ = false;
+  fill_if_empty();
   run(machine, state_, with, updated_, count);
   if (count == width_) return state_.swap(updated_);
   for (std::size_t i = 0; i < state_.size(); ++i) {
@@ -162,6 +177,7 @@ void Accumulator::update(Machine& machine, std::span<const Register> with, int c
 
 void Accumulator::combine_lanes(int count) {
   flush();
+  fill_if_empty();
   while (width_ > count) {
     const int upper = width_ / count / 2 * count;
     width_ -= upper;
@@ -172,9 +188,15 @@ void Accumulator::combine_lanes(int count) {
   }
 }
 
-void Accumulator::finish(int count, std::span<const Register> results) {
+Machine& Accumulator::finisher() {
   flush();
-  run(finish_, state_, {}, results, count);
+  fill_if_empty();
+  std::ranges::copy(state_, finish_.inputs().begin());
+  return finish_;
+}
+
+void Accumulator::finish(int count, std::span<const Register> results) {
+  run(finisher(), {}, {}, results, count);
 }
 
 void Accumulator::finish_lone(int count, std::span<const Register> results) {

@@ -33,6 +33,9 @@ struct ReductionCode {
   std::optional<Bytecode> finish_lone;
 };
 
+/// None unless the body only passes an input on, to a reduction that has such routines.
+std::optional<StoredFolds> stored_folds_for(const ReductionCode& reduction, const Bytecode& body);
+
 /// Folds tiles of elements into a tile of states, lane by lane.
 class Accumulator {
  public:
@@ -52,6 +55,8 @@ class Accumulator {
 
   /// Combines all the lanes into the first `count`: each with those a multiple of that further on.
   void combine_lanes(int count);
+  /// Readies the machine that gives the results.
+  Machine& finisher();
   void finish(int count, std::span<const Register> results);
   /// A row map's short cut for `reset`, `add_paired` and `finish`.
   void finish_lone(int count, std::span<const Register> results);
@@ -59,6 +64,8 @@ class Accumulator {
  private:
   using Tile = std::vector<Register>;
 
+  /// An empty state is filled only once something reads it.
+  void fill_if_empty();
   /// Pairs elements with those that wait at the first level, and so on up.
   void carry(std::span<const Register> elements);
   void flush();

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <optional>
 
 #include "backend/cpu/worker.hpp"
 
@@ -78,8 +79,7 @@ class ColumnWorker final : public Worker {
       at += rows;
     }
     accumulator_.combine_lanes(kept.count());
-    accumulator_.finish(kept.count(), targets(kept));
-    store(kept);
+    store_results(accumulator_.finisher(), kept);
   }
 
   /// Moves to `depth` rows, from this one of the run on.
@@ -116,23 +116,32 @@ class ColumnWorker final : public Worker {
     }
   }
 
+  /// Up to `most` stacks from this row of the run on, as rows in memory. None unless each is one
+  /// run there, of at least a block.
+  std::optional<StoredRows> stored_stacks(const OperandIo& input, const Run& run, std::int64_t row,
+                                          int depth, std::int64_t most) {
+    const Stack first = stack_at(run, row, depth);
+    const std::byte* memory = first.count() >= block_lanes ? input.stored(first).data : nullptr;
+    if (memory == nullptr) return std::nullopt;
+    const std::int64_t row_stride = input.stride(reduced_.last());
+    const auto stacks = static_cast<int>(std::clamp<std::int64_t>(most, 1, StoredFolds::ways));
+    const std::int64_t step = std::int64_t{stacks} * depth;
+    // After the last rows come the first of the next columns.
+    const std::int64_t rows_onward = std::min(step, run.rows - step - row);
+    return StoredRows{
+        memory, first.count(), stacks, depth * row_stride,
+        rows_onward > 0 ? rows_onward * row_stride : run.kept.count() - row * row_stride};
+  }
+
   /// Several at once, which as so many streams also come sooner. Returns the rows done.
   std::int64_t fold_stacks(const OperandIo& input, const Run& run, int depth) {
-    const int count = run.kept.count() * depth;
-    if (count < block_lanes) return 0;
-    const std::int64_t step = std::int64_t{StoredFolds::ways} * depth;
-    const std::int64_t row_stride = input.stride(reduced_.last());
-    const std::int64_t pitch = depth * row_stride;
     std::int64_t row = 0;
-    for (; row + step <= run.rows; row += step) {
-      const Register memory = input.stored(stack_at(run, row, depth));
-      if (memory.data == nullptr) break;
-      // After the last rows come the first of the next columns.
-      const std::int64_t rows_onward = std::min(step, run.rows - step - row);
-      const std::int64_t onward =
-          rows_onward > 0 ? rows_onward * row_stride : run.kept.count() - row * row_stride;
-      code_.stored_folds->down(memory.data, pitch, onward, count, accumulator_.next().front().data);
-      accumulator_.add(count);
+    while (row + 2 * depth <= run.rows) {
+      const auto stacks = stored_stacks(input, run, row, depth, (run.rows - row) / depth);
+      if (!stacks) break;
+      row += stacks->height * depth;
+      code_.stored_folds->down(*stacks, accumulator_.next().front().data);
+      accumulator_.add(stacks->count);
     }
     return row;
   }
@@ -147,11 +156,27 @@ class ColumnWorker final : public Worker {
     accumulator_.add_lasting(elements, count);
   }
 
+  /// With up to `most` stacks if they can be read where they lie, or else one. Returns the rows
+  /// done.
+  int challenge(const Run& run, std::int64_t row, int depth, std::int64_t most, int round) {
+    std::byte* leaders = accumulator_.next().front().data;
+    const OperandIo* input = code_.stored_folds ? forwarded_input() : nullptr;
+    if (const auto stored =
+            input != nullptr ? stored_stacks(*input, run, row, depth, most) : std::nullopt) {
+      code_.stored_folds->challenge(*stored, round, depth, leaders, rounds_.data);
+      return stored->height * depth;
+    }
+    const int count = run.kept.count() * depth;
+    load(stack_at(run, row, depth));
+    reduction_.searches->challenge(evaluate(count, {&values_, 1}), count, round, leaders,
+                                   rounds_.data);
+    return depth;
+  }
+
   /// Positions rise along a run, so it is enough to note the row in which each lane's best was met.
   void find_leaders(const Run& run, int depth) {
     const Searches& searches = *reduction_.searches;
     const std::span next = accumulator_.next();
-    const int count = run.kept.count() * depth;
     // A stack that would cross the end of the last axis steps back. It may also stray from the run,
     // since an element that is met twice has one position, and positions break the merge's ties.
     const std::int64_t height = reduced_.last_extent();
@@ -159,10 +184,10 @@ class ColumnWorker final : public Worker {
       return row - std::max<std::int64_t>(0, (run.first + row) % height + depth - height);
     };
     const std::int64_t top = stepped_back(0);
-    for (std::int64_t row = top; row < run.rows; row = stepped_back(row + depth)) {
-      load(stack_at(run, row, depth));
-      searches.challenge(evaluate(count, {&values_, 1}), count, static_cast<int>(row - top),
-                         next[0].data, rounds_.data);
+    for (std::int64_t row = top; row < run.rows;) {
+      const std::int64_t on_axis = std::min(run.rows - row, height - (run.first + row) % height);
+      row = stepped_back(row +
+                         challenge(run, row, depth, on_axis / depth, static_cast<int>(row - top)));
     }
     searches.knock_out(next[0].data, rounds_.data, run.kept.count(), depth);
     const Register first = position_->load(stack_at(run, top, 1));

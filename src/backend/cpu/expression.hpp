@@ -67,6 +67,15 @@ struct Cast {
   }
 };
 
+/// To a float16, which stays in a float's lane.
+template <class Argument>
+struct Rounded {
+  static void list(Terms& terms, Types types) {
+    terms.push_back({.op = ir::Op::cast, .type = float16});
+    Argument::list(terms, types);
+  }
+};
+
 /// A if it wins or is NaN, else B.
 template <class T, class Wins>
 using Extreme =

@@ -24,6 +24,10 @@ void Folder::add(Register values, const Positions& positions, int count) {
   std::byte* partial = partials_.data + partial_count_ * lane_bytes_;
   if (searches_) {
     folds_.to_lane(values, count, partial);
+    // Even positions rise from tile to tile, so only one that takes the lead needs its own.
+    if (positions.lanes == nullptr && partial_count_ > 0 &&
+        !searches_->beats(partial, partial - lane_bytes_))
+      return;
     searches_->locate(values, positions, count, 1, partial,
                       places_.block<std::int64_t>(partial_count_++));
   } else {

@@ -17,6 +17,16 @@ struct Folds {
   void (*to_lanes)(Register lanes, int count, int rows, std::byte* results);
 };
 
+/// Some rows of neighbours in memory. Distances are in elements.
+struct StoredRows {
+  const std::byte* memory;
+  int count;
+  int height;
+  std::int64_t pitch;
+  /// To the rows that will be read next.
+  std::int64_t onward;
+};
+
 /// Pairs elements where they lie in memory, eight into each of `count` lanes: a block or more.
 struct StoredFolds {
   static constexpr int ways = 8;
@@ -24,12 +34,13 @@ struct StoredFolds {
   /// It must fill a vector.
   static constexpr int shortest_row = 8;
 
+  /// The elements behind each block of lanes that `along` gives.
+  static constexpr std::int64_t span = std::int64_t{ways} * block_lanes;
+
   /// Each whole block of lanes takes the next eight blocks of memory.
   void (*along)(Register memory, int count, std::byte* lanes);
-  /// Each lane takes a column, whose rows are `pitch` elements apart. The rows to be read next lie
-  /// `onward` elements from these.
-  void (*down)(const std::byte* memory, std::int64_t pitch, std::int64_t onward, int count,
-               std::byte* lanes);
+  /// Each lane takes a column of up to eight rows.
+  void (*down)(const StoredRows& rows, std::byte* lanes);
   /// The same for the short rows of a patch, whose stride is 1, and for columns of any `height` up
   /// to the tallest. May overwrite a block after the lanes.
   void (*down_patch)(const std::byte* memory, const Patch& patch, std::int64_t pitch, int height,
@@ -37,6 +48,10 @@ struct StoredFolds {
   /// Each lane takes one of some rows that follow on, of `shortest_row` or more. May overwrite a
   /// block after the lanes. Null for a wide type, which `Folds` reads in place.
   void (*across_rows)(Register memory, int length, int rows, std::byte* lanes) = nullptr;
+  /// `Searches::challenge` with each of up to eight rows, whose rounds are `step` apart. Null
+  /// unless it pairs extremes.
+  void (*challenge)(const StoredRows& rows, int round, int step, std::byte* leaders,
+                    std::byte* rounds) = nullptr;
 };
 
 }  // namespace headroom::backend::cpu

@@ -53,8 +53,7 @@ class ReduceWorker final : public Worker {
                 } else {
                   reduce_across_lanes(kept, share.reduced);
                 }
-                accumulator_.finish(kept.count(), targets(kept));
-                store(kept);
+                store_results(accumulator_.finisher(), kept);
               });
   }
 
@@ -137,7 +136,7 @@ class ReduceWorker final : public Worker {
 
   /// Takes most of a chunk in one step, if it can. Returns how many elements.
   std::int64_t fold_in_place(Range chunk) {
-    constexpr std::int64_t span = std::int64_t{StoredFolds::ways} * block_lanes;
+    constexpr std::int64_t span = StoredFolds::span;
     const OperandIo* input = forwarded_input();
     if (!code_.stored_folds || input == nullptr || chunk.size() < 2 * tile_lanes ||
         (locates_ && !(position_ && position_->counts_along(reduced_))))

@@ -37,6 +37,7 @@ class Stager {
       stages.push_back(stage(number));
       stages.back().reduction.emplace(*kernel_.reductions[number], kernel_.form());
       stages.back().fold = input;
+      stages.back().stored_folds = stored_folds_for(*stages.back().reduction, stages.back().code);
     }
     stages.push_back(stage(last()));
     return stages;
@@ -85,6 +86,16 @@ class Stager {
     return false;
   }
 
+  /// Whether a link is `value`, or only widens it, which leaves its lanes as they are.
+  [[nodiscard]] bool has_lanes_of(Link link, Link value) const {
+    if (link == value || link.call == Link::input) return link == value;
+    const auto& [function, arguments] = kernel_.calls[link.call];
+    const ir::Instruction& result = function->code[function->outputs[link.index]];
+    const ir::Instruction& source = function->code[result.operand[0]];
+    return result.op == ir::Op::cast && source.op == ir::Op::input &&
+           arguments[source.immediate] == value && result.type == widened(source.type);
+  }
+
   /// The stage as a map, which has an input more for each output.
   [[nodiscard]] ir::Kernel as_map(std::size_t number, std::vector<Link> results) const {
     ir::Kernel map{{}, kernel_.inputs, kernel_.calls, std::move(results), {}, {}};
@@ -108,7 +119,7 @@ class Stager {
     for (std::size_t output = 0; output < parked_.size(); ++output) {
       if (number == last()) stage.destinations[output] = output;
       if (!parked_[output] || first_stage_[parked_[output]->call] != number) continue;
-      if (results.front() == parked_[output]) {
+      if (!stage.destinations.front() && has_lanes_of(results.front(), *parked_[output])) {
         stage.destinations.front() = output;
       } else {
         results.push_back(*parked_[output]);

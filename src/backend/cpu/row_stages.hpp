@@ -23,6 +23,7 @@ struct RowStage {
   /// All but the last stage have one, whose result is the input `fold`.
   std::optional<ReductionCode> reduction;
   std::size_t fold = 0;
+  std::optional<StoredFolds> stored_folds;
 };
 
 std::vector<RowStage> stages_of_row_map(const ir::Kernel& kernel);

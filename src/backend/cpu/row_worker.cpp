@@ -12,7 +12,7 @@ namespace {
 using ir::ParameterLayout;
 
 /// The next batch is fetched while this one is worked on, if the cache has room for both.
-constexpr std::int64_t longest_fetched_batch = 1 << 15;
+constexpr std::int64_t longest_fetched_batch = 1 << 17;
 
 /// Takes a *batch* through all the stages, while it is in the cache. That is as many rows as fit in
 /// a tile if the skeleton runs along the kept axes, or else one row.
@@ -182,7 +182,23 @@ class RowWorker final : public Worker {
     spread_results(pass, 1, block_lanes);
   }
 
+  /// Takes most of a chunk in one step, if it can. Returns how many elements.
+  std::int64_t fold_in_place(Pass& pass, Range chunk) {
+    const RowStage& stage = pass.stage;
+    const OperandIo* input = forwarded_input(stage.code);
+    if (!stage.stored_folds || input == nullptr || stage.reduction->searches ||
+        stage.destinations.front() || chunk.size() < 2 * tile_lanes)
+      return 0;
+    const auto count = static_cast<int>(chunk.size() - chunk.size() % StoredFolds::span);
+    const Register memory = input->stored({{all_, chunk.begin, count}, 0, 1});
+    if (memory.data == nullptr) return 0;
+    stage.stored_folds->along(memory, count / StoredFolds::ways, pass.results.front().data);
+    pass.folder->add(pass.results.front(), {}, count / StoredFolds::ways);
+    return count;
+  }
+
   void fold_chunk(Pass& pass, Range chunk) {
+    chunk.begin += fold_in_place(pass, chunk);
     each_tile(all_, chunk, tile_lanes, [&](const Rows& tile, std::int64_t) {
       pass.folder->add(compute_tile(pass, tile), positions(pass), tile.count());
     });

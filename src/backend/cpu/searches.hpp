@@ -20,6 +20,8 @@ struct Searches {
   /// May overrun as `Folds::to_lanes` does.
   void (*locate)(Register lanes, const Positions& positions, int count, int rows,
                  const std::byte* results, std::int64_t* found);
+  /// For two single lanes.
+  bool (*beats)(const std::byte* rival, const std::byte* leader);
   /// Where a lane beats its leader it takes its place, and leaves `round` in `rounds`, whose lanes
   /// are as wide. In round 0 they all do.
   void (*challenge)(Register lanes, int count, int round, std::byte* leaders, std::byte* rounds);

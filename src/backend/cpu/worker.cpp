@@ -42,11 +42,7 @@ KernelCode::KernelCode(const ir::Kernel& kernel)
     if (const auto dense = densified(stages.body, inputs, outputs))
       dense_body = assemble(*dense, uniform);
   }
-  if (reduction && reduction->pairing && body.forwarded && skeleton.pack == 1) {
-    const Dtype stored = inputs[*body.forwarded].type;
-    if (wide_number(stored) == reduction->pair->inputs.front())
-      stored_folds = routines().stored_folds(*reduction->pairing, stored);
-  }
+  if (reduction && skeleton.pack == 1) stored_folds = stored_folds_for(*reduction, body);
 }
 
 Worker::Worker(const KernelCode& code)
@@ -205,15 +201,22 @@ Register Worker::evaluate(int count, std::span<const Register> results) {
   return results.front();
 }
 
-OperandIo* Worker::forwarded_input() {
+OperandIo* Worker::forwarded_input(const Bytecode& by) {
   const auto found = std::ranges::find_if(
-      inputs_, [&](const Input& input) { return input.index == code_.body.forwarded; });
+      inputs_, [&](const Input& input) { return input.index == by.forwarded; });
   return found == inputs_.end() ? nullptr : &found->io;
 }
 
 std::span<const Register> Worker::targets(const Rows& rows) {
   for (std::size_t i = 0; i < outputs_.size(); ++i) targets_[i] = outputs_[i].target(rows);
   return targets_;
+}
+
+void Worker::store_results(Machine& machine, const Rows& rows) {
+  if (machine.outputs().size() == 1) return outputs_.front().store_from(machine, {rows, 0, 1});
+  std::ranges::copy(targets(rows), machine.outputs().begin());
+  machine.run(rows.count());
+  store(rows);
 }
 
 void Worker::store(const Rows& rows) const {

@@ -109,10 +109,13 @@ class Worker {
   /// The same for a body with one result. Returns where that is, which may not be in `results`.
   Register evaluate(int count, std::span<const Register> results);
   /// The input that the body only passes on, or null.
-  OperandIo* forwarded_input();
+  OperandIo* forwarded_input() { return forwarded_input(code_.body); }
+  OperandIo* forwarded_input(const Bytecode& by);
   /// Where to compute the outputs, element by element of a pack. `store` then finishes the job.
   std::span<const Register> targets(const Rows& rows);
   void store(const Rows& rows) const;
+  /// All of that, for a machine that gives the outputs.
+  void store_results(Machine& machine, const Rows& rows);
 
   const KernelCode& code_;
   Dispatch dispatch_;

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "backend/cpu/expression.hpp"
 #include "backend/cpu/routines.hpp"
 #include "backend/cpu/simd/targets.hpp"
 
@@ -11,6 +12,7 @@
 
 #include <hwy/highway.h>
 
+#include "backend/cpu/simd/polynomials-inl.hpp"
 #include "backend/cpu/simd/vectors-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -22,16 +24,15 @@ using ir::Op;
 constexpr int step = lanes_of<float>;
 constexpr int halves_in_line = line_bytes / sizeof(Half);
 
-void round_to_half(Operands operands, const Active& active) {
-  const Register from = operands[0];
-  auto* to = operands[1].block<float>(0);
-  for (const auto [begin, end] : active.blocks) {
-    for (std::uint32_t lane = begin; lane < end; lane += lanes_of<float>) {
-      const auto halves = hn::DemoteTo(HalfTag{}, hn::LoadU(Tag<float>{}, from.block<float>(lane)));
-      hn::StoreU(hn::PromoteTo(Tag<float>{}, halves), Tag<float>{}, to + lane);
-    }
+struct Round {
+  template <int N>
+  HWY_INLINE Floats<N> operator()(Floats<N> x) const {
+    HWY_UNROLL(4)
+    for (int i = 0; i < N; ++i)
+      x.parts[i] = hn::PromoteTo(Tag<float>{}, hn::DemoteTo(HalfTag{}, x.parts[i]));
+    return x;
   }
-}
+};
 
 template <Op Operation>
 HWY_INLINE Vector<float> apply(Vector<float> a, Vector<float> b) {
@@ -40,6 +41,23 @@ HWY_INLINE Vector<float> apply(Vector<float> a, Vector<float> b) {
   if constexpr (Operation == Op::multiply) return hn::Mul(a, b);
   return hn::Div(a, b);
 }
+
+template <Op Operation>
+struct RoundResult {
+  template <int N>
+  HWY_INLINE Floats<N> operator()(Floats<N> a, const Floats<N>& b) const {
+    HWY_UNROLL(4)
+    for (int i = 0; i < N; ++i) a.parts[i] = apply<Operation>(a.parts[i], b.parts[i]);
+    return Round{}(a);
+  }
+};
+
+struct RoundExpOfDifference {
+  template <int N>
+  HWY_INLINE Floats<N> operator()(const Floats<N>& a, const Floats<N>& b) const {
+    return Round{}(Exp{}(RoundResult<Op::subtract>{}(a, b)));
+  }
+};
 
 /// A block is a line of halves.
 template <Op Operation>
@@ -82,8 +100,25 @@ Routine dense(Op op) {
   }
 }
 
+using namespace expression;  // NOLINT(google-build-using-namespace)
+
+template <Op Operation>
+Fusion with_rounding() {
+  return {terms_of<Rounded<Do<Operation, A, B>>, float, float>(),
+          bundled<RoundResult<Operation>, float, 0, 1>};
+}
+
 void provide(Routines& all) {
-  if (is_native_half<Half>) all.halves = {round_to_half, dense};
+  if (!is_native_half<Half>) return;
+  all.halves = {bundled<Round, float, 0>, dense};
+  using Difference = Cast<float, Rounded<Do<Op::subtract, A, B>>>;
+  all.fusions.insert(all.fusions.end(),
+                     {with_rounding<Op::add>(),
+                      with_rounding<Op::subtract>(),
+                      with_rounding<Op::multiply>(),
+                      with_rounding<Op::divide>(),
+                      {terms_of<Rounded<Do<Op::exp, Difference>>, float, float>(),
+                       bundled<RoundExpOfDifference, float, 0, 1>}});
 }
 
 }  // namespace

@@ -163,6 +163,13 @@ void knock_out(std::byte* leader_bytes, std::byte* round_bytes, int columns, int
   }
 }
 
+template <class Pair, class T = Pair::Lane>
+bool beats(const std::byte* a, const std::byte* b) {
+  const hn::CappedTag<T, 1> tag;
+  return !hn::AllFalse(tag, Pair::beats(hn::LoadU(tag, reinterpret_cast<const T*>(a)),
+                                        hn::LoadU(tag, reinterpret_cast<const T*>(b))));
+}
+
 template <class Round>
 void advance(const std::int64_t* from, const std::byte* round_bytes, std::int64_t step, int count,
              std::int64_t* to) {
@@ -174,7 +181,8 @@ void advance(const std::int64_t* from, const std::byte* round_bytes, std::int64_
 Searches searches(Pairing extreme, Dtype type) {
   return with_computed_type(type, [&]<class T>(T) {
     const auto of = []<class Pair>(Pair) {
-      return Searches{locate<T>, challenge<Pair>, knock_out<Pair>, advance<hwy::MakeSigned<T>>};
+      return Searches{locate<T>, beats<Pair>, challenge<Pair>, knock_out<Pair>,
+                      advance<hwy::MakeSigned<T>>};
     };
     return extreme == Pairing::maximum ? of(Extreme<T, true>{}) : of(Extreme<T, false>{});
   });

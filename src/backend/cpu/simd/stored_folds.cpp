@@ -41,23 +41,77 @@ void along(Register memory, int count, std::byte* lanes) {
   }
 }
 
-/// The last block overlaps the one before.
-template <class Pair, class Stored, class T = Pair::Lane>
-void down(const std::byte* memory, std::int64_t pitch, std::int64_t onward, int count,
-          std::byte* lanes) {
+/// Calls `visit(top, first lane)` for each block of columns. The last overlaps the one before.
+template <class Stored, class Visitor>
+HWY_INLINE void each_block_down(StoredRows rows, Visitor visit) {
+  const auto [memory, count, height, pitch, onward] = rows;
   // Rows a power of two apart share a set of the cache, which may have only eight ways. A whole
   // tile ahead, the lines fetched would push out those about to be read.
-  const int lead = std::min(count, tile_lanes / 4);
+  const int lead = std::min(count, tile_lanes / 4 * (height > ways / 2 ? 1 : 4));
   for (int next = 0; next < count; next += block_lanes) {
     const int first = std::min(next, count - block_lanes);
     const Stored* from = reinterpret_cast<const Stored*>(memory) + first;
     if (next * sizeof(Stored) % line_bytes == 0) {
       const std::int64_t ahead = lead + (first + lead < count ? 0 : onward - count);
-      for (int row = 0; row < ways; ++row)
+      for (int row = 0; row < height; ++row)
         prefetch_block(from, (ahead + row * pitch) * std::int64_t{sizeof(Stored)});
     }
-    fold_blocks<Pair>(from, pitch, reinterpret_cast<T*>(lanes) + first);
+    visit(from, first);
   }
+}
+
+template <class Pair, class Stored, class T = Pair::Lane>
+void down(const StoredRows& rows, std::byte* lanes) {
+  const int height = rows.height;
+  const std::int64_t pitch = rows.pitch;
+  T* to = reinterpret_cast<T*>(lanes);
+  if (height == ways) {
+    return each_block_down<Stored>(rows, [&](const Stored* top, int first) HWY_ATTR {
+      fold_blocks<Pair>(top, pitch, to + first);
+    });
+  }
+  each_block_down<Stored>(rows, [&](const Stored* top, int first) HWY_ATTR {
+    for (int lane = 0; lane < block_lanes; lane += lanes_of<T>) {
+      Vector<T> all = load_lanes(Tag<T>{}, top + lane);
+      for (int row = 1; row < height; ++row)
+        all = Pair::pair(all, load_lanes(Tag<T>{}, top + lane + row * pitch));
+      hn::StoreU(all, Tag<T>{}, to + first + lane);
+    }
+  });
+}
+
+/// Columns that overlap only meet the same rows again.
+template <class Pair, class Stored, class T = Pair::Lane>
+void challenge(const StoredRows& rows, int first_round, int step, std::byte* leader_bytes,
+               std::byte* round_bytes) {
+  using Round = hwy::MakeSigned<T>;
+  const Tag<T> tag;
+  const Tag<Round> round_tag;
+  T* leaders = reinterpret_cast<T*>(leader_bytes);
+  auto* rounds = reinterpret_cast<Round*>(round_bytes);
+  const int height = rows.height;
+  const std::int64_t pitch = rows.pitch;
+  each_block_down<Stored>(rows, [&](const Stored* top, int first) HWY_ATTR {
+    for (int lane = 0; lane < block_lanes; lane += lanes_of<T>) {
+      const bool starts = first_round == 0;
+      Vector<T> leader =
+          starts ? load_lanes(tag, top + lane) : hn::LoadU(tag, leaders + first + lane);
+      Vector<Round> won =
+          starts ? hn::Zero(round_tag) : hn::LoadU(round_tag, rounds + first + lane);
+      Vector<Round> round = hn::Set(round_tag, first_round);
+      HWY_UNROLL(8)
+      for (int row = 0; row < ways; ++row) {
+        if (row == height) break;
+        const Vector<T> x = load_lanes(tag, top + lane + row * pitch);
+        const auto wins = Pair::beats(x, leader);
+        leader = hn::IfThenElse(wins, x, leader);
+        won = hn::IfThenElse(hn::RebindMask(round_tag, wins), round, won);
+        round = hn::Add(round, hn::Set(round_tag, step));
+      }
+      hn::StoreU(leader, tag, leaders + first + lane);
+      hn::StoreU(won, round_tag, rounds + first + lane);
+    }
+  });
 }
 
 template <class Pair, int Count, class Load>
@@ -175,6 +229,7 @@ StoredFolds stored_folds(Pairing pairing, Dtype stored) {
       using From = std::conditional_t<sizeof(Stored) < 4, Stored, typename Pair::Lane>;
       StoredFolds folds{along<Pair, From>, down<Pair, From>, down_patch<Pair, From>};
       if constexpr (sizeof(Stored) < 4) folds.across_rows = across_rows<Pair, From>;
+      if constexpr (is_extreme<Pair>) folds.challenge = challenge<Pair, From>;
       return folds;
     });
   });

@@ -155,6 +155,11 @@ struct Extreme {
   }
 };
 
+template <class Pair>
+inline constexpr bool is_extreme = false;
+template <class T, bool IsMaximum>
+inline constexpr bool is_extreme<Extreme<T, IsMaximum>> = true;
+
 /// Calls `visit(Pair{})`. Integers that wrap are paired as unsigned ones.
 template <class T, class Visitor>
 auto with_pair(Pairing pairing, Visitor visit) {
