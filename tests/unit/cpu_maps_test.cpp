@@ -40,6 +40,23 @@ TEST_F(CpuLayouts, TransposeAnImageOfAnyPixels) {
   }
 }
 
+// Vectors and pieces reach past so short a run, except near the end of the array.
+TEST_F(CpuLayouts, TransposeShortRunsOfNarrowElements) {
+  for (const Dtype dtype : {int8, float16}) {
+    for (const std::int64_t run : {3, 5, 7, 8, 15, 17, 33, 331}) {
+      const Tensor x = dice_.tensor(dtype, {66'000 / 41 / run + 33, 41, run});
+      const Array on_device = upload(x);
+      for (const Lengths& order : {Lengths{2, 0, 1}, {1, 0, 2}}) {
+        const Tensor turned = oracle::transpose(x, order);
+        const Tensor y = dice_.tensor(dtype, {turned.shape.back()});
+        EXPECT_TRUE(matches(transpose(on_device, order) - upload(y),
+                            oracle::elementwise("subtract", {turned, y})))
+            << fmt::format("{} as {}", describe(x), order);
+      }
+    }
+  }
+}
+
 TEST_F(CpuLayouts, TransposeFourAxesIntoAnyOrder) {
   const Tensor x = dice_.tensor(float32, {23, 27, 19, 6});
   const Array on_device = upload(x);
@@ -109,6 +126,22 @@ TEST_F(CpuLayouts, WriteLargeResultsPastTheCache) {
       wrong += turned[at] == value(at % height * columns + at / height) + 1 ? 0 : 1;
     EXPECT_EQ(wrong, 0) << name(dtype);
   }
+}
+
+// Each row's last tile reads on into the next row, but that of the last row must not.
+TEST_F(CpuLayouts, WriteRaggedRowsOfBytesPastTheCache) {
+  constexpr std::int64_t columns = 2113;
+  constexpr std::int64_t rows = 16'128;
+  const Array x = (reshape(arange(rows * columns), {rows, columns}) % 101).astype(int8);
+  const Array across = (arange(columns) % 23).astype(int8);
+  eval(x, across);
+  const Array sums = x + across;
+  eval(sums);
+  const auto found = sums.to_vector<std::int8_t>();
+  std::int64_t wrong = 0;
+  for (std::int64_t i = 0; i < rows * columns; ++i)
+    wrong += found[i] == i % 101 + i % columns % 23 ? 0 : 1;
+  EXPECT_EQ(wrong, 0);
 }
 
 // With a body that cannot take several to a lane, and rows that start anywhere in a line.

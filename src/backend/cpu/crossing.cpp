@@ -31,7 +31,7 @@ void Crossing::plan(AxisRange axes, std::span<Input> inputs, std::span<OperandIo
     if (input.io.is_in_memory() && lies_across(input.io) && count_ < most_panels)
       crosswise_[count_++] = &input.io;
   }
-  shape_panels();
+  shape_panels(*guide);
   aim_prefetches(inputs, outputs);
 }
 
@@ -69,8 +69,8 @@ bool Crossing::crowds_a_set(const OperandIo& input) const {
 }
 
 bool Crossing::has_pixels(const OperandIo& input) const {
-  // Pixels that lie closer together are gathered well enough.
-  constexpr std::int64_t least_bytes_apart = 1024;
+  // Pixels that lie closer together are gathered well enough, unless that widens them.
+  const std::int64_t least_bytes_apart = input.item_bytes() < 4 ? 0 : 1024;
   const std::int64_t channels = axes_.last_extent();
   return input.stride(axes_.last()) == 1 && input.stride(cross_axis_) == channels && layers_ == 1 &&
          channels * input.item_bytes() <= widest_pixel_bytes &&
@@ -106,12 +106,12 @@ void Crossing::find_layers(const OperandIo& input) {
   }
 }
 
-void Crossing::shape_panels() {
+void Crossing::shape_panels(const OperandIo& guide) {
   width_ = axes_.elements_from(std::max(cross_axis_, densest_axis_) + 1);
   const std::int64_t height = axes_.extent(cross_axis_);
   const auto [narrowest, item] =
-      std::minmax({count_ == 0 ? 4 : crosswise_[0]->item_bytes(),
-                   count_ == 0 ? 4 : crosswise_[count_ - 1]->item_bytes()});
+      std::minmax({(count_ == 0 ? guide : *crosswise_[0]).item_bytes(),
+                   (count_ == 0 ? guide : *crosswise_[count_ - 1]).item_bytes()});
   const std::int64_t line = std::max<std::int64_t>(block_lanes, line_bytes / item);
   const std::int64_t in_lane = std::max<std::int64_t>(1, 4 / item);
   is_flat_ = width_ <= longest_short_row;

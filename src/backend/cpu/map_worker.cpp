@@ -6,6 +6,16 @@
 namespace headroom::backend::cpu {
 namespace {
 
+constexpr std::int64_t shortest_dense_row = 256;
+
+/// Whether an input's rows that lie apart are best copied together, to fill dense tiles.
+bool is_worth_joining(std::int64_t length, std::int64_t item_bytes) {
+  const std::int64_t bytes = length * item_bytes;
+  // Whole lines are as quick where they lie, unless they are short rows of single bytes.
+  if (bytes % line_bytes == 0 && (length >= shortest_dense_row || item_bytes > 1)) return false;
+  return bytes >= 16 && bytes <= 2048;
+}
+
 class MapWorker final : public Worker {
  public:
   explicit MapWorker(const KernelCode& code) : Worker(code) {
@@ -16,8 +26,8 @@ class MapWorker final : public Worker {
   void prepare() override {
     if (code_.skeleton.pack == 1) crossing_.plan(kept_, inputs_, outputs_);
     in_lane_ = 1;
-    row_ = dense_body_ && rows_run_on() ? kept_.elements_from(0) : kept_.last_extent();
-    if (dense_body_ && has_long_rows() && all_lie_side_by_side()) {
+    row_ = dense_body_ && tiles_cross_rows() ? kept_.elements_from(0) : kept_.last_extent();
+    if (dense_body_ && row_ >= shortest_dense_row && all_lie_side_by_side()) {
       in_lane_ = 4 / outputs_.front().item_bytes();
       std::ranges::copy(body_.inputs(), dense_body_->inputs().begin());
       restart(*dense_body_);
@@ -25,9 +35,6 @@ class MapWorker final : public Worker {
     if (looks_ahead()) return;
     for (OperandIo& output : outputs_) spare_the_cache(output);
   }
-
-  /// The ragged end of each takes a tile of its own.
-  [[nodiscard]] bool has_long_rows() const { return row_ >= (row_ % line_bytes == 0 ? 256 : 768); }
 
   /// Whether this holds for every operand that has no panel.
   template <class Predicate>
@@ -38,8 +45,11 @@ class MapWorker final : public Worker {
   [[nodiscard]] bool all_lie_side_by_side() const {
     return holds_in_memory([&](const OperandIo& io) { return io.stride(kept_.last()) == 1; });
   }
-  [[nodiscard]] bool rows_run_on() const {
-    return holds_in_memory([&](const OperandIo& io) { return io.counts_along(kept_); });
+  [[nodiscard]] bool tiles_cross_rows() const {
+    const auto runs_on = [&](const OperandIo& io) { return io.counts_along(kept_); };
+    return holds_in_memory(runs_on) ||
+           (std::ranges::all_of(outputs_, runs_on) &&
+            is_worth_joining(kept_.last_extent(), outputs_.front().item_bytes()));
   }
 
   [[nodiscard]] bool looks_ahead() const {
@@ -72,10 +82,20 @@ class MapWorker final : public Worker {
     const std::int64_t block = in_lane_ * block_lanes;
     for (std::int64_t at = run.begin, end = 0; at < run.end; at = end) {
       end = std::min(run.end, at - at % row_ + row_);
-      const std::int64_t ragged = end - (end - at) % block;
+      const std::int64_t left_over = (end - at) % block;
+      const std::int64_t ragged = left_over > 0 && may_overrun(end) ? end : end - left_over;
       map_densely({at, ragged});
       map_tiles({ragged, end});
     }
+  }
+
+  /// Outputs that bypass the cache are staged, so only the inputs need room.
+  [[nodiscard]] bool may_overrun(std::int64_t end) const {
+    const Rows last(kept_, end - 1, 1);
+    return std::ranges::all_of(outputs_, &OperandIo::bypasses_cache) &&
+           std::ranges::all_of(inputs_, [&](const Input& input) {
+             return crossing_.has_panel(input.io) || input.io.may_overread(last, line_bytes);
+           });
   }
 
   void map_tiles(Range run) {
@@ -85,30 +105,28 @@ class MapWorker final : public Worker {
         body_.inputs()[index] =
             panel != nullptr ? io.load_from_panel(panel, rows.count()) : io.load(rows);
       }
-      if (body_.outputs().size() == 1) return outputs_.front().store_from(body_, {rows, 0, 1});
-      compute(rows.count(), targets(rows));
-      store(rows);
+      store_results(body_, rows);
     });
   }
 
-  /// For whole blocks within one `row_`.
+  /// Within one `row_`, in whole blocks unless it may be overrun.
   void map_densely(Range run) {
     Machine& body = dense_body_.value();
     each_tile(kept_, run, in_lane_ * tile_lanes, [&](const Rows& rows, std::int64_t first) {
       for (const auto& [index, io] : inputs_) {
         std::byte* panel = crossing_.find(io, first);
-        body.inputs()[index] = panel != nullptr ? Register{panel} : io.stored({rows, 0, 1});
+        body.inputs()[index] = panel != nullptr ? Register{panel} : io.load_as_they_are(rows);
       }
       std::ranges::transform(outputs_, body.outputs().begin(),
                              [&](const OperandIo& output) { return output.stored_target(rows); });
-      body.run(static_cast<int>(rows.count() / in_lane_));
+      body.run(static_cast<int>(ceil_div<std::int64_t>(rows.count(), in_lane_)));
       for (const OperandIo& output : outputs_) output.store_as_they_are(rows);
     });
   }
 
   Crossing crossing_;
   std::optional<Machine> dense_body_;
-  /// The elements that are evenly spaced in every operand.
+  /// The elements that a dense tile keeps within.
   std::int64_t row_ = 0;
   /// Elements. If several, the dense body is in use.
   std::int64_t in_lane_ = 1;

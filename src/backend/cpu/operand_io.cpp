@@ -174,9 +174,11 @@ void OperandIo::load_panel(const Rows& top, std::size_t axis, std::span<const st
   }
   std::array<std::int64_t, tile_lanes + block_lanes> columns;
   list_offsets(top, columns.data());
+  const std::int64_t column_bytes = depth * std::max<std::int64_t>(stride(axis), 0) * item_bytes_;
   transfers_.turn(
       address(0),
-      {std::span(columns).first(top.count()), places, stride(axis), ahead_, last_fetching_offset()},
+      {std::span(columns).first(top.count()), places, stride(axis), ahead_, last_fetching_offset(),
+       may_overread(top, column_bytes + Transfers::spilled_bytes)},
       panel);
 }
 
@@ -258,6 +260,16 @@ std::byte* OperandIo::address_past_cache(std::int64_t offset, int count) const {
   return address(offset);
 }
 
+Register OperandIo::load_as_they_are(const Rows& rows) const {
+  if (const Register memory = stored({rows, 0, 1}); memory.data != nullptr) return memory;
+  each_stored_patch(rows, [&](const std::byte* memory, int lane, const Patch& patch) {
+    const Patch bytes{patch.count * static_cast<int>(item_bytes_), 1, patch.rows,
+                      patch.row_stride * item_bytes_, patch.ahead};
+    routines().join_rows(memory, bytes, staging_.front().data + lane * item_bytes_);
+  });
+  return staging_.front();
+}
+
 Register OperandIo::stored_target(const Rows& rows) const {
   return bypasses_cache_ ? staging_.front() : stored({rows, 0, 1});
 }
@@ -281,6 +293,20 @@ std::span<const std::byte> OperandIo::bytes_to_follow(const Rows& rows) const {
   const std::int64_t last_to_follow = first + 2 * count - pack;
   if (shift_ + last_to_follow > last_offset_) return {};
   return {address(first), static_cast<std::size_t>(count * item_bytes_)};
+}
+
+bool OperandIo::may_overread(const Rows& rows, std::int64_t bytes) const {
+  const auto onward = [](int count, std::int64_t step) {
+    return (count - 1) * std::max<std::int64_t>(step, 0);
+  };
+  const std::int64_t furthest = last_offset_ - shift_ - ceil_div(bytes, item_bytes_);
+  bool fits = true;
+  rows.each(strides_.data(), 0, [&](std::int64_t offset, int, const Patch& patch) {
+    fits =
+        fits && offset + onward(patch.count, patch.stride) + onward(patch.rows, patch.row_stride) <=
+                    furthest;
+  });
+  return fits;
 }
 
 bool OperandIo::counts_along(const AxisRange& axes) const {

@@ -122,7 +122,9 @@ class OperandIo {
 
   /// The stack's elements as they are stored, or null unless they all lie side by side.
   [[nodiscard]] Register stored(const Stack& stack) const;
-  /// As `target` and `store`, for lanes that hold such elements as they are.
+  /// As `load`, `target` and `store`, for lanes that hold such elements as they are. Those of each
+  /// row lie side by side.
+  [[nodiscard]] Register load_as_they_are(const Rows& rows) const;
   [[nodiscard]] Register stored_target(const Rows& rows) const;
   void store_as_they_are(const Rows& rows) const;
   /// Calls `visit(memory, first lane, patch)` until all the lanes are covered.
@@ -145,6 +147,8 @@ class OperandIo {
   }
   /// The memory of these lanes, if they lie side by side and what comes next is worth fetching.
   [[nodiscard]] std::span<const std::byte> bytes_to_follow(const Rows& rows) const;
+  /// Whether the operand goes on for so many bytes after each of these lanes.
+  [[nodiscard]] bool may_overread(const Rows& rows, std::int64_t bytes) const;
   /// Whether the offset rises evenly over these axes, and depends on no earlier one.
   [[nodiscard]] bool counts_along(const AxisRange& axes) const;
   /// Whether the lanes are evenly spaced, whatever rows they are in.

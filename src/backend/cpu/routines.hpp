@@ -82,6 +82,8 @@ struct Routines {
   /// What the offsets of a patch's elements would be, if the first were at `first`.
   void (*count_from)(std::int64_t first, const Patch& patch, std::int64_t* lanes);
   Transfers (*transfers)(Dtype type);
+  /// Copies a patch of bytes whose stride is 1, each row straight after the last.
+  void (*join_rows)(const std::byte* memory, const Patch& patch, std::byte* to);
   /// As a `Writer` does.
   void (*write_past_cache)(const std::byte* bytes, std::size_t size, std::byte* memory);
   void (*flush_writes)();

@@ -43,6 +43,8 @@ struct Turn {
   std::uint32_t ahead = 0;
   /// Nothing is fetched ahead of a column that lies further on.
   std::int64_t last_fetching = 0;
+  /// Whether `Transfers::spilled_bytes` may be read from any of its elements on.
+  bool may_overread = false;
 };
 
 /// Moves elements of one type between memory and lanes. They stay within the span of the patch in

@@ -185,14 +185,42 @@ HWY_INLINE void copy_down(const Bits* from, std::size_t size, const Turn& turn, 
   }
 }
 
+/// The same in one piece, and a few rows to each prefetch.
+template <std::size_t Piece, class Bits>
+HWY_INLINE void copy_pieces_down(const Bits* from, const Turn& turn, std::uint32_t ahead,
+                                 Bits* to) {
+  constexpr std::size_t together = std::min<std::size_t>(8, line_bytes / Piece);
+  const auto [columns, rows, step, usually_ahead, last_fetching, may_overread] = turn;
+  std::size_t row = 0;
+  for (; row + together <= rows.size(); row += together) {
+    prefetch(from + row * step, ahead);
+    HWY_UNROLL(8)
+    for (std::size_t i = row; i < row + together; ++i)
+      std::memcpy(to + rows[i], from + i * step, Piece);
+  }
+  for (; row < rows.size(); ++row) std::memcpy(to + rows[row], from + row * step, Piece);
+}
+
 /// For columns that come in runs of neighbours, like the channels of a pixel.
 template <class Bits>
 HWY_INLINE void turn_pixels(const Bits* from, const Turn& turn, Bits* to) {
   const std::span columns = turn.columns;
   for (std::size_t first = 0, end = 1; first < columns.size(); first = end++) {
     while (end < columns.size() && columns[end] == columns[end - 1] + 1) ++end;
-    copy_down(from + columns[first], (end - first) * sizeof(Bits), turn,
-              columns[first] <= turn.last_fetching ? turn.ahead : 0, to + first);
+    const Bits* top = from + columns[first];
+    const std::size_t size = (end - first) * sizeof(Bits);
+    const std::uint32_t ahead = columns[first] <= turn.last_fetching ? turn.ahead : 0;
+    // What a piece spills, the next runs overwrite.
+    const bool may_spill = turn.may_overread && (columns.size() - first) * sizeof(Bits) >= 16;
+    if (!may_spill || size > 16) {
+      copy_down(top, size, turn, ahead, to + first);
+    } else if (size <= 4) {
+      copy_pieces_down<4>(top, turn, ahead, to + first);
+    } else if (size <= 8) {
+      copy_pieces_down<8>(top, turn, ahead, to + first);
+    } else {
+      copy_pieces_down<16>(top, turn, ahead, to + first);
+    }
   }
 }
 
@@ -200,12 +228,15 @@ template <class Bits>
 [[gnu::flatten]] void turn(const std::byte* memory, const Turn& turn, std::byte* elements) {
   const auto* from = reinterpret_cast<const Bits*>(memory);
   auto* to = reinterpret_cast<Bits*>(elements);
-  const auto [columns, rows, step, ahead, last_fetching] = turn;
+  const auto [columns, rows, step, ahead, last_fetching, may_overread] = turn;
   const auto count = static_cast<int>(columns.size());
   if (step > 1) return turn_pixels(from, turn, to);
   if (step == 1 && rows.size() >= turned_rows<Bits>)
     return turn_all(from, columns.data(), count, to, rows.data(), static_cast<int>(rows.size()),
                     ahead, last_fetching);
+  if constexpr (sizeof(Bits) < 4) {
+    if (step == 1 && may_overread && count >= side_of<Bits>) return turn_low(from, turn, to);
+  }
   for (const std::int64_t row : rows) {
 #pragma GCC unroll 4
     for (int i = 0; i < count; ++i) to[row + i] = from[columns[i]];
@@ -355,6 +386,27 @@ void count_from(std::int64_t first, const Patch& patch, std::int64_t* lanes) {
   }
 }
 
+/// In pieces of which the last may overlap.
+template <int Piece = line_bytes>
+void join_rows(const std::byte* from, const Patch& patch, std::byte* to) {
+  if constexpr (Piece > 1) {
+    if (patch.count < Piece) return join_rows<Piece / 2>(from, patch, to);
+  }
+  const auto [count, stride, rows, row_stride, ahead] = patch;
+  const auto copy = [&](int at) HWY_ATTR {
+    const hn::CappedTag<std::uint8_t, Piece> tag;
+    prefetch(from + at, patch.ahead);
+    HWY_UNROLL(4)
+    for (int i = at; i < at + Piece; i += int{hn::MaxLanes(tag)})
+      hn::StoreU(hn::LoadU(tag, reinterpret_cast<const std::uint8_t*>(from) + i), tag,
+                 reinterpret_cast<std::uint8_t*>(to) + i);
+  };
+  for (int row = 0; row < rows; ++row, from += row_stride, to += count) {
+    for (int at = 0; at < count - Piece; at += Piece) copy(at);
+    copy(count - Piece);
+  }
+}
+
 void write_past_cache(const std::byte* bytes, std::size_t size, std::byte* memory) {
   const hn::ScalableTag<std::uint8_t> tag;
   const auto* from = reinterpret_cast<const std::uint8_t*>(bytes);
@@ -368,6 +420,7 @@ void write_past_cache(const std::byte* bytes, std::size_t size, std::byte* memor
 }
 
 void provide(Routines& all) {
+  all.join_rows = join_rows;
   all.write_past_cache = write_past_cache;
   all.count_from = count_from;
   all.flush_writes = hwy::FlushStream;

@@ -34,9 +34,11 @@ struct Evenly {
   HWY_INLINE Evenly operator+(int i) const { return {step, (*this)[i]}; }
 };
 
-/// Gives those rows a vector each, by perfect shuffles. Columns after the `last` repeat it.
+/// Gives those rows a vector each, by perfect shuffles. Columns after the `last` repeat it. All
+/// the rows are read, even if fewer are `wanted`.
 template <class Stored, class T, class Offsets, class Places>
-HWY_INLINE void turn_vectors(const Stored* from, Offsets columns, int last, T* to, Places places) {
+HWY_INLINE void turn_vectors(const Stored* from, Offsets columns, int last, T* to, Places places,
+                             int wanted = turned_rows<T>) {
   const SquareTag<T> tag;
   constexpr int rows = turned_rows<T>;
   const auto column = [&](int i) HWY_ATTR {
@@ -63,7 +65,9 @@ HWY_INLINE void turn_vectors(const Stored* from, Offsets columns, int last, T* t
     for (int i = 0; i < rows; ++i) vectors[i] = shuffled[i];
   }
   HWY_UNROLL(16)
-  for (int i = 0; i < rows; ++i) hn::StoreU(vectors[i], tag, to + places[i]);
+  for (int i = 0; i < rows; ++i) {
+    if (i < wanted) hn::StoreU(vectors[i], tag, to + places[i]);
+  }
 }
 
 /// For up to four columns, whose rows follow on from each other in the lanes.
@@ -141,6 +145,22 @@ HWY_INLINE void turn_all(const Stored* from, Offsets offsets, int count, T* to, 
       const int top = std::min(row, rows - turned_rows<T>);
       turn_vectors(from + top, columns, width - 1, to + left, places + top);
     }
+  }
+}
+
+/// For fewer than `turned_rows`, in a vector of columns or more, which may be overread.
+template <class T>
+HWY_INLINE void turn_low(const T* from, const Turn& turn, T* to) {
+  constexpr int side = side_of<T>;
+  const auto count = static_cast<int>(turn.columns.size());
+  for (int column = 0; column < count; column += side) {
+    const int left = std::min(column, count - side);
+    const std::int64_t* columns = &turn.columns[left];
+    // So low, neighbours share lines.
+    for (int i = 0; i < side && columns[i] <= turn.last_fetching; i += 4)
+      prefetch(from + columns[i], turn.ahead);
+    turn_vectors(from, columns, side - 1, to + left, turn.rows.data(),
+                 static_cast<int>(turn.rows.size()));
   }
 }
 
