@@ -35,6 +35,8 @@ void synchronize() {
   for (runtime::Device* state : runtime::known_devices()) {
     if (state->queue().finished() != state->queue().submitted())
       exec::collect_early(state->ledger(), 0, true);
+    // First, so that the records follow their kernels at once, and one wait serves for both.
+    state->failures().resolve();
     state->drain();
   }
   for (runtime::Device* state : runtime::known_devices())

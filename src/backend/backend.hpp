@@ -156,6 +156,10 @@ class Backend {
 
   /// Marks the end of all that has been submitted. Null if that has certainly finished.
   virtual std::unique_ptr<Fence> fence() = 0;
+  /// Waits for all that has been submitted.
+  virtual void finish() {
+    if (const std::unique_ptr<Fence> end = fence()) end->wait();
+  }
 };
 
 /// What one kind of back end found on this machine.

@@ -90,19 +90,34 @@ void Failures::require_none_unreported() {
                     failures.size() > 1 ? " (and other kernels failed after it)" : "");
 }
 
+// The lock is not held over the wait, so another thread may judge some of the batch meanwhile.
 void Failures::resolve() {
-  // Outside the lock, so that the reads below have little to wait for.
-  queue_.drain();
-  const std::lock_guard only_resolver(resolving_);
+  std::unique_lock judging(judging_);
   std::unique_lock lock(mutex_);
   const std::vector<VerdictRef> batch = pending_;
   lock.unlock();
-
-  // Other records may be in use, so only runs of the batch's own are read.
-  std::vector<std::uint32_t> indices;
+  if (batch.empty()) return;
+  std::vector<Record> held;
   for (const VerdictRef& verdict : batch) {
-    if (verdict->record_) indices.push_back(*verdict->record_);
+    if (verdict->record_) held.push_back(verdict->record_);
   }
+  judging.unlock();
+
+  const std::vector<FailureRecord> records = read(held);
+  judging.lock();
+  for (const VerdictRef& verdict : batch) {
+    if (!verdict->is_known_)
+      judge(*verdict, verdict->record_ ? &records[*verdict->record_] : nullptr);
+  }
+  const std::lock_guard guard(mutex_);
+  std::erase_if(pending_, [](const VerdictRef& verdict) { return verdict->is_known_.load(); });
+}
+
+// Other records may be in use, so only runs of the wanted ones are read.
+std::vector<FailureRecord> Failures::read(std::span<const Record> wanted) {
+  std::vector<std::uint32_t> indices;
+  indices.reserve(wanted.size());
+  for (const Record& record : wanted) indices.push_back(*record);
   std::ranges::sort(indices);
   std::vector<FailureRecord> records(indices.empty() ? 0 : indices.back() + 1);
   for (auto first = indices.begin(); first != indices.end();) {
@@ -112,15 +127,10 @@ void Failures::resolve() {
     queue_.read(*buffer_, *first * sizeof(FailureRecord), std::as_writable_bytes(run));
     first = last;
   }
-  for (const VerdictRef& verdict : batch) {
-    if (!verdict->is_known_)
-      resolve(*verdict, verdict->record_ ? &records[*verdict->record_] : nullptr);
-  }
-  lock.lock();
-  pending_.erase(pending_.begin(), pending_.begin() + std::ssize(batch));
+  return records;
 }
 
-void Failures::resolve(Verdict& verdict, const FailureRecord* record) {
+void Failures::judge(Verdict& verdict, const FailureRecord* record) {
   // A kernel fed by a failed one may fail in turn; the first cause is the one to tell.
   for (const VerdictRef& cause : verdict.causes_) {
     if (!verdict.failure_) verdict.failure_ = cause->failure_;

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <mutex>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -61,16 +62,19 @@ class Failures {
   void require_success(const VerdictRef& verdict);
   /// Throws, once, for failures that no read has thrown.
   void require_none_unreported();
+  /// Settles every verdict so far. It waits for the device only if some work can fail.
+  void resolve();
 
  private:
-  void resolve();
-  void resolve(Verdict& verdict, const ir::FailureRecord* record);
+  /// By index. It waits for the work that writes them.
+  std::vector<ir::FailureRecord> read(std::span<const Record> wanted);
+  void judge(Verdict& verdict, const ir::FailureRecord* record);
 
   backend::Backend& backend_;
   Queue& queue_;
   std::unique_ptr<backend::Buffer> buffer_;
-  /// Taken by one thread at a time, to read the records and judge in order.
-  std::mutex resolving_;
+  /// Taken by one thread at a time, to judge in order.
+  std::mutex judging_;
   std::mutex mutex_;
   std::vector<std::uint32_t> free_;
   /// In the order of submission, so causes come first.

@@ -73,7 +73,10 @@ void Queue::poll() {
 }
 
 void Queue::drain() {
-  if (finished_ != submitted_) wait(mark());
+  const Ticket before = submitted_;
+  if (finished_ == before) return;
+  backend_.finish();
+  advance(before);
 }
 
 Queue::Mark Queue::mark() {

@@ -99,6 +99,12 @@ class CudaDevice final : public Backend {
     return std::make_unique<CudaFence>(stream());
   }
 
+  /// Sooner done than a fence, whose event is one more thing for the card to do.
+  void finish() override {
+    if (started_.load(std::memory_order_acquire))
+      context()->call(api_.wait_for_stream, stream().get());
+  }
+
  private:
   /// Made on first use. An attempt that fails leaves nothing behind, and the next use tries again.
   const Stream& stream() {
