@@ -19,7 +19,7 @@ export CMAKE_GENERATOR=Ninja CMAKE_BUILD_PARALLEL_LEVEL=$jobs CTEST_PARALLEL_LEV
 # GoogleTest filters for the stages that are too slow for the whole suite.
 oclgrind_sample='*InTinyChunks:*CarriesItsScale*:Aliasing.ALazy*:EmptyAxes.*:Floats.*:Views.*'
 oclgrind_sample+=':Integers.*:Reductions.Take*:Reductions.Variance*:*TransposeNarrow*'
-oclgrind_sample+=':NarrowRows.AreReduced*:NarrowRows.AreWritten*:-*TheMostAxes*'
+oclgrind_sample+=':NarrowRows.AreReduced*:NarrowRows.AreWritten*:Scans.StartAfresh*:-*TheMostAxes*'
 pocl_sample='Aliasing.*:Buffers.*:Devices.*:Errors.*:Laziness.*:Npy.*:Threads.*'
 pocl_sample+=':Recording.*:Spilling.*'
 thread_sample='*Thread*:Accuracy.*:Buffers.*:Laziness.*:Npy.*:RandomGraphs.*'

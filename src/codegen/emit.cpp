@@ -68,6 +68,7 @@ void write_skeleton(Frame& frame) {
     case ir::Form::row_map: return write_row_map(frame);
     case ir::Form::reduce: return write_reduce(frame);
     case ir::Form::scan:
+      return frame.skeleton.relayed_run > 0 ? write_relayed_scan(frame) : write_scan(frame);
     case ir::Form::scan_totals: return write_scan(frame);
     case ir::Form::tally: return write_tally(frame);
     case ir::Form::partition: return write_partition(frame);

@@ -251,8 +251,9 @@ void Frame::butterfly(std::span<const Dtype> types, const Values& mailboxes, con
                       const std::function<void(const Values&)>& meet) {
   Values theirs(values.size());
   // Unrolled, it is slow to compile, and gains little unless it is much of a thread's work.
-  const bool is_minor = skeleton.sharing == 0 || (skeleton.form == ir::Form::row_map &&
-                                                  skeleton.pack * skeleton.batch >= 16);
+  const bool is_minor =
+      skeleton.sharing == 0 || skeleton.relayed_run > 0 ||
+      (skeleton.form == ir::Form::row_map && skeleton.pack * skeleton.batch >= 16);
   const char* unrolling = is_minor ? "#pragma unroll 1\n" : "";
   out.open("/* butterfly */");
   out.line("u32 gap = {};", first_gap);

@@ -96,6 +96,7 @@ void write_transposing_map(Frame& frame);
 void write_row_map(Frame& frame);
 void write_reduce(Frame& frame);
 void write_scan(Frame& frame);
+void write_relayed_scan(Frame& frame);
 void write_tally(Frame& frame);
 void write_partition(Frame& frame);
 

@@ -1,12 +1,11 @@
 // A row is cut into nested runs: splits, rounds, a binary tree over threads, and each thread's own
 // few elements. The two ends of a thread's run take on what comes before each run that holds it,
-// the innermost first, and its elements go between them. So the result never depends on timing.
-// Unless it is relayed, no group waits for another, and every device can run it.
+// the innermost first, and its elements go between them. No group waits for another, so every
+// device can run it, and the result never depends on timing.
 
 #include <algorithm>
 
 #include "codegen/frame.hpp"
-#include "codegen/relay.hpp"
 #include "codegen/spelling.hpp"
 
 namespace headroom::codegen {
@@ -29,7 +28,7 @@ class Scan {
     set_out();
     const Values carry = frame_.empty_state(reduction_);
     if (skeleton_.reads_states) read_carry(carry);
-    if (stores() && has_ledger()) {
+    if (stores() && skeleton_.is_split) {
       bounds_ = frame_.variables(
           std::vector(3, type_),
           {of_split(rows_.bound(-1)), of_split(rows_.total(0)), of_split(rows_.bound(0))});
@@ -37,9 +36,9 @@ class Scan {
 
     const Values before_round = frame_.empty_state(reduction_);
     // Several slabs are each one round. A loop would keep all their addresses in registers.
-    if (slabs() > 1 || skeleton_.is_relayed) {
+    if (slabs() > 1) {
       out_.open("/* the one round */");
-      out_.line("const Count start = first;");
+      out_.line("const Count start = 0;");
     } else {
       out_.open("for (Count start = first; start < end; start += step * {})", skeleton_.batch);
     }
@@ -62,7 +61,6 @@ class Scan {
 
  private:
   [[nodiscard]] bool stores() const { return skeleton_.form == ir::Form::scan; }
-  [[nodiscard]] bool has_ledger() const { return skeleton_.is_split && !skeleton_.is_relayed; }
 
   /// Otherwise each pack is a run, so that loads coalesce.
   [[nodiscard]] bool batch_is_one_run() const {
@@ -76,8 +74,8 @@ class Scan {
   [[nodiscard]] int slabs() const {
     return has_slabs() ? skeleton_.group_size / (columns() * skeleton_.sharing) : 0;
   }
-  /// Of a row in the stage. Its packs are odd, as the batch is, so that no banks conflict.
-  [[nodiscard]] int pitch() const { return (columns() | 1) * skeleton_.pack; }
+  /// Of a row in the stage. It is odd, as the batch is, so that no banks conflict.
+  [[nodiscard]] int pitch() const { return columns() | 1; }
   /// The row of the stage for the thread's `n`th load: the slabs' rows, one after another. Signed,
   /// for the same reason as `Places`.
   [[nodiscard]] std::string staged_row(std::size_t n) const {
@@ -90,9 +88,9 @@ class Scan {
   void set_out() {
     mailboxes_ = frame_.declare_mailboxes(std::vector(run_count(), type_));
     if (skeleton_.is_staged)
-      out_.line("SHARED {} stage[{}] __attribute__((aligned(16)));", value_type(type_),
+      out_.line("SHARED {} stage[{}];", value_type(type_),
                 skeleton_.group_size / columns() * pitch() * skeleton_.batch);
-    frame_.place_thread(skeleton_.is_relayed ? take_ticket(frame_) : "GROUP_ID");
+    frame_.place_thread();
     frame_.operands.apply_offsets();
     kept_at_ = frame_.operands.unravel({}, skeleton_.kept_rank, "k < kept ? k : kept - 1");
     ledger_at_ = frame_.operands.output_offset(frame_.kernel.outputs.size() - 1, kept_at_);
@@ -208,13 +206,12 @@ class Scan {
 
   /// Between the order in which they are loaded and runs.
   void regroup(const Values& terms, bool into_runs) {
-    const auto cell = [&](std::size_t term, bool of_run) {
-      const std::size_t n = term / skeleton_.pack;
+    const auto cell = [&](std::size_t n, bool of_run) {
       const std::string row = of_run ? fmt::format("((i32)(slot / {} * step + rank) * {} + {})",
                                                    columns(), skeleton_.batch, n)
                                      : staged_row(n);
-      return fmt::format("stage[{} * {} + (i32)({} % {}) + {}]", row, pitch(),
-                         of_run ? "slot" : "THREAD_ID", columns(), term % skeleton_.pack);
+      return fmt::format("stage[{} * {} + (i32)({} % {})]", row, pitch(),
+                         of_run ? "slot" : "THREAD_ID", columns());
     };
     for (std::size_t n = 0; n < terms.size(); ++n)
       out_.line("{} = {};", cell(n, !into_runs), terms[n]);
@@ -244,14 +241,11 @@ class Scan {
       }
       out_.close();
     });
-    if (skeleton_.is_relayed) {
-      const Values ends = relay_total(frame_, round_totals.front(), mailboxes_.front());
-      bounds_ = {ends.front(), round_totals.front(), ends.back()};
-    }
     for (std::size_t run = 0; run < totals.size(); ++run) {
       if (stores()) {
-        const std::string before = length > 1 ? result(befores[run], before_round, carry) : "";
-        const std::string after = result(afters[run], before_round, carry);
+        const std::string before =
+            length > 1 ? result(onto(before_round, befores[run]), carry) : "";
+        const std::string after = result(onto(before_round, afters[run]), carry);
         for (const std::string& term : std::span(terms).subspan(run * length, length))
           out_.line("{} = {};", term,
                     length > 1 ? between(before, term, totals[run], after) : after);
@@ -265,9 +259,8 @@ class Scan {
     return frame_.call("between", reduction_.between, {before, running, total, after}).front();
   }
 
-  /// From a total within this round.
-  std::string result(const std::string& in_round, const Values& before_round, const Values& carry) {
-    const std::string total = skeleton_.is_relayed ? in_round : onto(before_round, in_round);
+  /// From a total within this split.
+  std::string result(const std::string& total, const Values& carry) {
     if (!skeleton_.is_split) return skeleton_.reads_states ? onto(carry, total) : total;
     return between(bounds_[0], total, bounds_[1], bounds_[2]);
   }

@@ -120,8 +120,8 @@ struct Skeleton {
   bool writes_states = false;
   /// Whether the reduced range has several splits.
   bool is_split = false;
-  /// Whether a scan's splits are one round each, and pass their totals on within the launch.
-  bool is_relayed = false;
+  /// If a scan's splits pass their totals on within the launch, the packs that each thread scans.
+  std::uint8_t relayed_run = 0;
   /// How many groups the compiler must leave registers for in one compute unit, or 0 for any.
   std::uint16_t resident_groups = 0;
   std::uint16_t group_size = 1;

@@ -51,8 +51,8 @@ struct Workload {
 
 Geometry choose_geometry(const Window& window, const Workload& work, const Budget& budget);
 
-/// For a scan in one pass, if it is large and its rows are few and lie along memory. Down columns,
-/// each group would have too many totals to wait for.
+/// For a scan in one pass, if it is not small and its rows are few and lie along memory. Down
+/// columns, each group would have too many totals to wait for.
 std::optional<Geometry> relayed_geometry(const Window& window, const Workload& work,
                                          const Budget& budget);
 

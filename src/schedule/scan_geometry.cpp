@@ -139,27 +139,34 @@ void lengthen_rounds(ir::Skeleton& skeleton, const Window& window, const Workloa
   if (has_few_tall_slabs) skeleton.batch = has_wide_slabs ? 11 : 19;
 }
 
+/// Only what the waiting groups hold keeps the memory busy, so a large scan's take most of the
+/// 32 KiB that OpenCL promises. The run is odd, so that no banks conflict.
+std::uint8_t relayed_run(const ir::Skeleton& skeleton, const Workload& work, bool is_large) {
+  const std::size_t held_bytes = is_large ? 112 : 48;
+  const std::size_t pack_bytes = skeleton.pack * std::max<std::size_t>(work.item_bytes, 4);
+  return static_cast<std::uint8_t>((held_bytes / pack_bytes - 1) | 1);
+}
+
 }  // namespace
 
 std::optional<Geometry> relayed_geometry(const Window& window, const Workload& work,
                                          const Budget& budget) {
-  // Small groups wait less for their slowest load.
-  constexpr Count group = 128;
   Geometry geometry = choose_geometry(window, work, budget);
   ir::Skeleton& skeleton = geometry.skeleton;
-  const bool rows_fill_device = window.kept_count() > 5 * Count{budget.capacity.compute_units};
-  if (!geometry.is_tailored || skeleton.runs_along_kept || skeleton.group_size < group ||
+  const Count group = budget.capacity.group_size;
+  const bool rows_fill_device = window.kept_count() > 4 * Count{budget.capacity.compute_units};
+  if (!is_worth_unrolling(window, budget) || skeleton.runs_along_kept || group < warp ||
       rows_fill_device || most_copies(work) < 16)
     return std::nullopt;
 
-  skeleton.is_relayed = skeleton.is_split = skeleton.is_staged = true;
-  skeleton.sharing = skeleton.group_size = group;
+  skeleton.is_split = true;
+  skeleton.is_staged = false;
+  skeleton.sharing = skeleton.group_size;
   choose_pack(skeleton, window, work, 4);
-  // Only what the waiting groups hold keeps the memory busy. Each of these gives an odd batch.
-  const int held = work.item_bytes == 8 ? 31 : 37;
-  skeleton.batch = static_cast<std::uint16_t>(held / skeleton.pack);
+  skeleton.relayed_run = relayed_run(skeleton, work, geometry.is_tailored);
+  skeleton.batch = std::min<std::uint16_t>(skeleton.relayed_run, skeleton.pack > 1 ? 4 : 7);
   geometry.sharing_bits = log2_of(group);
-  geometry.split_length = group * skeleton.batch;
+  geometry.split_length = group * skeleton.relayed_run;
   geometry.splits = ceil_div(reduced_packs(skeleton, window), geometry.split_length);
   geometry.groups = window.kept_count() * geometry.splits;
   if (geometry.splits < 4 || geometry.splits > work.most_splits) return std::nullopt;

@@ -105,9 +105,26 @@ TEST(Scans, AreExactInTheFormsForLargeArrays) {
 // Where a device relays them, these have several levels of splits above one ragged one.
 TEST(Scans, AreExactOverManySplits) {
   const ForcedChunks unrolled(std::int64_t{1} << 30, 64 * mib);
-  expect_exact_along_each_axis({200'003}, float32);
-  expect_exact_along_each_axis({3, 160'004}, float32);
+  expect_exact_along_each_axis({300'007}, float32);
+  expect_exact_along_each_axis({3, 250'004}, float32);
   expect_exact_along_each_axis({2, 150'002}, int64);
+}
+
+TEST(Scans, StartAfreshInEachReplay) {
+  const ForcedChunks unrolled(std::int64_t{1} << 30, 64 * mib);
+  for (const std::int64_t count : {15'000, 15'001}) {
+    const auto with_mirror =
+        record([&](const Array& x) { return cumsum(x + take(x, count - 1 - arange(count))); },
+               zeros({count}, int64));
+    Dice dice(count);
+    for (int replay = 0; replay < 2; ++replay) {
+      const Integers values = some_integers(count, dice);
+      Integers sums(count);
+      std::transform(values.begin(), values.end(), values.rbegin(), sums.begin(), std::plus());
+      EXPECT_TRUE(with_mirror(array(values)).to_vector<std::int64_t>() ==
+                  running_totals(sums, {count}, 0));
+    }
+  }
 }
 
 TEST(Scans, AreExactDownAFewWideRows) {
