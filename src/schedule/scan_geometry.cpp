@@ -154,6 +154,7 @@ std::optional<Geometry> relayed_geometry(const Window& window, const Workload& w
   Geometry geometry = choose_geometry(window, work, budget);
   ir::Skeleton& skeleton = geometry.skeleton;
   const Count group = budget.capacity.group_size;
+  // With this many, whole rows need no splits and do not wait.
   const bool rows_fill_device = window.kept_count() > 4 * Count{budget.capacity.compute_units};
   if (!is_worth_unrolling(window, budget) || skeleton.runs_along_kept || group < warp ||
       rows_fill_device || most_copies(work) < 16)
@@ -164,13 +165,14 @@ std::optional<Geometry> relayed_geometry(const Window& window, const Workload& w
   skeleton.sharing = skeleton.group_size;
   choose_pack(skeleton, window, work, 4);
   skeleton.relayed_run = relayed_run(skeleton, work, geometry.is_tailored);
+  // More loads at a time gain nothing, and are slow to compile.
   skeleton.batch = std::min<std::uint16_t>(skeleton.relayed_run, skeleton.pack > 1 ? 4 : 7);
   geometry.sharing_bits = log2_of(group);
   geometry.split_length = group * skeleton.relayed_run;
   geometry.splits = ceil_div(reduced_packs(skeleton, window), geometry.split_length);
   geometry.groups = window.kept_count() * geometry.splits;
-  if (geometry.splits < 4 || geometry.splits > work.most_splits) return std::nullopt;
-  return geometry;
+  // A shorter row is as quick in one group's rounds.
+  return geometry.splits >= 4 ? std::optional(geometry) : std::nullopt;
 }
 
 void spread_scan(Geometry& geometry, const Window& window, const Workload& work,

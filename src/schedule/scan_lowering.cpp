@@ -58,19 +58,22 @@ std::size_t bytes_read(const ir::Kernel& kernel) {
 }
 
 /// Scans whole rows in one pass, if that suits them. Their ragged end then needs no launch.
-bool try_to_relay(StepBuilder& builder, const Window& box, const Workload& work) {
+bool try_to_relay(StepBuilder& builder, const Window& box) {
   const Budget& budget = builder.budget;
+  const Workload& work = builder.work;
   const Dtype total = builder.fused.kernel.reductions.front()->state_types().front();
-  // Less is read twice sooner than it is waited for.
+  // Reading narrow elements twice costs less than the wait.
   const bool reads_much = work.streams_input && bytes_read(builder.fused.kernel) >= itemsize(total);
   if (!budget.capacity.keeps_groups_running || !reads_much || !box.begins || !box.ends ||
       cut_window(box, budget.granularity.window_elements).size() > 1)
     return false;
   const std::optional<Geometry> geometry = relayed_geometry(box, work, budget);
   if (!geometry) return false;
-  const std::int64_t words = ir::RelayBoard::words(box.kept_count(), geometry->splits, total);
+  const std::uint64_t board_bytes =
+      ir::RelayBoard::words(box.kept_count(), geometry->splits, total) * sizeof(std::uint32_t);
+  if (board_bytes > builder.most_scratch_bytes()) return false;
   std::vector<Bound> out = bind_outputs(builder.fused, box);
-  out.push_back(builder.clear_board(box, words * sizeof(std::uint32_t)));
+  out.push_back(builder.clear_board(box, board_bytes));
   builder.add_body(box, *geometry, out);
   return true;
 }
@@ -81,13 +84,12 @@ void scan_box(StepBuilder& builder, Window box) {
   const ir::ScanLedger rows{std::ssize(state)};
   const std::int64_t row_length = box.kept_count();
   const std::uint64_t row_bytes = row_length * itemsize(state.front());
-  const auto most_rows = static_cast<std::int64_t>(builder.scratch.most_partials *
-                                                   partial_bytes(builder.fused) / row_bytes);
+  const auto most_rows = static_cast<std::int64_t>(builder.most_scratch_bytes() / row_bytes);
   const bool is_tiled = builder.budget.capacity.runs_tiles;
   Workload work = builder.work;
   work.most_splits = std::max<std::int64_t>(1, (most_rows - rows.total(0)) / ir::ScanLedger::pitch);
   box.accesses.push_back({box.dense_over_kept()});
-  if (try_to_relay(builder, box, work)) return;
+  if (try_to_relay(builder, box)) return;
 
   for (Window& window : builder.cut(std::move(box))) {
     work.has_flat_slabs = is_tiled && lay_slabs_flat(window);

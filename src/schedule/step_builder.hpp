@@ -22,6 +22,9 @@ struct StepBuilder {
     return scratch.most_partials / scratch.least_rows();
   }
 
+  [[nodiscard]] std::uint64_t most_scratch_bytes() const {
+    return scratch.most_partials * partial_bytes(fused);
+  }
   void need_scratch(std::uint64_t bytes);
   /// Zeroes the start of the scratch buffer, for the groups of this window to post totals on.
   Bound clear_board(const Window& window, std::uint64_t bytes);

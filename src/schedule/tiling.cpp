@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/bytes.hpp"
+#include "base/fail.hpp"
 
 namespace headroom::schedule {
 namespace {
@@ -42,8 +43,9 @@ Tiling::Tiling(const Fused& fused, const Budget& budget, const TileLimits& limit
   alone.shape = shape_;
   const std::int64_t least = least_partials * scratch_.least_rows();
   scratch_.most_partials = std::max(least, static_cast<std::int64_t>(limits.most_bytes / state));
-  const auto wanted =
-      limits.soloists > 0 ? 0 : make_tile(std::move(alone), 0).in_turn.scratch_bytes / state;
+  const auto wanted = limits.soloists > 0
+                          ? 0
+                          : ceil_div(make_tile(std::move(alone), 0).in_turn.scratch_bytes, state);
   scratch_.most_partials =
       std::max(least, static_cast<std::int64_t>(wanted) + carried_states(shape_));
 }
@@ -63,7 +65,12 @@ Tile Tiling::tile(std::int64_t number, int soloist) const {
     window.narrow(axis, start, std::min(shape_[axis], box_.shape[axis] - start));
     number /= along;
   }
-  return make_tile(std::move(window), soloist);
+  Tile made = make_tile(std::move(window), soloist);
+  // A ragged tile is lowered afresh, perhaps in another form, and must not overrun the buffer.
+  if (made.in_turn.scratch_bytes > scratch_bytes())
+    fail("internal error: a tile needs {} bytes of scratch memory, and has {}",
+         made.in_turn.scratch_bytes, scratch_bytes());
+  return made;
 }
 
 Tile Tiling::make_tile(Window window, int soloist) const {

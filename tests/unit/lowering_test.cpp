@@ -1,0 +1,41 @@
+// Steps for a GPU that is only described, so that nothing is compiled or run.
+
+#include "schedule/lowering.hpp"
+
+#include <limits>
+
+#include <gtest/gtest.h>
+
+#include <headroom/headroom.hpp>
+
+#include "array/access.hpp"
+#include "graph/snapshot.hpp"
+#include "schedule/schedule.hpp"
+
+namespace headroom::test {
+namespace {
+
+// The tiles of a stream share one scratch buffer, though a ragged one may take another form.
+TEST(Lowering, KeepsWithinTheScratchThatATileIsGiven) {
+  const Device cpu = device("cpu");
+  const backend::Capacity gpu{
+      .parameter_bytes = 4096, .group_size = 256, .compute_units = 4, .keeps_groups_running = true};
+  const schedule::Budget budget{gpu, state_of(cpu).granularity(),
+                                std::numeric_limits<std::uint64_t>::max()};
+  const Array x = ones({8, 160'000}, float32, cpu);
+  eval(x);
+  int relayed = 0;
+  for (const Array& result : {cumsum(x, 1), cumsum(x), sum(x, {1})}) {
+    const auto stages = schedule::make_stages(graph::Snapshot({&node_of(result), 1}), budget);
+    const schedule::Fused& fused = stages.back().fused;
+    for (std::int64_t partials = 128; partials < 1024; partials += 16) {
+      const runtime::Step step = lower(fused, budget, whole_window(fused), {partials});
+      EXPECT_LE(step.scratch_bytes, partials * partial_bytes(fused));
+      relayed += step.commands.back().kernel.skeleton.relayed_run > 0 ? 1 : 0;
+    }
+  }
+  EXPECT_GT(relayed, 0);
+}
+
+}  // namespace
+}  // namespace headroom::test
