@@ -34,6 +34,7 @@ Failures::Record Failures::reserve() {
     auto buffer = backend_.allocate(sizeof(FailureRecord) * record_count);
     queue_.write(*buffer, 0, std::as_bytes(std::span(zeros)));
     buffer_ = std::move(buffer);
+    is_written_.resize(record_count);
     free_.resize(record_count);
     std::iota(free_.begin(), free_.end(), 0);
   }
@@ -45,12 +46,22 @@ Failures::Record Failures::reserve() {
   }
   const auto* index = new std::uint32_t(free_.back());
   free_.pop_back();
+  const bool is_written = is_written_[*index];
   lock.unlock();
-  return {index, [this](const std::uint32_t* released) {
-            const std::unique_ptr<const std::uint32_t> owner(released);
-            const std::lock_guard guard(mutex_);
-            free_.push_back(*released);
-          }};
+  Record record(index, [this](const std::uint32_t* released) {
+    const std::unique_ptr<const std::uint32_t> owner(released);
+    const std::lock_guard guard(mutex_);
+    free_.push_back(*released);
+  });
+  if (is_written) erase(*record);
+  return record;
+}
+
+void Failures::erase(std::uint32_t index) {
+  const FailureRecord zero;
+  queue_.write(*buffer_, index * sizeof zero, std::as_bytes(std::span(&zero, 1)));
+  const std::lock_guard lock(mutex_);
+  is_written_[index] = false;
 }
 
 VerdictRef Failures::expect(std::vector<VerdictRef> causes, Record record, Functions functions) {
@@ -136,15 +147,14 @@ void Failures::judge(Verdict& verdict, const FailureRecord* record) {
     if (!verdict.failure_) verdict.failure_ = cause->failure_;
   }
   if (record != nullptr && record->check != 0) {
+    const std::lock_guard lock(mutex_);
+    is_written_[*verdict.record_] = true;
     if (!verdict.failure_) {
       verdict.failure_ = std::make_shared<Failure>();
       verdict.failure_->message = describe(*record, *verdict.functions_);
-      const std::lock_guard lock(mutex_);
       std::erase_if(unreported_, [](const auto& failure) { return failure->is_reported.load(); });
       if (unreported_.size() < most_unreported) unreported_.push_back(verdict.failure_);
     }
-    const FailureRecord zero;
-    queue_.write(*buffer_, *verdict.record_ * sizeof zero, std::as_bytes(std::span(&zero, 1)));
   }
   verdict.causes_ = {};
   verdict.functions_ = {};
