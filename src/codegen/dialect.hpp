@@ -22,7 +22,7 @@ struct Dialect {
   ///               quick_log2, quick_sqrt, quick_sin, and the atomics compare_swap_u32 and _u64,
   ///               read_fresh, which sees what another group's atomic has written,
   ///               and increment_shared, which takes the address of a SHARED u32
-  /// If a device of its own keeps groups running, it defines increment_global likewise.
+  /// For devices that keep groups running, it defines increment_global likewise.
   /// Where the hardware has them, it also defines quick_cos; quick_reciprocal with quick_rsqrt; and
   /// WARP, a number of threads that run in step, with exchange(u32, gap) between them.
   /// It may define ON_ENTRY, with which every kernel begins; ADVANCE(pointer, offset); and

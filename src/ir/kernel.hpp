@@ -89,7 +89,8 @@ constexpr bool is_map(Form form) { return form <= Form::row_map; }
 inline constexpr int bucket_count = 256;
 
 /// How threads walk a box of coordinates: the kept axes first, then the reduced ones.
-/// The skeleton owns every load and store, so bodies hold no addresses.
+/// The skeleton owns every load and store, so bodies hold no addresses. Its bytes are hashed, so
+/// the fields are sized to leave no padding.
 struct Skeleton {
   Form form = Form::map;
   std::uint8_t kept_rank = 1;

@@ -24,7 +24,7 @@ void Folder::add(Register values, const Positions& positions, int count) {
   std::byte* partial = partials_.data + partial_count_ * lane_bytes_;
   if (searches_) {
     folds_.to_lane(values, count, partial);
-    // Even positions rise from tile to tile, so only one that takes the lead needs its own.
+    // Evenly spaced positions rise from tile to tile, so only a tile that takes the lead needs one.
     if (positions.lanes == nullptr && partial_count_ > 0 &&
         !searches_->beats(partial, partial - lane_bytes_))
       return;

@@ -13,6 +13,7 @@ bool is_worth_joining(std::int64_t length, std::int64_t item_bytes) {
   const std::int64_t bytes = length * item_bytes;
   // Whole lines are as quick where they lie, unless they are short rows of single bytes.
   if (bytes % line_bytes == 0 && (length >= shortest_dense_row || item_bytes > 1)) return false;
+  // A shorter row is less than one move, and a longer one fills enough of a tile as it is.
   return bytes >= 16 && bytes <= 2048;
 }
 

@@ -137,15 +137,11 @@ class ReduceWorker final : public Worker {
   /// Takes most of a chunk in one step, if it can. Returns how many elements.
   std::int64_t fold_in_place(Range chunk) {
     constexpr std::int64_t span = StoredFolds::span;
-    const OperandIo* input = forwarded_input();
-    if (!code_.stored_folds || input == nullptr || chunk.size() < 2 * tile_lanes ||
-        (locates_ && !(position_ && position_->counts_along(reduced_))))
-      return 0;
-    const auto count = static_cast<int>(chunk.size() / span * span);
-    const Register memory = input->stored({{reduced_, chunk.begin, count}, 0, 1});
-    if (memory.data == nullptr) return 0;
+    if (locates_ && !(position_ && position_->counts_along(reduced_))) return 0;
+    const int count =
+        fold_as_stored(code_.stored_folds, forwarded_input(), reduced_, chunk, elements_.front());
+    if (count == 0) return 0;
     const int lanes = count / StoredFolds::ways;
-    code_.stored_folds->along(memory, lanes, elements_.front().data);
     if (locates_) {
       const std::int64_t first =
           chunk.begin + folder_->first_winner(elements_.front(), lanes) / block_lanes * span;

@@ -185,15 +185,11 @@ class RowWorker final : public Worker {
   /// Takes most of a chunk in one step, if it can. Returns how many elements.
   std::int64_t fold_in_place(Pass& pass, Range chunk) {
     const RowStage& stage = pass.stage;
-    const OperandIo* input = forwarded_input(stage.code);
-    if (!stage.stored_folds || input == nullptr || stage.reduction->searches ||
-        stage.destinations.front() || chunk.size() < 2 * tile_lanes)
-      return 0;
-    const auto count = static_cast<int>(chunk.size() - chunk.size() % StoredFolds::span);
-    const Register memory = input->stored({{all_, chunk.begin, count}, 0, 1});
-    if (memory.data == nullptr) return 0;
-    stage.stored_folds->along(memory, count / StoredFolds::ways, pass.results.front().data);
-    pass.folder->add(pass.results.front(), {}, count / StoredFolds::ways);
+    if (stage.reduction->searches || stage.destinations.front()) return 0;
+    const Register lanes = pass.results.front();
+    const int count =
+        fold_as_stored(stage.stored_folds, forwarded_input(stage.code), all_, chunk, lanes);
+    if (count > 0) pass.folder->add(lanes, {}, count / StoredFolds::ways);
     return count;
   }
 

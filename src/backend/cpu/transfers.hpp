@@ -48,7 +48,7 @@ struct Turn {
 };
 
 /// Moves elements of one type between memory and lanes. They stay within the span of the patch in
-/// memory, but may overwrite a block of lanes after each row.
+/// memory unless a `Turn` lets them overread, but may overwrite a block of lanes after each row.
 struct Transfers {
   static constexpr std::int64_t spilled_bytes = 32;
 

@@ -207,6 +207,16 @@ OperandIo* Worker::forwarded_input(const Bytecode& by) {
   return found == inputs_.end() ? nullptr : &found->io;
 }
 
+int Worker::fold_as_stored(const std::optional<StoredFolds>& folds, const OperandIo* input,
+                           AxisRange axes, Range chunk, Register lanes) {
+  if (!folds || input == nullptr || chunk.size() < 2 * tile_lanes) return 0;
+  const auto count = static_cast<int>(chunk.size() - chunk.size() % StoredFolds::span);
+  const Register memory = input->stored({{axes, chunk.begin, count}, 0, 1});
+  if (memory.data == nullptr) return 0;
+  folds->along(memory, count / StoredFolds::ways, lanes.data);
+  return count;
+}
+
 std::span<const Register> Worker::targets(const Rows& rows) {
   for (std::size_t i = 0; i < outputs_.size(); ++i) targets_[i] = outputs_[i].target(rows);
   return targets_;

@@ -211,15 +211,17 @@ HWY_INLINE void turn_pixels(const Bits* from, const Turn& turn, Bits* to) {
     const std::size_t size = (end - first) * sizeof(Bits);
     const std::uint32_t ahead = columns[first] <= turn.last_fetching ? turn.ahead : 0;
     // What a piece spills, the next runs overwrite.
-    const bool may_spill = turn.may_overread && (columns.size() - first) * sizeof(Bits) >= 16;
-    if (!may_spill || size > 16) {
+    constexpr std::size_t largest_piece = 16;
+    const bool may_spill =
+        turn.may_overread && (columns.size() - first) * sizeof(Bits) >= largest_piece;
+    if (!may_spill || size > largest_piece) {
       copy_down(top, size, turn, ahead, to + first);
     } else if (size <= 4) {
       copy_pieces_down<4>(top, turn, ahead, to + first);
     } else if (size <= 8) {
       copy_pieces_down<8>(top, turn, ahead, to + first);
     } else {
-      copy_pieces_down<16>(top, turn, ahead, to + first);
+      copy_pieces_down<largest_piece>(top, turn, ahead, to + first);
     }
   }
 }
