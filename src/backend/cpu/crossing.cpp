@@ -9,11 +9,13 @@ namespace {
 
 constexpr std::int64_t most_layers = 128;
 constexpr std::int64_t widest_pixel_bytes = 32;
-constexpr std::int64_t most_panel_bytes = 1 << 20;
+constexpr std::int64_t usual_panel_bytes = 1 << 20;
 
-/// Cuts a length into like parts of whole lines, about `most` long.
-std::int64_t even_part(std::int64_t length, std::int64_t most, std::int64_t line) {
-  return std::min(length, ceil_div(ceil_div(length, ceil_div(length, most)), line) * line);
+/// Cuts a length into like parts of whole lines, about `usual` long. One that is up to half as long
+/// again stays whole, and so is one run of memory with its neighbours.
+std::int64_t even_part(std::int64_t length, std::int64_t usual, std::int64_t line) {
+  if (2 * length <= 3 * usual) return length;
+  return std::min(length, ceil_div(ceil_div(length, ceil_div(length, usual)), line) * line);
 }
 
 }  // namespace
@@ -70,7 +72,7 @@ bool Crossing::crowds_a_set(const OperandIo& input) const {
 
 bool Crossing::has_pixels(const OperandIo& input) const {
   // Pixels that lie closer together are gathered well enough, unless that widens them.
-  const std::int64_t least_bytes_apart = input.item_bytes() < 4 ? 0 : 1024;
+  const std::int64_t least_bytes_apart = input.item_bytes() < 4 ? 0 : 256;
   const std::int64_t channels = axes_.last_extent();
   return input.stride(axes_.last()) == 1 && input.stride(cross_axis_) == channels && layers_ == 1 &&
          channels * input.item_bytes() <= widest_pixel_bytes &&
@@ -122,9 +124,9 @@ void Crossing::shape_panels(const OperandIo& guide) {
                                      is_flat_ ? 2 * in_lane * tile_lanes / width_ : 1);
   rows_ = even_part(height, rows, layers_ > 1 && !is_flat_ ? 1 : line);
   // Narrow elements go several to a lane, so a wider panel fills tiles, if the cache has room.
-  const std::int64_t most_columns = std::clamp<std::int64_t>(
-      most_panel_bytes / (rows_ * layers_ * item), longest_short_row, in_lane * tile_lanes);
-  columns_ = even_part(width_, most_columns, line);
+  const std::int64_t columns = std::clamp<std::int64_t>(
+      usual_panel_bytes / (rows_ * layers_ * item), longest_short_row, in_lane * tile_lanes);
+  columns_ = even_part(width_, columns, line);
   // There is room for what a short row spills. An odd number of lines keeps rows out of each
   // other's cache sets.
   const auto padded = [&](std::int64_t length) {
