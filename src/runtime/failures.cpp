@@ -36,7 +36,7 @@ Failures::Record Failures::reserve() {
     buffer_ = std::move(buffer);
     is_written_.resize(record_count);
     free_.resize(record_count);
-    std::iota(free_.begin(), free_.end(), 0);
+    std::iota(free_.rbegin(), free_.rend(), 0);  // Low indices first, which keeps `read` short.
   }
   while (free_.empty()) {
     lock.unlock();
