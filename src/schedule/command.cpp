@@ -73,7 +73,7 @@ runtime::Command make_command(ir::Kernel kernel, const Window& window, const Geo
   command.kernel = std::move(kernel);
   command.kernel.skeleton = skeleton;
   command.kernel.skeleton.has_small_positions =
-      geometry.is_tailored && has_small_positions(in, window);
+      (geometry.is_tailored || geometry.is_interpreted) && has_small_positions(in, window);
   command.groups = geometry.groups;
   std::vector<Word>& parameters = command.parameters;
   parameters.reserve(32);

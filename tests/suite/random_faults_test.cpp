@@ -163,6 +163,16 @@ TEST(RandomFaults, ElementsPastTwoToThe32DoNotRepeatTheFirst) {
   EXPECT_EQ(seen.size(), 4000U);
 }
 
+// A launch whose positions all fit 32 bits may count in those.
+TEST(RandomFaults, ElementsBeforeTwoToThe32DoNotDependOnWhetherLaterOnesAreDrawn) {
+  const ForcedChunks unrolled(std::int64_t{1} << 30, std::uint64_t{1} << 26);
+  constexpr std::int64_t edge = std::int64_t{1} << 32;
+  const Array all = Generator(1).sample(Uniform(), 2 * edge);
+  std::vector<float> across = slice(all, {edge - 1000}, {edge + 1000}).to_vector<float>();
+  across.resize(1000);
+  EXPECT_EQ(slice(all, {edge - 1000}, {edge}).to_vector<float>(), across);
+}
+
 TEST(RandomFaults, OneMoreElementOnAnotherDeviceChangesNoneOfTheOthers) {
   const auto draw = [](std::int64_t count, Device on) {
     return Generator(1).sample(Uniform(full({}, 0.0F, float32, on), 1), count).to_vector<float>();

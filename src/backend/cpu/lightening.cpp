@@ -26,6 +26,39 @@ std::optional<std::size_t> drop_position(ir::Function& body, std::span<const ir:
   return result.immediate;
 }
 
+ir::Function with_narrow_inputs(const ir::Function& body, const std::vector<bool>& is_narrow) {
+  ir::Function result = body;
+  result.code.clear();
+  std::vector<ir::ValueId> renamed;
+  // For each of the body's int64s that is known to fit, the same as a uint32.
+  std::vector<std::optional<ir::ValueId>> narrow(body.code.size());
+  const auto constant = [&](Word value) { return result.append(Op::constant, uint32, {}, value); };
+  const auto narrowed = [&](const ir::Instruction& wide) -> std::optional<ir::ValueId> {
+    if (wide.op != Op::bit_and && wide.op != Op::shift_right) return std::nullopt;
+    const std::optional<ir::ValueId> x = narrow[wide.operand[0]];
+    const ir::Instruction& by = body.code[wide.operand[1]];
+    if (!x || by.op != Op::constant) return std::nullopt;
+    if (wide.op == Op::shift_right && by.immediate >= 32) return constant(0);
+    return result.append(wide.op, uint32, {*x, constant(by.immediate & 0xffff'ffffU)});
+  };
+  const auto rewritten = [&](ir::Instruction instruction) {
+    if (instruction.op == Op::cast && instruction.type == uint32) {
+      if (const std::optional<ir::ValueId> x = narrow[instruction.operand[0]]) return *x;
+    }
+    for (ir::ValueId& operand : instruction.operands()) operand = renamed[operand];
+    return result.append(instruction);
+  };
+  for (const ir::Instruction& instruction : body.code) {
+    std::optional<ir::ValueId>& twin = narrow[renamed.size()];
+    twin = narrowed(instruction);
+    renamed.push_back(twin ? result.append(Op::cast, int64, {*twin}) : rewritten(instruction));
+    if (instruction.op == Op::input && is_narrow[instruction.immediate])
+      twin = result.append(Op::cast, uint32, {renamed.back()});
+  }
+  for (ir::ValueId& output : result.outputs) output = renamed[output];
+  return simplify(result);
+}
+
 namespace {
 
 std::optional<ir::Function> dense_integers(const ir::Function& body,

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <optional>
 #include <span>
+#include <vector>
 
 #include "ir/kernel.hpp"
 
@@ -11,6 +12,10 @@ namespace headroom::backend::cpu {
 
 /// Drops a body's last result, if that is a position input which nothing else needs. Returns which.
 std::optional<std::size_t> drop_position(ir::Function& body, std::span<const ir::Operand> inputs);
+
+/// Masks and shifts these inputs in 32 bits, as a random stream does to its position. They must
+/// fit.
+ir::Function with_narrow_inputs(const ir::Function& body, const std::vector<bool>& is_narrow);
 
 /// For a map of narrow integers or booleans whose every bit depends on no higher one, or of plain
 /// arithmetic in float16: the same over lanes that hold elements as memory does, two or four to

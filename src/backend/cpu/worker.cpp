@@ -14,6 +14,15 @@ namespace {
 using ir::ParameterLayout;
 using ir::Source;
 
+/// A packed body has several for some of the kernel's inputs.
+std::vector<bool> body_inputs_from(Source source, const ir::Kernel& kernel) {
+  std::vector<bool> matches;
+  for (const ir::Operand& input : kernel.inputs)
+    matches.insert(matches.end(), copies_in_pack(input, kernel.skeleton.pack),
+                   input.source == source);
+  return matches;
+}
+
 }  // namespace
 
 KernelCode::KernelCode(const ir::Kernel& kernel)
@@ -31,12 +40,10 @@ KernelCode::KernelCode(const ir::Kernel& kernel)
   } else if (stages.reduction) {
     scan.emplace(*stages.reduction);
   }
-  std::vector<bool> uniform;
-  for (const ir::Operand& input : inputs) {
-    uniform.insert(uniform.end(), copies_in_pack(input, skeleton.pack),
-                   input.source == Source::number);
-  }
+  const std::vector<bool> uniform = body_inputs_from(Source::number, kernel);
   if (skeleton.pack > 1) stages.body = packed(kernel);
+  if (skeleton.has_small_positions && stages.body.has(ir::Op::philox))
+    stages.body = with_narrow_inputs(stages.body, body_inputs_from(Source::position, kernel));
   body = assemble(kernel.form() == ir::Form::map ? for_storing(stages.body) : stages.body, uniform);
   if (kernel.form() == ir::Form::map && skeleton.pack == 1) {
     if (const auto dense = densified(stages.body, inputs, outputs))
