@@ -34,7 +34,7 @@ Failures::Record Failures::reserve() {
     auto buffer = backend_.allocate(sizeof(FailureRecord) * record_count);
     queue_.write(*buffer, 0, std::as_bytes(std::span(zeros)));
     buffer_ = std::move(buffer);
-    is_written_.resize(record_count);
+    is_clean_.assign(record_count, true);
     free_.resize(record_count);
     std::iota(free_.rbegin(), free_.rend(), 0);  // Low indices first, which keeps `read` short.
   }
@@ -46,22 +46,19 @@ Failures::Record Failures::reserve() {
   }
   const auto* index = new std::uint32_t(free_.back());
   free_.pop_back();
-  const bool is_written = is_written_[*index];
+  const bool is_clean = is_clean_[*index];
+  is_clean_[*index] = false;
   lock.unlock();
   Record record(index, [this](const std::uint32_t* released) {
     const std::unique_ptr<const std::uint32_t> owner(released);
     const std::lock_guard guard(mutex_);
     free_.push_back(*released);
   });
-  if (is_written) erase(*record);
+  if (!is_clean) {
+    const FailureRecord zero;
+    queue_.write(*buffer_, *record * sizeof zero, std::as_bytes(std::span(&zero, 1)));
+  }
   return record;
-}
-
-void Failures::erase(std::uint32_t index) {
-  const FailureRecord zero;
-  queue_.write(*buffer_, index * sizeof zero, std::as_bytes(std::span(&zero, 1)));
-  const std::lock_guard lock(mutex_);
-  is_written_[index] = false;
 }
 
 VerdictRef Failures::expect(std::vector<VerdictRef> causes, Record record, Functions functions) {
@@ -101,7 +98,7 @@ void Failures::require_none_unreported() {
                     failures.size() > 1 ? " (and other kernels failed after it)" : "");
 }
 
-// The lock is not held over the wait, so another thread may judge some of the batch meanwhile.
+// `judging_` is not held over the wait, so another thread may judge some of the batch meanwhile.
 void Failures::resolve() {
   std::unique_lock judging(judging_);
   std::unique_lock lock(mutex_);
@@ -146,10 +143,10 @@ void Failures::judge(Verdict& verdict, const FailureRecord* record) {
   for (const VerdictRef& cause : verdict.causes_) {
     if (!verdict.failure_) verdict.failure_ = cause->failure_;
   }
-  if (record != nullptr && record->check != 0) {
+  if (record != nullptr) {
     const std::lock_guard lock(mutex_);
-    is_written_[*verdict.record_] = true;
-    if (!verdict.failure_) {
+    is_clean_[*verdict.record_] = record->check == 0;
+    if (record->check != 0 && !verdict.failure_) {
       verdict.failure_ = std::make_shared<Failure>();
       verdict.failure_->message = describe(*record, *verdict.functions_);
       std::erase_if(unreported_, [](const auto& failure) { return failure->is_reported.load(); });

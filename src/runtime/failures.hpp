@@ -66,9 +66,8 @@ class Failures {
   void resolve();
 
  private:
-  /// By index. It waits for the work that writes them.
+  /// Waits for the work that writes them. Each lies at its own index in the result.
   std::vector<ir::FailureRecord> read(std::span<const Record> wanted);
-  void erase(std::uint32_t index);
   void judge(Verdict& verdict, const ir::FailureRecord* record);
 
   backend::Backend& backend_;
@@ -78,8 +77,9 @@ class Failures {
   std::mutex judging_;
   std::mutex mutex_;
   std::vector<std::uint32_t> free_;
-  /// A record that holds a failure is erased only for its next use, when nobody is reading it.
-  std::vector<bool> is_written_;
+  /// Whether a record was last seen to be zero. One that failed, or whose work was abandoned, is
+  /// erased for its next use, when nobody is reading it.
+  std::vector<bool> is_clean_;
   /// In the order of submission, so causes come first.
   std::vector<VerdictRef> pending_;
   std::vector<std::shared_ptr<Failure>> unreported_;

@@ -173,6 +173,18 @@ TEST_F(Streaming, AKernelThatFailsInOneTileLeavesNoOutput) {
   EXPECT_FALSE(std::filesystem::exists(output));
 }
 
+TEST_F(Streaming, AFailureInWorkThatIsAbandonedIsNotBlamedOnTheNext) {
+  const auto look_up = [](const Var& x, const Buffer& table) { return table[x.astype(int32)]; };
+  const Array table = array({5.0F});
+  {
+    const exec::ProgressObserver observer(
+        [&](const exec::Progress&) { std::filesystem::resize_file(input, mib); });
+    const OnlyRoomFor limit(room);
+    EXPECT_ERROR(save(output, map(look_up, load(input) + 2, whole(table))), "has changed");
+  }
+  EXPECT_TRUE(holds(map(look_up, zeros({2}), whole(table)), float32, {2}, {5, 5}));
+}
+
 TEST_F(Streaming, WhatNeedsAWholeArraySaysSo) {
   const OnlyRoomFor limit(room);
   Array x = load(input);
