@@ -2,9 +2,9 @@
 // `ir::RelayBoard`, and waits there for those before it. The arithmetic is scan_skeleton.cpp's.
 //
 // The splits are the leaves of a binary tree, as a split's threads are, so the result never depends
-// on timing. A group climbs several levels at a time: it posts the total of each node that it ends,
-// and pairs up those of the siblings before it. It waits only for groups that started earlier, and
-// for a chain of them no longer than the climb.
+// on timing. A group climbs several levels at a time: it posts the total of each node that it
+// closes, and pairs up those of the siblings before it. It waits only for groups that started
+// earlier, and for a chain of them no longer than the climb.
 
 #include <array>
 
@@ -66,9 +66,9 @@ class RelayedScan {
         .front();
   }
 
-  /// In the `nth` pack after the split's `i`th.
-  [[nodiscard]] std::string cell(std::size_t lane, std::size_t nth = 0) const {
-    return fmt::format("stage[i * {} + {}]", skeleton_.pack, nth * skeleton_.pack + lane);
+  /// Where the stage holds a lane of the split's pack number `i + further`.
+  [[nodiscard]] std::string cell(std::size_t lane, std::size_t further = 0) const {
+    return fmt::format("stage[i * {} + {}]", skeleton_.pack, further * skeleton_.pack + lane);
   }
 
   /// Unrolled loops would take twice as long to compile, and gain nothing while groups wait.
@@ -88,8 +88,10 @@ class RelayedScan {
     frame_.place_thread("ticket");
     frame_.operands.apply_offsets();
     kept_at_ = frame_.operands.unravel({}, skeleton_.kept_rank, "k");
-    out_.line("const i32 held = (i32)(end - first), own = (i32)rank * {};", skeleton_.relayed_run);
-    out_.line("const i32 own_end = held < own + {0} ? held : own + {0};", skeleton_.relayed_run);
+    out_.line("const i32 held = (i32)(end - first), own_first = (i32)rank * {};",
+              skeleton_.relayed_run);
+    out_.line("const i32 own_end = held < own_first + {0} ? held : own_first + {0};",
+              skeleton_.relayed_run);
   }
 
   void load_split() {
@@ -118,7 +120,7 @@ class RelayedScan {
   /// Visits each cell of the thread's own run with the total so far, and returns the last of those.
   std::string walk_run(const std::function<void(const std::string&, const std::string&)>& visit) {
     std::string running = variable(neutral_);
-    open_loop("own", "own_end", 1);
+    open_loop("own_first", "own_end", 1);
     for (std::size_t lane = 0; lane < skeleton_.pack; ++lane) {
       frame_.update("pair", {running}, {cell(lane)});
       visit(cell(lane), running);
@@ -145,7 +147,7 @@ class RelayedScan {
     const Ends ends{variable(neutral_), variable(split_total)};
     out_.line("const u32 splits = (u32)p.w[{}];", ir::ParameterLayout::splits);
     out_.line("u32 level = (u32)k * {} * splits;", ir::RelayBoard::nodes_for_each_split);
-    out_.line("bool ends_node = true;");
+    out_.line("bool closes_node = true;");
     out_.verbatim("#pragma unroll 1\n");
     out_.open("for (u32 place = split, last = splits - 1; last > 0; place /= {0}, last /= {0})",
               siblings);
@@ -153,7 +155,7 @@ class RelayedScan {
     out_.line("const u32 sibling = place ^ rank;");
     out_.line("GLOBAL u32* const node = {} + {} + (level + sibling) * {};", board_,
               ir::RelayBoard::first_node, ir::RelayBoard::words_in_node(type_));
-    out_.open("if (rank == 0 && ends_node)");
+    out_.open("if (rank == 0 && closes_node)");
     post(ends.after);
     out_.close();
     const std::string theirs = variable(neutral_);
@@ -161,7 +163,7 @@ class RelayedScan {
     wait_for(theirs);
     out_.close();
     pair_up(theirs, "place", std::to_string(siblings), ends);
-    out_.line("ends_node = ends_node && place % {} == {};", siblings, siblings - 1);
+    out_.line("closes_node = closes_node && place % {} == {};", siblings, siblings - 1);
     out_.line("level += last + 1;");
     out_.close();
 
@@ -171,9 +173,9 @@ class RelayedScan {
   }
 
   void post(std::string_view total) {
-    for (int place = 0; const std::string& word : to_words(type_, total)) {
+    for (int half = 0; const std::string& word : to_words(type_, total)) {
       for (const std::string_view padding : paddings)
-        out_.line("compare_swap_u32(node + {}, 0u, {} | {});", place++, word, padding);
+        out_.line("compare_swap_u32(node + {}, 0u, {} | {});", half++, word, padding);
     }
   }
 
@@ -181,11 +183,11 @@ class RelayedScan {
     out_.open("for (bool is_posted = false; !is_posted;)");
     out_.line("is_posted = true;");
     Values words = to_words(type_, total);
-    for (int place = 0; std::string & word : words) {
-      for (const int half : {place, place + 1})
+    for (int first = 0; std::string & word : words) {
+      for (const int half : {first, first + 1})
         out_.line("const u32 half{0} = read_fresh(node + {0}); is_posted &= half{0} != 0;", half);
-      word = fmt::format("(half{} & half{})", place, place + 1);
-      place += 2;
+      word = fmt::format("(half{} & half{})", first, first + 1);
+      first += 2;
     }
     out_.line("{} = {};", total, from_words(type_, words));
     out_.close();

@@ -22,7 +22,7 @@ struct Geometry {
   std::int64_t groups = 0;
   /// Whether the work is worth a kernel that knows how its operands lie.
   bool is_tailored = false;
-  /// Whether its kernel is interpreted, so that one more costs next to nothing.
+  /// Whether its kernel is interpreted, so that another variant costs next to nothing.
   bool is_interpreted = false;
 };
 

@@ -139,8 +139,8 @@ void lengthen_rounds(ir::Skeleton& skeleton, const Window& window, const Workloa
   if (has_few_tall_slabs) skeleton.batch = has_wide_slabs ? 11 : 19;
 }
 
-/// Only what the waiting groups hold keeps the memory busy, so a large scan's take most of the
-/// 32 KiB that OpenCL promises. The run is odd, so that no banks conflict.
+/// Only what the waiting groups hold keeps the memory busy, so in a large scan each takes most of
+/// the 32 KiB that OpenCL promises. The run is rounded down to odd, so that no banks conflict.
 std::uint8_t relayed_run(const ir::Skeleton& skeleton, const Workload& work, bool is_large) {
   const std::size_t held_bytes = is_large ? 112 : 48;
   const std::size_t pack_bytes = skeleton.pack * std::max<std::size_t>(work.item_bytes, 4);

@@ -11,8 +11,8 @@ constexpr std::int64_t most_layers = 128;
 constexpr std::int64_t widest_pixel_bytes = 32;
 constexpr std::int64_t usual_panel_bytes = 1 << 20;
 
-/// Cuts a length into like parts of whole lines, about `usual` long. One that is up to half as long
-/// again stays whole, and so is one run of memory with its neighbours.
+/// Cuts a length into equal parts of whole lines, about `usual` long. One that is up to half as
+/// long again is not cut, since whole rows or columns follow on from each other in memory.
 std::int64_t even_part(std::int64_t length, std::int64_t usual, std::int64_t line) {
   if (2 * length <= 3 * usual) return length;
   return std::min(length, ceil_div(ceil_div(length, ceil_div(length, usual)), line) * line);

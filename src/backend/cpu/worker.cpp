@@ -14,7 +14,7 @@ namespace {
 using ir::ParameterLayout;
 using ir::Source;
 
-/// A packed body has several for some of the kernel's inputs.
+/// Which of the body's inputs have this source. A packed body may take several for each operand.
 std::vector<bool> body_inputs_from(Source source, const ir::Kernel& kernel) {
   std::vector<bool> matches;
   for (const ir::Operand& input : kernel.inputs)
