@@ -110,8 +110,8 @@ class RelayedScan {
 
   void store_split() {
     open_loop("(i32)rank", "held", skeleton_.group_size);
-    std::vector<Values> elements;
-    for (std::size_t lane = 0; lane < skeleton_.pack; ++lane) elements.push_back({cell(lane)});
+    std::vector<Values> elements(skeleton_.pack);
+    for (std::size_t lane = 0; lane < elements.size(); ++lane) elements[lane] = {cell(lane)};
     frame_.operands.store(frame_.operands.unravel(kept_at_, skeleton_.reduced_rank, "first + i"),
                           elements);
     out_.close();

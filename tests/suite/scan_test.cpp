@@ -120,7 +120,7 @@ TEST(Scans, StartAfreshInEachReplay) {
     for (int replay = 0; replay < 2; ++replay) {
       const Integers values = some_integers(count, dice);
       Integers sums(count);
-      std::transform(values.begin(), values.end(), values.rbegin(), sums.begin(), std::plus());
+      for (std::int64_t i = 0; i < count; ++i) sums[i] = values[i] + values[count - 1 - i];
       EXPECT_TRUE(with_mirror(array(values)).to_vector<std::int64_t>() ==
                   running_totals(sums, {count}, 0));
     }
