@@ -277,4 +277,20 @@ void Frame::butterfly(std::span<const Dtype> types, const Values& mailboxes, con
   out.close();
 }
 
+void Frame::scan_across_threads(const Values& mailboxes, const Values& totals,
+                                std::string_view first_gap, std::string_view limit,
+                                std::string_view place, const std::vector<Values>& prefixes) {
+  const std::vector types(totals.size(), stages.reduction.value().state_types().front());
+  butterfly(types, mailboxes, totals, first_gap, limit, [&](const Values& theirs) {
+    if (!prefixes.empty()) {
+      out.open("if ({} & gap)", place);
+      for (std::size_t i = 0; i < totals.size(); ++i) {
+        for (const Values& prefix : prefixes) update("pair", {prefix[i]}, {theirs[i]});
+      }
+      out.close();
+    }
+    for (std::size_t i = 0; i < totals.size(); ++i) update("pair", {totals[i]}, {theirs[i]});
+  });
+}
+
 }  // namespace headroom::codegen

@@ -79,6 +79,11 @@ struct Frame {
   void butterfly(std::span<const Dtype> types, const Values& mailboxes, const Values& values,
                  std::string_view first_gap, std::string_view limit,
                  const std::function<void(const Values&)>& meet);
+  /// A butterfly that pairs up a scan's `totals`. Pairing is commutative, so the threads agree on
+  /// them. Each of the `prefixes` takes on the totals of the threads that come before `place`.
+  void scan_across_threads(const Values& mailboxes, const Values& totals,
+                           std::string_view first_gap, std::string_view limit,
+                           std::string_view place, const std::vector<Values>& prefixes);
 
   const ir::Kernel& kernel;
   const ir::Skeleton& skeleton;

@@ -132,14 +132,8 @@ class RelayedScan {
   /// Pairs the `total`s of so many threads in a tree. `ends` take on all that lies before `place`.
   void pair_up(const std::string& total, std::string_view place, std::string_view threads,
                const Ends& ends) {
-    frame_.butterfly(std::array{type_}, {mailbox_}, {total}, "1", threads,
-                     [&](const Values& theirs) {
-                       out_.open("if ({} & gap)", place);
-                       frame_.update("pair", {ends.before}, theirs);
-                       frame_.update("pair", {ends.after}, theirs);
-                       out_.close();
-                       frame_.update("pair", {total}, theirs);
-                     });
+    frame_.scan_across_threads({mailbox_}, {total}, "1", threads, place,
+                               {Values{ends.before}, Values{ends.after}});
   }
 
   /// The split's ends in its row, for every thread of the group.

@@ -232,15 +232,8 @@ class Scan {
     const Values befores = frame_.variables(types, Values(totals.size(), neutral_));
     const Values afters = frame_.variables(types, totals);
     const Values round_totals = frame_.variables(types, totals);
-    butterfly(round_totals, [&](const Values& theirs) {
-      if (!stores()) return;
-      out_.open("if (THREAD_ID & gap)");
-      for (std::size_t run = 0; run < totals.size(); ++run) {
-        frame_.update("pair", {befores[run]}, {theirs[run]});
-        frame_.update("pair", {afters[run]}, {theirs[run]});
-      }
-      out_.close();
-    });
+    frame_.scan_across_threads(mailboxes_, round_totals, "apart", "apart * step", "THREAD_ID",
+                               stores() ? std::vector{befores, afters} : std::vector<Values>{});
     for (std::size_t run = 0; run < totals.size(); ++run) {
       if (stores()) {
         const std::string before =
@@ -263,17 +256,6 @@ class Scan {
   std::string result(const std::string& total, const Values& carry) {
     if (!skeleton_.is_split) return skeleton_.reads_states ? onto(carry, total) : total;
     return between(bounds_[0], total, bounds_[1], bounds_[2]);
-  }
-
-  /// Leaves every thread of a row with the row's `totals`. Pairing is commutative, so they agree.
-  void butterfly(const Values& totals, const std::function<void(const Values&)>& meet) {
-    frame_.butterfly(std::vector(totals.size(), type_), mailboxes_, totals, "apart", "apart * step",
-                     [&](const Values& theirs) {
-                       meet(theirs);
-                       auto their = theirs.begin();
-                       for (const std::string& total : totals)
-                         frame_.update("pair", {total}, {*their++});
-                     });
   }
 
   std::string finished(const Values& state) {
