@@ -36,32 +36,29 @@ class Reducer {
   [[nodiscard]] Array aligned(const Array& result) const { return reshape(result, kept_); }
 
   [[nodiscard]] Array fold(Fold fold, const Array& x) const {
-    const Array wide = x.astype(wide_number(x.dtype()));
-    const ir::Reduction* reduction = &trace::reduction_of(fold, x.dtype());
-    const Dtype dtype = reduction->finish.output_type(0);
-    if (count() == 0) {
-      if (fold != Fold::sum && fold != Fold::prod) {
-        fail(
-            "{}: an array of shape {} has no elements along the reduced axes, so there is no "
-            "answer",
-            operation_, to_string(x.shape()));
-      }
-      return full(result_, fold == Fold::prod ? 1 : 0, dtype, x.device());
-    }
-    std::vector<graph::Input> inputs{{node_of(wide)}};
+    const ir::Reduction& reduction = trace::reduction_of(fold, x.dtype());
+    if (count() == 0 && (fold == Fold::sum || fold == Fold::prod))
+      return full(result_, fold == Fold::prod ? 1 : 0, reduction.finish.output_type(0), x.device());
+    return reduce(reduction, {{node_of(x.astype(wide_number(x.dtype())))}});
+  }
+
+  /// Of the first extreme, in the quickest form that has room for it.
+  [[nodiscard]] Array position(bool greatest, const Array& x) const {
     runtime::Device& device = state_of(x.device());
-    if (reduction->element_count() == 2) inputs.push_back({node_of(positions(device, reduced_))});
-    // The CPU has a routine of its own for the pair.
-    const Array& ranked = count() <= trace::most_ranked_elements(x.dtype()) ? x : wide;
-    if (inputs.size() == 2 && !device.capacity().runs_tiles &&
-        count() <= trace::most_ranked_elements(ranked.dtype())) {
-      const graph::Apply rank{trace::rank_function(ranked.dtype(), fold == Fold::argmax)};
-      inputs = {{node_of(make_array(operation_, device, rank.function->output_type(0), x.shape(),
-                                    rank, {{node_of(ranked)}, inputs.back()}))}};
-      reduction = &trace::reduction_of(Fold::best_rank, ranked.dtype());
-    }
-    return make_array(operation_, device, dtype, result_, graph::Reduce{reduction, axes_},
-                      std::move(inputs));
+    const Array places = positions(device, reduced_);
+    const auto search = [&](Fold fold, const Array& where) {
+      return reduce(trace::reduction_of(fold, x.dtype()),
+                    {{node_of(x.astype(wide_number(x.dtype())))}, {node_of(where)}});
+    };
+    // The CPU has a routine of its own for this one.
+    if (device.capacity().runs_tiles || !std::in_range<std::uint32_t>(count()))
+      return search(greatest ? Fold::argmax : Fold::argmin, places);
+    if (count() == 0 || count() > trace::most_ranked_elements(x.dtype()))
+      return search(greatest ? Fold::near_argmax : Fold::near_argmin, places.astype(uint32));
+    const Array ranks = make_array(operation_, device, uint32, x.shape(),
+                                   graph::Apply{trace::rank_function(x.dtype(), greatest)},
+                                   {{node_of(x)}, {node_of(places)}});
+    return reduce(trace::reduction_of(Fold::best_rank, x.dtype()), {{node_of(ranks)}});
   }
 
   /// A sum or a product, with integers in 64 bits.
@@ -86,6 +83,17 @@ class Reducer {
   }
 
  private:
+  [[nodiscard]] Array reduce(const ir::Reduction& reduction,
+                             std::vector<graph::Input> inputs) const {
+    if (count() == 0) {
+      fail("{}: an array of shape {} has no elements along the reduced axes, so there is no answer",
+           operation_, to_string(inputs.front().node->shape()));
+    }
+    runtime::Device& device = inputs.front().node->device();
+    return make_array(operation_, device, reduction.finish.output_type(0), result_,
+                      graph::Reduce{&reduction, axes_}, std::move(inputs));
+  }
+
   std::string_view operation_;
   AxisSet axes_;
   Shape kept_;
@@ -129,11 +137,11 @@ Array max(const Array& x, const Axes& axes, bool keepdims) {
 }
 
 Array argmin(const Array& x, const Axes& axes, bool keepdims) {
-  return Reducer("argmin", x, axes, keepdims).fold(Fold::argmin, x);
+  return Reducer("argmin", x, axes, keepdims).position(false, x);
 }
 
 Array argmax(const Array& x, const Axes& axes, bool keepdims) {
-  return Reducer("argmax", x, axes, keepdims).fold(Fold::argmax, x);
+  return Reducer("argmax", x, axes, keepdims).position(true, x);
 }
 
 Array any(const Array& x, const Axes& axes, bool keepdims) {

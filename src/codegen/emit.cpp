@@ -16,22 +16,25 @@ bool uses_float64(const ir::Function& function) {
 
 /// A reduction promises no order, so the hardware may choose between two zeros or two NaNs.
 /// Several that run side by side have no name, and keep their own code.
-void write_pair(Writer& out, const Dialect& dialect, const ir::Reduction& reduction,
-                const std::string& name) {
-  const bool is_extreme = (reduction.name == "min" || reduction.name == "max") &&
-                          reduction.state_types().front() == float32;
+void write_pair(Writer& out, const Dialect& dialect, const std::string& name,
+                const ir::Function& pair, std::string_view kind) {
+  const bool is_extreme = (kind == "min" || kind == "max") && pair.inputs.front() == float32;
   if (is_extreme) {
-    out.verbatim(fmt::format("#ifdef DEFINE_EXTREME\nDEFINE_EXTREME({}, \"{}\")\n#else\n", name,
-                             reduction.name));
+    out.verbatim(
+        fmt::format("#ifdef DEFINE_EXTREME\nDEFINE_EXTREME({}, \"{}\")\n#else\n", name, kind));
   }
-  emit_function(out, dialect, name, reduction.pair.value());
+  emit_function(out, dialect, name, pair);
   if (is_extreme) out.verbatim("#endif\n");
 }
 
 /// Each name ends in `suffix`.
 void write_steps(Writer& out, const Dialect& dialect, const ir::Reduction& reduction,
                  const std::string& suffix = "") {
-  if (reduction.pair) write_pair(out, dialect, reduction, "pair" + suffix);
+  if (reduction.pair) write_pair(out, dialect, "pair" + suffix, *reduction.pair, reduction.name);
+  if (const auto& search = reduction.search) {
+    write_pair(out, dialect, "better" + suffix, search->better, search->extreme);
+    emit_function(out, dialect, "earlier" + suffix, search->earlier);
+  }
   emit_function(out, dialect, "accumulate" + suffix, reduction.accumulate);
   emit_function(out, dialect, "combine" + suffix, reduction.combine);
   emit_function(out, dialect, "finish" + suffix, reduction.finish);

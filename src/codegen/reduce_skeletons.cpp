@@ -5,6 +5,18 @@
 namespace headroom::codegen {
 namespace {
 
+/// Of elements that are each a value and its position.
+Values first_best(Frame& frame, const ir::Reduction& reduction,
+                  const std::vector<Values>& elements) {
+  std::vector<Values> values(elements.size());
+  std::ranges::transform(elements, values.begin(), [](const Values& x) { return Values{x[0]}; });
+  const Values best = frame.paired("better", reduction.search.value().better, values);
+  const Values position = frame.variables(std::span(reduction.state_types()).last(1),
+                                          {Frame::neutral_element(reduction).back()});
+  for (const Values& element : elements) frame.update("earlier", position, joined(best, element));
+  return joined(best, position);
+}
+
 void accumulate(Frame& frame, const ir::Reduction& reduction, const std::vector<Pack>& packs,
                 const std::vector<Values>& states) {
   // Outputs that overlap are merely found twice.
@@ -19,7 +31,11 @@ void accumulate(Frame& frame, const ir::Reduction& reduction, const std::vector<
                                : pack.elements[lane]);
       }
     }
-    if (reduction.pair) elements = {frame.paired("pair", *reduction.pair, elements)};
+    if (reduction.search && elements.size() > 1) {
+      elements = {first_best(frame, reduction, elements)};
+    } else if (reduction.pair) {
+      elements = {frame.paired("pair", *reduction.pair, elements)};
+    }
     for (const Values& element : elements) frame.update("accumulate", states[state], element);
   }
 }

@@ -25,6 +25,15 @@ struct Reduction {
   /// within it, the run's total, the result after the run).
   Function between = {};
 
+  /// Quicker than `pair` where an element is a value and its position: the best of many values is
+  /// found first, and then the first position that has it.
+  struct Search {
+    std::string_view extreme;  ///< "min" or "max"
+    Function better;           ///< (value, value) -> value
+    Function earlier;          ///< (position so far, best value, element) -> position
+  };
+  std::optional<Search> search = {};
+
   [[nodiscard]] const std::vector<Dtype>& state_types() const { return finish.inputs; }
   [[nodiscard]] std::size_t element_count() const {
     return accumulate.inputs.size() - identity.size();

@@ -25,6 +25,11 @@ ir::Reduction simple(std::string_view name, Dtype type, Word identity,
   return {name, {identity}, {identity}, fold, fold, fold, finish, between};
 }
 
+ir::Reduction extreme(Dtype type, bool greatest) {
+  return greatest ? simple("max", type, lowest(type), maximum)
+                  : simple("min", type, highest(type), minimum);
+}
+
 /// Knuth's two-sum: the rounded sum, and exactly what the rounding lost.
 std::vector<Value> two_sum(Value a, Value b) {
   const Value sum = a + b;
@@ -78,8 +83,8 @@ ir::Reduction running_sum(Dtype type) {
 }
 
 /// The state is the best value so far and its position. NaN beats all, and ties go to the first.
-ir::Reduction position_of_extreme(Dtype type, bool greatest) {
-  const ir::Function fold = define_function(std::array{type, int64, type, int64}, [&](Values x) {
+ir::Reduction position_of_extreme(Dtype type, Dtype place, bool greatest) {
+  const ir::Function fold = define_function(std::array{type, place, type, place}, [&](Values x) {
     const Value a = x[0];
     const Value b = x[2];
     const Value better = (greatest ? a > b : a < b) | (is_nan(a) & !is_nan(b));
@@ -87,32 +92,30 @@ ir::Reduction position_of_extreme(Dtype type, bool greatest) {
     const Value keep = better | (tied & (x[1] < x[3]));
     return std::vector{select(keep, a, b), select(keep, x[1], x[3])};
   });
-  const ir::Function finish =
-      define_function(std::array{type, int64}, [](Values x) { return std::vector{x[1]}; });
-  const std::vector<Word> worst{greatest ? lowest(type) : highest(type), highest(int64)};
-  return {greatest ? "argmax" : "argmin", worst, worst, fold, fold, fold, finish};
+  const ir::Function finish = define_function(
+      std::array{type, place}, [](Values x) { return std::vector{cast(x[1], int64)}; });
+  const std::vector<Word> worst{greatest ? lowest(type) : highest(type), highest(place)};
+  ir::Reduction reduction{greatest ? "argmax" : "argmin", worst, worst, fold, fold, fold, finish};
+
+  const ir::Reduction of_values = extreme(type, greatest);
+  reduction.search = {of_values.name, of_values.accumulate,
+                      define_function(std::array{place, type, type, place}, [&](Values x) {
+                        const Value is_best = (x[2] == x[1]) | is_nan(x[2]);
+                        return std::vector{minimum(x[0], select(is_best, x[3], highest(place)))};
+                      })};
+  return reduction;
 }
 
-/// A rank has a value's bits above these, which hold its position turned upside down.
+/// A rank has a value's merit above these bits, which hold its position turned upside down.
 Word position_mask(Dtype type) { return most_ranked_elements(type) - 1; }
-
-Dtype rank_type(Dtype type) { return itemsize(type) < 4 ? uint32 : uint64; }
 
 /// The greatest of some `rank_function`'s results, and then the position in it.
 ir::Reduction position_of_best_rank(Dtype type) {
-  ir::Reduction best = simple("best rank", rank_type(type), 0, maximum);
-  best.finish = define_function(std::array{rank_type(type)}, [&](Values x) {
+  ir::Reduction best = simple("best rank", uint32, 0, maximum);
+  best.finish = define_function(std::array{uint32}, [&](Values x) {
     return std::vector{cast(~x[0] & position_mask(type), int64)};
   });
   return best;
-}
-
-/// Ordered as unsigned numbers are, with the two zeros equal.
-Value unsigned_key(Value x) {
-  constexpr std::uint32_t sign = 1U << 31;
-  if (!is_float(x.type())) return bits_of(x) ^ (is_signed_integer(x.type()) ? sign : 0);
-  const Value bits = bits_of(x);
-  return select(bits < sign, bits + sign, -bits);
 }
 
 ir::Reduction define_wide(Fold fold, Dtype type) {
@@ -123,9 +126,11 @@ ir::Reduction define_wide(Fold fold, Dtype type) {
       return simple("sum", type, 0, [](Value a, Value b) { return a + b; });
     case Fold::prod:
       return simple("prod", type, convert(1, type), [](Value a, Value b) { return a * b; });
-    case Fold::min: return simple("min", type, highest(type), minimum);
-    case Fold::max: return simple("max", type, lowest(type), maximum);
-    default: return position_of_extreme(type, fold == Fold::argmax);
+    case Fold::min:
+    case Fold::max: return extreme(type, fold == Fold::max);
+    case Fold::argmin:
+    case Fold::argmax: return position_of_extreme(type, int64, fold == Fold::argmax);
+    default: return position_of_extreme(type, uint32, fold == Fold::near_argmax);
   }
 }
 
@@ -144,9 +149,6 @@ ir::Reduction define(Fold fold, Dtype type) {
 }  // namespace
 
 std::int64_t most_ranked_elements(Dtype type) {
-  if (itemsize(type) == 4) return std::int64_t{1} << 32;
-  // As a float32 it has 13 more digits than it needs.
-  if (type == float16) return std::int64_t{1} << 13;
   return is_integer(type) && itemsize(type) < 4 ? std::int64_t{1} << (32 - bit_width(type)) : 0;
 }
 
@@ -155,14 +157,13 @@ const ir::FunctionRef& rank_function(Dtype type, bool greatest) {
   return known->get(static_cast<int>(type) << 1 | (greatest ? 1 : 0), [&] {
     return std::make_shared<const ir::Function>(
         define_function(std::array{type, int64}, [&](Values x) {
-          const bool is_narrow = itemsize(type) < 4;
-          const Value wide = cast(x[0], widened(type));
-          const Value value = is_narrow && !is_float(type) ? wide << (32 - bit_width(type)) : wide;
-          const Value key = unsigned_key(value);
-          const Value merit = select(is_nan(value), ~key.like(0), greatest ? key : ~key);
-          const Value position = cast(x[1], uint32);
-          if (is_narrow) return std::vector{(merit | position_mask(type)) ^ position};
-          return std::vector{cast(merit, uint64) << 32 | cast(~position, uint64)};
+          // The merit is the distance from the worst value. So arranged, each value takes one
+          // multiply-add.
+          const Word scale = (greatest ? 1 : -1) * most_ranked_elements(type);
+          const Word worst = greatest ? lowest(type) : highest(type);
+          const auto rest = static_cast<std::uint32_t>(position_mask(type) - worst * scale);
+          return std::vector{bits_of(cast(x[0], int32)) * static_cast<std::uint32_t>(scale) +
+                             (rest - cast(x[1], uint32))};
         }));
   });
 }

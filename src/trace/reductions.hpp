@@ -6,15 +6,27 @@
 
 namespace headroom::trace {
 
-/// `argmin` and `argmax` take a value and its int64 position, and give a position.
-/// `best_rank` does the same, faster, from the results of `rank_function`. The others take and give
-/// one value.
-enum class Fold : std::uint8_t { sum, running_sum, prod, min, max, argmin, argmax, best_rank };
+enum class Fold : std::uint8_t {
+  // These take and give one value.
+  sum,
+  running_sum,
+  prod,
+  min,
+  max,
+  // These give an int64 position: from a value and its int64 position,
+  argmin,
+  argmax,
+  // faster from a value and its uint32 position,
+  near_argmin,
+  near_argmax,
+  // and fastest from what `rank_function` gives.
+  best_rank,
+};
 
-/// How many positions fit into one word beside a value of this type.
+/// How many positions fit into 32 bits beside a value of this type.
 std::int64_t most_ranked_elements(Dtype type);
 
-/// (a value, its int64 position) -> a word that is greatest for the first extreme or NaN.
+/// (a narrow integer, its int64 position) -> a uint32 that is greatest for the first extreme.
 const ir::FunctionRef& rank_function(Dtype type, bool greatest);
 
 /// Takes each value as a `wide_number`, and gives one back in `type`. For `best_rank` that is the

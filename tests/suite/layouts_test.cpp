@@ -155,6 +155,21 @@ TEST_F(LargeForms, FindTheFirstExtremeOfNarrowIntegers) {
   }
 }
 
+// A thread finds the best of its values first, and then the first of their positions that has it.
+TEST_F(LargeForms, FindTheFirstExtremeWhicheverWayPositionsRun) {
+  for (std::uint64_t seed = 0; const Dtype dtype : {float32, float32, float16, int32, uint64}) {
+    const oracle::Tensor x = Dice(++seed).tensor(dtype, {72, 1028});
+    const oracle::Tensor mirrored = oracle::slice(x, {71, 1027}, {-73, -1029}, {-1, -1});
+    const Array on_device = upload(x);
+    SCOPED_TRACE(name(dtype));
+    EXPECT_TRUE(matches(argmax(on_device, {0}), oracle::reduce("argmax", x, {0}, false)));
+    EXPECT_TRUE(
+        matches(argmin(flip(on_device), {1}), oracle::reduce("argmin", mirrored, {1}, false)));
+    EXPECT_TRUE(matches(argmax(transpose(on_device)),
+                        oracle::reduce("argmax", oracle::transpose(x, {1, 0}), {0, 1}, false)));
+  }
+}
+
 TEST_F(LargeForms, GiveEachElementTheReductionThatItAskedFor) {
   const oracle::Tensor x = Dice(4).tensor(int32, {40, 40});
   const Array on_device = upload(x);

@@ -63,7 +63,6 @@ TEST_F(NarrowRows, RoundTheirTotalsBeforeAMapUsesThem) {
 }
 
 TEST_F(NarrowRows, GiveThePlaceOfTheirFirstExtreme) {
-  // The positions in the longest row do not fit beside a float16's digits.
   for (const auto& [dtype, shape] : {std::pair<Dtype, Lengths>{int8, {70, 71}},
                                      {float16, {70, 69}},
                                      {float16, {2, 8192}},
