@@ -23,10 +23,11 @@ struct Dialect {
   ///               read_fresh, which sees what another group's atomic has written,
   ///               and increment_shared, which takes the address of a SHARED u32
   /// For devices that keep groups running, it defines increment_global likewise.
-  /// Where the hardware has them, it also defines quick_cos; quick_reciprocal with quick_rsqrt; and
-  /// WARP, a number of threads that run in step, with exchange(u32, gap) between them.
-  /// It may define ON_ENTRY, with which every kernel begins; ADVANCE(pointer, offset); and
-  /// DEFINE_EXTREME(name, "min" or "max"), for a function of two f32s that passes a NaN on.
+  /// Where the hardware has them, it also defines quick_cos; quick_reciprocal with quick_rsqrt and
+  /// quick_exp2; and WARP, a number of threads that run in step, with exchange(u32, gap) between
+  /// them. It may define ON_ENTRY, with which every kernel begins; ADVANCE(pointer, offset);
+  /// signed_byte(u32, n); and DEFINE_EXTREME(name, "min" or "max"), for a function of two f32s that
+  /// passes a NaN on.
   std::span<const std::string_view> prelude;
   /// Likewise f64, as_f64 and bits_of_f64. Left out unless needed, since a device may lack them.
   std::string_view float64_prelude;

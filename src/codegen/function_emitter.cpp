@@ -207,6 +207,7 @@ class FunctionEmitter {
     if (is_quick(instruction))
       return fmt::format("ordinary_{}(v{})", name(instruction.op),
                          fmt::join(instruction.operands(), ", v"));
+    if (is_single_erf(instruction)) return fmt::format("single_erf(v{})", a);
     if (divides_halves(function_, instruction)) return fmt::format("divide_halves(v{}, v{})", a, b);
     if (const std::optional<ir::ValueId> angle = cosine_angle(instruction))
       return fmt::format("turn_cosine(v{})", *angle);
@@ -229,9 +230,7 @@ class FunctionEmitter {
       case Op::read: return fmt::format("v{}", a);
       case Op::negate: return fmt::format("-v{}", a);
       case Op::select: return fmt::format("v{} ? v{} : v{}", a, b, c);
-      case Op::cast:
-        if (type == float16) return fmt::format("half_to_f32(f32_to_half(v{}))", a);
-        return fmt::format("({})v{}", value_type(type), a);
+      case Op::cast: return converted(type, fmt::format("v{}", a));
       case Op::bitcast: return bitcast(a, type);
       case Op::multiply_high:
         return fmt::format("multiply_high_{}(v{}, v{})", value_type(type), a, b);

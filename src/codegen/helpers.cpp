@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <set>
+#include <span>
 #include <string_view>
 #include <utility>
 
 #include "codegen/spelling.hpp"
+#include "ir/erf.hpp"
 #include "ir/philox.hpp"
 
 namespace headroom::codegen {
@@ -81,6 +83,30 @@ FUNCTION f32 ordinary_sqrt(f32 x) { return sqrt(x); }
 FUNCTION f32 ordinary_log(f32 x) { return quick_log2(x) * 0.693147181f; }
 )";
 
+/// By Horner's rule.
+std::string polynomial(std::string_view x, std::span<const float> coefficients) {
+  const std::string last = literal(float32, to_word(coefficients.back()));
+  if (coefficients.size() == 1) return last;
+  return fmt::format("fma({}, {}, {})", polynomial(x, coefficients.first(coefficients.size() - 1)),
+                     x, last);
+}
+
+/// NVIDIA's own chooses each coefficient in turn, which takes longer than both polynomials.
+void emit_erf(Writer& out, const Dialect& dialect) {
+  out.open("FUNCTION f32 single_erf(f32 x)");
+  out.verbatim("#ifdef quick_reciprocal\n");
+  out.line("const f32 a = fmin(fabs(x), {}), square = x * x;",
+           literal(float32, to_word(ir::erf_fit::end)));
+  out.line("const f32 near = fma({}, x, x);", polynomial("square", ir::erf_fit::near));
+  out.line("const f32 far = 1.0f - quick_exp2(fma({}, a, -a));", polynomial("a", ir::erf_fit::far));
+  out.line(
+      "return fabs(x) > 1.0f ? as_f32(bits_of_f32(far) | (bits_of_f32(x) & 0x80000000u)) : near;");
+  out.verbatim("#else\n");
+  out.line("return erf{}(x);", dialect.float32_suffix);
+  out.verbatim("#endif\n");
+  out.close();
+}
+
 /// Fills an `ir::FailureRecord`, unless another thread has.
 constexpr std::string_view report =
     R"(FUNCTION void report(GLOBAL u64* record, u32 check, u64 value, u64 limit) {
@@ -118,6 +144,10 @@ bool is_quick(const ir::Instruction& instruction) {
          instruction.immediate == ir::quick;
 }
 
+bool is_single_erf(const ir::Instruction& instruction) {
+  return instruction.op == Op::erf && instruction.type == float32;
+}
+
 bool divides_halves(const ir::Function& function, const ir::Instruction& instruction) {
   return instruction.op == Op::divide && instruction.type == float32 &&
          std::ranges::all_of(instruction.operands(), [&](ir::ValueId operand) {
@@ -138,6 +168,7 @@ void emit_helpers(Writer& out, const Dialect& dialect, const ir::Function& funct
     return is_quick(instruction) || divides_halves(function, instruction);
   };
   if (std::ranges::any_of(function.code, is_ordinary)) out.verbatim(ordinary);
+  if (std::ranges::any_of(function.code, is_single_erf)) emit_erf(out, dialect);
   if (!function.checks.empty()) out.verbatim(report);
   std::set<std::pair<Op, Dtype>> defined;
   for (const ir::Instruction& instruction : function.code) {

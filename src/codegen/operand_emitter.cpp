@@ -15,6 +15,14 @@ using ir::Source;
 
 namespace {
 
+constexpr std::string_view fallbacks = R"(#ifndef ADVANCE
+#define ADVANCE(pointer, offset) pointer += offset
+#endif
+#ifndef signed_byte
+#define signed_byte(word, n) (i8)(word >> 8 * n)
+#endif
+)";
+
 std::string type_of_several(Dtype type, int count) {
   return count > 1 ? fmt::format("{}x{}", stored_type(type), count)
                    : std::string(stored_type(type));
@@ -24,6 +32,20 @@ std::string type_of_several(Dtype type, int count) {
 /// but not its buffer, whose size `exec::rounded` gave.
 std::string place_among(int count, std::size_t operand_place, std::string_view offset) {
   return fmt::format("(Offset)(((u32)p.w[{}] + (u32)({})) & {})", operand_place, offset, count - 1);
+}
+
+Values cut_from_words(Dtype type, const Values& words) {
+  const std::size_t bytes = itemsize(type);
+  Values lanes;
+  for (const std::string& word : words) {
+    for (std::size_t byte = 0; byte < 4; byte += bytes) {
+      lanes.push_back(type == int8
+                          ? fmt::format("signed_byte({}, {})", word, byte)
+                          : from_stored(type, fmt::format("({})({} >> {})", stored_type(type), word,
+                                                          8 * byte)));
+    }
+  }
+  return lanes;
 }
 
 }  // namespace
@@ -39,19 +61,25 @@ OperandEmitter::OperandEmitter(Writer& out, const ir::Kernel& kernel)
 
 void OperandEmitter::declare_types(const Dialect& dialect) {
   const int bits = skeleton_.wide_indices ? 64 : 32;
-  out_.verbatim("#ifndef ADVANCE\n#define ADVANCE(pointer, offset) pointer += offset\n#endif\n");
+  out_.verbatim(fallbacks);
   out_.line("typedef u{} Count;", bits);
   out_.line("typedef i{} Offset;", bits);
   out_.line("typedef struct {{ u64 w[{}]; }} Parameters;", layout_.size);
   std::set<std::string> declared;
-  const auto declare = [&](const Operand& operand, int outside_packs) {
-    const int count = is_vector(operand) ? skeleton_.pack : outside_packs;
-    const std::string name = type_of_several(operand.type, count);
+  const auto declare = [&](Dtype element, int count) {
+    const std::string name = type_of_several(element, count);
     if (count > 1 && declared.insert(name).second)
-      out_.line("{}", dialect.declare_vector(name, operand.type, count));
+      out_.line("{}", dialect.declare_vector(name, element, count));
   };
-  for (const Operand& input : kernel_.inputs) declare(input, input.grain());
-  for (const Operand& output : kernel_.outputs) declare(output, skeleton_.stored_together);
+  for (const Operand& input : kernel_.inputs) {
+    if (is_loaded_in_words(input)) {
+      declare(uint32, skeleton_.pack / 4);
+    } else {
+      declare(input.type, is_vector(input) ? skeleton_.pack : input.grain());
+    }
+  }
+  for (const Operand& output : kernel_.outputs)
+    declare(output.type, is_vector(output) ? skeleton_.pack : skeleton_.stored_together);
 }
 
 std::string OperandEmitter::signature() const {
@@ -155,7 +183,10 @@ Values OperandEmitter::load_input(std::size_t input, const Coordinates& at,
     return Values(skeleton_.pack, from_parameter(operand.type, fmt::format("p.w[{}]", place)));
   }
   const std::string first = offset(operand, place, at);
-  if (operand.packing == Packing::unaligned) return cut_from_words(input, first, condition);
+  if (operand.packing == Packing::unaligned)
+    return cut_from_words(operand.type, unaligned_words(input, first, condition));
+  if (is_loaded_in_words(operand))
+    return cut_from_words(operand.type, aligned_words(input, first, condition));
   const std::string pack =
       is_vector(operand)
           ? read(vector_type(operand),
@@ -198,8 +229,18 @@ std::string OperandEmitter::read(std::string_view type, std::string_view from,
   return name;
 }
 
-Values OperandEmitter::cut_from_words(std::size_t input, std::string_view offset,
-                                      std::string_view condition) {
+Values OperandEmitter::aligned_words(std::size_t input, std::string_view offset,
+                                     std::string_view condition) {
+  const int count = skeleton_.pack / 4;
+  const std::string type = type_of_several(uint32, count);
+  const std::string from = fmt::format("*(GLOBAL const {}*)(in{} + {})", type, input, offset);
+  Values words(count, read(type, from, condition));
+  for (int n = 0; count > 1 && n < count; ++n) words[n] += fmt::format(".s{}", n);
+  return words;
+}
+
+Values OperandEmitter::unaligned_words(std::size_t input, std::string_view offset,
+                                       std::string_view condition) {
   const Dtype type = kernel_.inputs[input].type;
   const int bits = 8 * static_cast<int>(itemsize(type));
   const int in_word = 32 / bits;
@@ -215,15 +256,11 @@ Values OperandEmitter::cut_from_words(std::size_t input, std::string_view offset
   words.push_back(word(skeleton_.pack / in_word,
                        fmt::format("{} != 0 && {}", skew, condition.empty() ? "true" : condition)));
 
-  Values lanes;
-  for (int lane = 0; lane < skeleton_.pack; ++lane) {
-    const std::string shifted =
-        fmt::format("(u32)(((u64){} << 32 | {}) >> {} * {})", words[lane / in_word + 1],
-                    words[lane / in_word], skew, bits);
-    lanes.push_back(from_stored(
-        type, fmt::format("({})({} >> {})", stored_type(type), shifted, lane % in_word * bits)));
-  }
-  return lanes;
+  for (std::size_t n = 0; n + 1 < words.size(); ++n)
+    words[n] =
+        fmt::format("(u32)(((u64){} << 32 | {}) >> {} * {})", words[n + 1], words[n], skew, bits);
+  words.pop_back();
+  return words;
 }
 
 std::vector<Values> OperandEmitter::load(const Coordinates& at, std::string_view condition) {
@@ -314,6 +351,10 @@ void OperandEmitter::store_word(std::string_view first, const Values& values,
 bool OperandEmitter::is_vector(const Operand& operand) const {
   return skeleton_.pack > 1 && operand.source == Source::memory &&
          operand.packing == Packing::aligned;
+}
+
+bool OperandEmitter::is_loaded_in_words(const Operand& input) const {
+  return is_vector(input) && itemsize(input.type) == 1 && skeleton_.pack >= 4;
 }
 
 std::string OperandEmitter::vector_type(const Operand& operand) const {

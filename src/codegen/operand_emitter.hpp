@@ -70,11 +70,14 @@ class OperandEmitter {
   [[nodiscard]] std::string position(std::size_t place, std::string_view offset) const;
   /// Declares a variable that has what is in memory there, or zeros unless the condition holds.
   std::string read(std::string_view type, std::string_view from, std::string_view condition);
-  /// The elements of an unaligned pack.
-  Values cut_from_words(std::size_t input, std::string_view offset, std::string_view condition);
+  /// The words that hold a pack of narrow elements.
+  Values aligned_words(std::size_t input, std::string_view offset, std::string_view condition);
+  Values unaligned_words(std::size_t input, std::string_view offset, std::string_view condition);
   Values offsets_in_pack(std::size_t input, const Coordinates& at);
   [[nodiscard]] std::string place_in_cell(std::size_t input, std::string_view offset) const;
   [[nodiscard]] bool is_vector(const ir::Operand& operand) const;
+  /// Compilers take a vector of bytes apart in several steps for each.
+  [[nodiscard]] bool is_loaded_in_words(const ir::Operand& input) const;
   /// Of a pack in memory, if that has several elements.
   [[nodiscard]] std::string vector_type(const ir::Operand& operand) const;
 

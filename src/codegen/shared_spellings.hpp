@@ -26,10 +26,17 @@ inline constexpr std::string_view ptx_helpers = R"(#define WARP 32
 #define multiply_wide(a, b, low, high) \
   asm("{ .reg .u64 t; mul.wide.u32 t, %2, %3; mov.b64 {%0, %1}, t; }" : "=r"(low), "=r"(high) : "r"(a), "r"(b))
 #define read_fresh(at) (*(volatile GLOBAL u32*)(at))
+// In C this takes two instructions. A selector with its high bit set spreads the byte's sign.
+#define signed_byte(word, n) permuted(word, 0x8880 + 0x1111 * n)
+FUNCTION i32 permuted(u32 word, u32 selectors) {
+  asm("prmt.b32 %0, %0, 0, %1;" : "+r"(word) : "r"(selectors));
+  return (i32)word;
+}
 #define quick_reciprocal quick_reciprocal
 FUNCTION f32 quick_reciprocal(f32 x) { asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(x)); return x; }
 FUNCTION f32 quick_rsqrt(f32 x) { asm("rsqrt.approx.ftz.f32 %0, %0;" : "+f"(x)); return x; }
 FUNCTION f32 quick_log2(f32 x) { asm("lg2.approx.ftz.f32 %0, %0;" : "+f"(x)); return x; }
+FUNCTION f32 quick_exp2(f32 x) { asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x)); return x; }
 FUNCTION f32 quick_sqrt(f32 x) { asm("sqrt.approx.ftz.f32 %0, %0;" : "+f"(x)); return x; }
 )";
 

@@ -6,6 +6,8 @@
 
 #include <fmt/format.h>
 
+#include "base/dtype.hpp"
+
 namespace headroom::codegen {
 namespace {
 
@@ -23,14 +25,19 @@ std::string float_literal(Float value, std::string_view suffix) {
 }  // namespace
 
 std::string_view value_type(Dtype type) {
-  constexpr std::array names{"bool", "i8",  "i16", "i32", "i64", "u8",
-                             "u16",  "u32", "u64", "f32", "f32", "f64"};
-  return names.at(static_cast<std::size_t>(type));
+  return type == bool_ ? "bool" : stored_type(widened(type));
 }
 
 std::string_view stored_type(Dtype type) {
-  if (type == bool_) return "u8";
-  return type == float16 ? "u16" : value_type(type);
+  constexpr std::array names{"u8",  "i8",  "i16", "i32", "i64", "u8",
+                             "u16", "u32", "u64", "u16", "f32", "f64"};
+  return names.at(static_cast<std::size_t>(type));
+}
+
+std::string converted(Dtype type, std::string_view value) {
+  if (type == float16) return from_stored(type, to_stored(type, value));
+  if (type == bool_ || itemsize(type) >= 4) return fmt::format("({}){}", value_type(type), value);
+  return fmt::format("({})({}){}", value_type(type), stored_type(type), value);
 }
 
 std::string from_stored(Dtype type, std::string_view stored) {
@@ -39,14 +46,14 @@ std::string from_stored(Dtype type, std::string_view stored) {
 }
 
 std::string to_stored(Dtype type, std::string_view value) {
-  if (type == bool_) return fmt::format("(u8){}", value);
-  return type == float16 ? fmt::format("f32_to_half({})", value) : std::string(value);
+  if (type == float16) return fmt::format("f32_to_half({})", value);
+  return itemsize(type) < 4 ? fmt::format("({}){}", stored_type(type), value) : std::string(value);
 }
 
 std::string from_parameter(Dtype type, std::string_view word) {
   if (type == float64) return fmt::format("as_f64((u64){})", word);
   if (is_float(type)) return fmt::format("as_f32((u32){})", word);
-  return fmt::format("({}){}", value_type(type), word);
+  return converted(type, word);
 }
 
 std::vector<std::string> to_words(Dtype type, std::string_view value) {

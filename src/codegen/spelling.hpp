@@ -9,11 +9,15 @@
 // How types and values are written in emitted code.
 namespace headroom::codegen {
 
-/// The type of a variable. A float16 is held as the f32 of the same value.
+/// The type of a variable. A narrow number is held in 32 bits: NVIDIA's compiler would otherwise
+/// widen it afresh at each use.
 std::string_view value_type(Dtype type);
 std::string_view stored_type(Dtype type);
 
-/// Conversions between those two, and from a `Word`.
+/// A value of another type, as one of this.
+std::string converted(Dtype type, std::string_view value);
+
+/// Conversions between a variable and memory, and from a `Word`.
 std::string from_stored(Dtype type, std::string_view stored);
 std::string to_stored(Dtype type, std::string_view value);
 std::string from_parameter(Dtype type, std::string_view word);

@@ -1,8 +1,9 @@
 // Where the library's numbers differ from NumPy's or from C++'s. tests/numpy has the full tables.
 // Results are evaluated together, so that each test compiles one kernel.
 
+#include <algorithm>
 #include <cmath>
-
+#include <limits>
 #include <vector>
 
 #include "support/checks.hpp"
@@ -187,6 +188,18 @@ TEST(Floats, Float64IsExactOrAnError) {
   EXPECT_ERROR(arange(2, float64), "float64");
   EXPECT_ERROR(of(float32).astype(float64), "float64");
   EXPECT_ERROR(array(values, {2}, device("cpu")).to(default_device()), "float64");
+}
+
+// It is two polynomials that meet at 1, and is 1 from 4 on.
+TEST(Floats, TheErrorFunctionHasNoSeams) {
+  std::vector<float> x{-0.0F, 0x1p-140F, 1e-30F, 1e30F, -std::numeric_limits<float>::infinity()};
+  for (int i = -5000; i <= 5000; ++i) x.push_back(static_cast<float>(i) / 1000);
+  const auto y = erf(array(x)).to_vector<float>();
+  for (std::size_t i = 0; i < x.size(); ++i) {
+    const double exact = std::erf(double{x[i]});
+    ASSERT_NEAR(y[i], exact, std::max(0x1p-22 * std::abs(exact), 0x1p-149)) << x[i];
+    ASSERT_EQ(std::signbit(y[i]), std::signbit(x[i])) << x[i];
+  }
 }
 
 TEST(Floats, ASineDoesNotDependOnItsNeighbours) {
