@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <functional>
 #include <limits>
+#include <numbers>
 #include <random>
 #include <span>
 #include <utility>
@@ -75,6 +76,37 @@ TEST(CpuRoutines, PolynomialsAreGoodToTheLastPlace) {
   EXPECT_LE(worst_error(Op::log1p, log1pl), 1);
   // Without a fused multiply-add it is SLEEF's, which reaches 1.8.
   EXPECT_LE(worst_error(Op::erf, erfl), 2);
+}
+
+// It takes a short cut where all the neighbours are normal too.
+TEST(CpuRoutines, ALogarithmIsAsGoodAmongPositiveNumbers) {
+  auto positive = [bits = 0U]() mutable {
+    return std::bit_cast<float>((bits += 0x9e37'79b9U) / 2);
+  };
+  EXPECT_LE(worst_error<float>(Op::log, logl, positive), 1);
+}
+
+TEST(CpuRoutines, BoxMullersFactorsAreAccurateUpToTheirEdges) {
+  Workspace workspace;
+  const std::vector<Register> registers = workspace.tiles(2);
+  const std::span words(registers[0].block<std::uint32_t>(0), tile_lanes);
+  const float* results = registers[1].block<float>(0);
+  // Around each eighth of the range, and where u is the root of 1/2.
+  std::vector<std::uint32_t> middles{0xb504'f334};
+  for (std::uint32_t eighth = 0; eighth < 8; ++eighth) middles.push_back(eighth << 29);
+  for (const std::uint32_t middle : middles) {
+    for (const std::uint32_t step : {1U, 1021U, 0x8'0001U}) {
+      for (std::uint32_t i = 0; i < words.size(); ++i) words[i] = middle + (i - 512) * step;
+      run(routines().approximate(Op::normal_radius, float32), registers);
+      for (std::size_t i = 0; i < words.size(); ++i) {
+        const double radius = std::sqrt(-2 * std::log((words[i] + 0.5) * 0x1p-32));
+        ASSERT_NEAR(results[i], radius, 4e-7 * radius) << words[i];
+      }
+      run(routines().approximate(Op::turn_sine, float32), registers);
+      for (std::size_t i = 0; i < words.size(); ++i)
+        ASSERT_NEAR(results[i], std::sin(words[i] * 0x1p-31 * std::numbers::pi), 4e-7) << words[i];
+    }
+  }
 }
 
 TEST(CpuRoutines, AWideExponentialIsGoodToTheLastPlace) {

@@ -61,10 +61,6 @@ HWY_INLINE auto converted(V x) {
   return hn::ConvertTo(Tag<float>{}, x);
 }
 template <class V>
-HWY_INLINE auto converted_unsigned(V x) {
-  return converted(hn::BitCast(Tag<std::uint32_t>{}, x));
-}
-template <class V>
 HWY_INLINE auto shifted_past_fraction(V x) {
   return hn::ShiftLeft<hwy::MantissaBits<hwy::MakeFloat<hn::TFromV<V>>>()>(x);
 }
@@ -99,7 +95,7 @@ HEADROOM_LIFT_OPERATOR(&, both, hn::And)
 HEADROOM_LIFT_OPERATOR(<, is_less, hn::Lt)
 HEADROOM_LIFT(is_equal, hn::Eq)
 HEADROOM_LIFT(where, chosen)
-HEADROOM_LIFT(where_negative, hn::IfNegativeThenElse)
+HEADROOM_LIFT(sign_spread, hn::BroadcastSignBit)
 HEADROOM_LIFT(mul_add, hn::MulAdd)
 HEADROOM_LIFT(magnitude, hn::Abs)
 HEADROOM_LIFT(with_sign_of, hn::CopySignToAbs)
@@ -107,7 +103,6 @@ HEADROOM_LIFT(root, hn::Sqrt)
 HEADROOM_LIFT(bits, to_bits)
 HEADROOM_LIFT(from_bits, to_floats)
 HEADROOM_LIFT(from_integer, converted)
-HEADROOM_LIFT(from_unsigned, converted_unsigned)
 HEADROOM_LIFT(halved, hn::ShiftRight<1>)
 HEADROOM_LIFT(to_exponent, shifted_past_fraction)
 #undef HEADROOM_LIFT

@@ -10,6 +10,7 @@
 
 #include <bit>
 #include <concepts>
+#include <cstddef>
 #include <cstdint>
 #include <limits>
 #include <numbers>
@@ -17,6 +18,7 @@
 #include <hwy/highway.h>
 
 #include "backend/cpu/simd/bundle-inl.hpp"
+#include "ir/erf.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace headroom::backend::cpu::HWY_NAMESPACE {
@@ -38,6 +40,14 @@ template <class Reals, class T, class... Rest>
 HWY_INLINE Reals polynomial(const Reals& x, T highest, T next, Rest... rest) {
   Reals total = mul_add(x, highest, next);
   ((total = mul_add(total, x, rest)), ...);
+  return total;
+}
+
+template <const auto& Coefficients, class Reals>
+HWY_INLINE Reals polynomial(const Reals& x) {
+  Reals total = mul_add(x, Coefficients[0], Coefficients[1]);
+  HWY_UNROLL(8)
+  for (std::size_t i = 2; i < Coefficients.size(); ++i) total = mul_add(total, x, Coefficients[i]);
   return total;
 }
 
@@ -107,12 +117,22 @@ HWY_INLINE Floats<N> with_special_logs(const Floats<N>& x, const Floats<N>& usua
 struct Log {
   template <int N>
   HWY_INLINE Floats<N> operator()(const Floats<N>& x) const {
-    const auto is_subnormal = x < std::numeric_limits<float>::min();
-    const Floats<N> normal = where(is_subnormal, x * 0x1p23F, x);
-    const auto excess = excess_exponent(normal);
-    const Floats<N> e = mul_add(from_integer(excess), 0x1p-23F, where(is_subnormal, -23.0F, 0.0F));
-    const Floats<N> f = from_bits(bits(normal) - excess) - 1.0F;
-    return with_special_logs(x, mul_add(e, log_two, mul_add(rest_of_log(f), f * f, f)));
+    constexpr float least = std::numeric_limits<float>::min();
+    // Adding an exponent of 1 makes infinity and NaN negative.
+    const bool is_normal = in_all_lanes<std::int32_t>(2 * bits(least) - 1 < bits(x) + bits(least));
+    if (HWY_LIKELY(is_normal)) return of_normal(x, 0.0F);
+    const auto is_subnormal = x < least;
+    return with_special_logs(
+        x, of_normal(where(is_subnormal, x * 0x1p23F, x), where(is_subnormal, -23.0F, 0.0F)));
+  }
+
+  /// Of x 2^`shift`.
+  template <int N, class Shift>
+  static HWY_INLINE Floats<N> of_normal(const Floats<N>& x, const Shift& shift) {
+    const auto excess = excess_exponent(x);
+    const Floats<N> e = mul_add(from_integer(excess), 0x1p-23F, shift);
+    const Floats<N> f = from_bits(bits(x) - excess) - 1.0F;
+    return mul_add(e, log_two, mul_add(rest_of_log(f), f * f, f));
   }
 };
 
@@ -134,26 +154,19 @@ struct Log1p {
   }
 };
 
-/// Within 1.1 ULP. An odd polynomial near 0, and further out 1 - 2^t with a polynomial t.
+/// Within 1.1 ULP.
 struct Erf {
   template <int N>
   HWY_INLINE Floats<N> operator()(const Floats<N>& x) const {
-    // From 4 on it rounds to 1.
-    const Floats<N> a = where(magnitude(x) < 4.0F, magnitude(x), 4.0F);
-    const Floats<N> t = mul_add(a,
-                                polynomial(a, 3.0990026e-04F, -4.6480894e-03F, 3.305537e-02F,
-                                           -1.5191156e-01F, -9.1710854e-01F, -6.281138e-01F),
-                                from_bits(bits(a) ^ bits(-0.0F)));
+    const Floats<N> a = where(magnitude(x) < ir::erf_fit::end, magnitude(x), ir::erf_fit::end);
+    const Floats<N> t =
+        mul_add(a, polynomial<ir::erf_fit::far>(a), from_bits(bits(a) ^ bits(-0.0F)));
     const Floats<N> rounded = t + rounder<float>;
     const Floats<N> near_one =
         polynomial(t - (rounded - rounder<float>), 1.532931e-04F, 1.339097e-03F, 9.618499e-03F,
                    5.5503596e-02F, 2.4022648e-01F, 6.931472e-01F, 1.0F);
     const Floats<N> far = with_sign_of(1.0F - scaled(near_one, rounded), x);
-    const Floats<N> near =
-        mul_add(x,
-                polynomial(x * x, 7.806903e-05F, -7.997853e-04F, 5.187162e-03F, -2.6853347e-02F,
-                           1.1283579e-01F, -3.7612626e-01F, 1.2837917e-01F),
-                x);
+    const Floats<N> near = mul_add(x, polynomial<ir::erf_fit::near>(x * x), x);
     return where(1.0F < magnitude(x), far, near);
   }
 };
@@ -162,13 +175,12 @@ struct Erf {
 struct NormalRadius {
   template <int N>
   HWY_INLINE Floats<N> operator()(const Floats<N>& word) const {
-    // Near 1, u would round away the bits that matter, but its complement has them.
-    constexpr std::int32_t last_below_root_half = 0x3504'f280;
-    const auto is_near_one = last_below_root_half < (bits(word) ^ INT32_MIN);
-    const Floats<N> u =
-        mul_add(from_unsigned(where(is_near_one, bits(word) ^ -1, bits(word))), 0x1p-32F, 0x1p-33F);
-    const auto excess = where(is_near_one, 0, (bits(u) - bits(0.70710678F)) & bits(-infinity));
-    const Floats<N> f = where(is_near_one, 0.0F - u, from_bits(bits(u) - excess) - 1.0F);
+    // Near 1, u would round away the bits that matter. As a signed number the word gives u - 1.
+    const Floats<N> whole = from_bits(sign_spread(bits(word)) & bits(1.0F));
+    const Floats<N> rest = mul_add(from_integer(bits(word)), 0x1p-32F, 0x1p-33F);
+    const auto excess = (bits(whole + rest) - bits(0.70710678F)) & bits(-infinity);
+    const Floats<N> scale = from_bits(bits(1.0F) - excess);
+    const Floats<N> f = mul_add(rest, scale, mul_add(whole, scale, -1.0F));
     const Floats<N> of_fraction =
         f * polynomial(f, 2.0757167e-01F, -3.2676187e-01F, 3.4424892e-01F, -3.9768484e-01F,
                        4.994312e-01F, -6.6671216e-01F, 1.0000069e+00F, -1.9999999e+00F);
@@ -180,8 +192,8 @@ struct TurnSine {
   template <int N>
   HWY_INLINE Floats<N> operator()(const Floats<N>& word) const {
     // Angles beyond a quarter turn are reflected, which in integers is exact.
-    const auto angle = bits(word);
-    const auto folded = where_negative(angle ^ (angle + angle), INT32_MIN - angle, angle);
+    constexpr std::int32_t quarter = 1 << 30;
+    const auto folded = quarter - magnitude(bits(word) - quarter);
     const Floats<N> x = from_integer(folded) * 0x1p-30F;
     return x * polynomial(x * x, 1.5167853e-04F, -4.6741576e-03F, 7.968993e-02F, -6.459638e-01F,
                           1.5707964e+00F);
