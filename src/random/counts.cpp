@@ -11,6 +11,9 @@ Var fraction_of(const Var& high, const Var& low, Dtype real) {
   return fma(high.astype(real), 0x1p-32, fma(low.astype(real), 0x1p-64, 0x1p-65));
 }
 
+/// Half the float's digits, to balance the uneven filling of spans against their flatness.
+int kept_digits(Dtype real) { return real == float64 ? 26 : 12; }
+
 /// Adds up masses until they pass the uniform draw.
 Var invert(const CountLaw& law, const Fraction& draw) {
   // With a mean below 10, the masses are negligible long before this.
@@ -101,8 +104,7 @@ Var Fraction::from_one(Dtype real) const { return fraction_of(~high, ~low, real)
 
 Var with_low_bits(const Var& count, const Var& spread, Dtype real,
                   const std::function<Var()>& bits) {
-  // Half the float's digits, to balance the uneven filling of spans against their flatness.
-  Var mask = spread >> (real == float64 ? 26 : 12);
+  Var mask = spread >> kept_digits(real);
   Var result = count;
   when(mask > 0, [&] {
     for (int shift = 1; shift < 64; shift *= 2) mask |= mask >> shift;
@@ -130,10 +132,12 @@ Var sample_count(Stream& stream, const CountLaw& law) {
     spare = up.low;
     return is_done;
   });
-  const Var count = where(is_small, 0, law.mean.whole) + quick_count(offset);
+  Var count = where(is_small, 0, law.mean.whole) + quick_count(offset);
   // No standard deviation passes 2^31, which float64 resolves.
   if (real == float64) return count;
-  return with_low_bits(count, quick_count(law.sd), real, [&] { return spare; });
+  when(law.sd >= 1 << kept_digits(real),
+       [&] { count = with_low_bits(count, quick_count(law.sd), real, [&] { return spare; }); });
+  return count;
 }
 
 }  // namespace headroom::random

@@ -57,7 +57,7 @@ GammaDraw draw_gamma(Stream& stream, const Var& shape) {
     const Var u = source.open_uniform(real);
     spare_word = word_for(source, real);
     const Var t = z * slope;
-    Var accepted = 12 * u * where(t < 0, 1 + t, 1) > square(z * t);
+    Var accepted = 12 * u * where(1 + t < 1, 1 + t, 1) > square(z * t);
     when(!accepted && t > -1, [&] { accepted = is_accepted(d, t, u); });
     accepted_t = where(accepted, t, 0);
     return accepted;
@@ -72,7 +72,13 @@ Var GammaDraw::value() const { return times(Var(1, core.dtype())); }
 
 Var GammaDraw::times(const Var& scale) const {
   Var factor = scale;
-  when(exponential > 0, [&] { factor = times_exp(scale, -exponential / abs(shape)); });
+  when(shape < 1, [&] {
+    // Any smaller shape gives 0 too. In two halves, since the scale may undo an underflow.
+    constexpr double least_shape = 0x1p-100;
+    const Var divisor = where(least_shape < shape, shape, least_shape);
+    const Var root = exp(quick_divide(exponential * -0.5, divisor));
+    factor = scale * root * root;
+  });
   return core * factor;
 }
 

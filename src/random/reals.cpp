@@ -61,8 +61,10 @@ Var log_distance(const Var& low, const Var& high) {
 }
 
 Var between(const Var& from, const Var& to, const Var& fraction) {
-  return where(isfinite(to - from), fma(fraction, to - from, from),
-               fma(fraction, to * 0.5 - from * 0.5, from * 0.5) * 2);
+  const Var fits = isfinite(to - from);
+  const Var start = where(fits, from, from * 0.5);
+  const Var part = fma(fraction, where(fits, to, to * 0.5) - start, start);
+  return where(fits, part, part * 2);
 }
 
 Var log1p_square(const Var& x, const Var& origin, const Var& scale) {
@@ -86,7 +88,10 @@ Var saturated(const Var& x, const Terms& terms) {
 Var confined(const Var& x, const Var& low, const Var& high, Upper upper, const Terms& terms) {
   const Dtype stored = stored_type(terms);
   if (stored == terms.real) {
-    return clip(x, low, upper == Upper::included ? high : nextafter(high, low));
+    // Quicker than `clip`, since no bound is NaN.
+    const Var greatest = upper == Upper::included ? high : nextafter(high, low);
+    const Var raised = where(x < low, low, x);
+    return where(greatest < raised, greatest, raised);
   }
   const Var near_low = low.astype(stored);
   const Var near_high = high.astype(stored);

@@ -79,7 +79,8 @@ Var Source::uniform(Dtype type) {
 Var Source::open_uniform(Dtype type) {
   const Value u = type == float64 ? (cast(value_of(bits64()), float64) + 0.5) * 0x1p-64
                                   : midpoint(value_of(bits()));
-  return var_of(select(u < 1, u, type == float64 ? 1 - 0x1p-53 : 1 - 0x1p-24));
+  const double greatest = type == float64 ? 1 - 0x1p-53 : 1 - 0x1p-24;
+  return var_of(select(u < greatest, u, greatest));
 }
 
 Var Source::normal(Dtype type) {
