@@ -197,7 +197,8 @@ class Cases {
     cumsum(n_ + 1, 0);
     cumsum({n_ / 7, 7}, 1);
     cumsum({9, n_ / 9}, 0);
-    for (const std::int64_t columns : {150, 3001}) cumsum({n_ / columns, columns}, 0);
+    for (const std::int64_t columns : {150, 3001, 22'363, 67'041})
+      cumsum({n_ / columns, columns}, 0);
     for (const int axis : {0, 1}) {
       for (const std::int64_t columns : {std::int64_t{3}, std::int64_t{100}, side(n_), n_ / 3}) {
         cumsum({n_ / columns, columns}, axis);

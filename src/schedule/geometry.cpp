@@ -86,13 +86,15 @@ void spread_reduction(Geometry& geometry, const Window& window, const Workload& 
   const Count filling = power_of_two_above(ceil_div(full_groups * group, kept));
   Count sharing = std::min(group, power_of_two_above(ceil_div<Count>(reduced, skeleton.batch)));
   const Count most_batch = batch_for_one_round(skeleton, window, work, budget);
+  // An unaligned pack takes several loads, and with fewer each would touch too many lines.
+  const Count fewest_sharing = skeleton.overlap > 0 ? 4 : 1;
   if (skeleton.runs_along_kept) {
     sharing = std::min(sharing, sharing_down_columns(skeleton, window, work, filling));
   } else if (filling == 1 && most_batch > 0 && reduced <= most_batch * std::min(warp, group)) {
     sharing = power_of_two_above(ceil_div(reduced, most_batch));
     skeleton.batch = static_cast<std::uint16_t>(ceil_div(reduced, sharing));
     skeleton.is_one_round = true;
-  } else if (filling == 1 && sharing > 1 && sharing <= warp && reduced >= 16) {
+  } else if (filling == 1 && sharing > fewest_sharing && sharing <= warp && reduced >= 16) {
     sharing /= 2;  // One batch would not pay for the start and the tree.
   } else {
     sharing = std::min(sharing, std::max(filling, warp));

@@ -10,6 +10,7 @@
 namespace headroom::schedule {
 namespace {
 
+constexpr Count sector_bytes = 32;
 /// In a large scan.
 constexpr Count longest_short_row = 128;
 
@@ -26,12 +27,9 @@ std::uint16_t even_batch(const Window& window, std::uint64_t most) {
   return static_cast<std::uint16_t>(ceil_div(length, runs) | 1);
 }
 
-/// A few rows are shared out evenly, or much of the last round would be idle.
-std::uint16_t batch_down_columns(Count rows) {
-  constexpr Count usual = 16;
-  constexpr Count most = 20;
-  return static_cast<std::uint16_t>(
-      rows > longest_short_row ? usual : ceil_div(rows, ceil_div(rows, most)));
+/// Shares some rows out evenly, or much of the last round would be idle.
+std::uint16_t even_rounds(Count rows, Count most) {
+  return static_cast<std::uint16_t>(ceil_div(rows, ceil_div(rows, most)));
 }
 
 /// Whether a scan's rows are so short that batches of eight would leave too few threads to each.
@@ -60,7 +58,8 @@ void unroll_scan(ir::Skeleton& skeleton, const Window& window, const Workload& w
     const std::uint16_t most = longest_staged_run(work, columns, is_large);
     skeleton.batch = has_long_rows ? most : even_batch(window, most);
   } else if (coalesces && is_large) {
-    skeleton.batch = batch_down_columns(window.reduced_count());
+    const Count rows = window.reduced_count();
+    skeleton.batch = rows > longest_short_row ? 16 : even_rounds(rows, 20);
   } else if (is_large || has_long_rows) {
     skeleton.batch = coalesces ? 16 : scatters_stores(window, work) ? 4 : 8;
   }
@@ -69,18 +68,30 @@ void unroll_scan(ir::Skeleton& skeleton, const Window& window, const Workload& w
 /// A scan's splits read their input twice, so it has none unless its groups would be very few.
 bool needs_no_split(Count groups, Count full_groups) { return 6 * groups > full_groups; }
 
-/// How many columns a group of a scan takes.
-Count columns_side_by_side(const Window& window, Count group, Count full_groups) {
-  const Count columns = window.kept_count();
-  // Groups that shared a short row would share sectors of memory.
-  if (columns <= group) return power_of_two_above(columns);
-  // Narrower groups coalesce less well, but there may then be enough of them with no split. They
-  // drift apart, so they must not often write to the same sector.
-  const Count narrowest = window.shape[window.kept_rank - 1] % 8 == 0 ? 8 : warp;
-  for (Count side = warp; side >= narrowest; side /= 2) {
-    if (needs_no_split(ceil_div(columns, side), full_groups)) return std::min(side, group);
+/// Whether the rows of a scan down columns start within sectors of memory. Groups drift apart, so
+/// the card must then read and write a sector that two of them share twice over.
+bool has_ragged_rows(const Window& window, const Workload& work) {
+  return window.shape[window.kept_rank - 1] * work.item_bytes % sector_bytes != 0;
+}
+
+/// The columns in each of enough strips that none is split, if those coalesce well enough.
+std::optional<Count> unsplit_width(const Window& window, const Workload& work, Count full_groups) {
+  const bool is_ragged = has_ragged_rows(window, work);
+  const Count in_sector = std::max<Count>(8, sector_bytes / static_cast<Count>(work.item_bytes));
+  const Count narrowest = in_sector * (is_ragged ? 4 : 1);
+  for (Count width = is_ragged ? 8 * warp : warp; width >= narrowest; width /= 2) {
+    if (needs_no_split(ceil_div(window.kept_count(), width), full_groups)) return width;
   }
-  return std::min(4 * warp, group);
+  return std::nullopt;
+}
+
+/// How many columns a group of a scan takes.
+Count columns_side_by_side(const Window& window, const Workload& work, Count group,
+                           Count full_groups) {
+  // Groups that shared a short row would share sectors of memory.
+  if (window.kept_count() <= group) return power_of_two_above(window.kept_count());
+  const Count widest = group > 4 * warp ? group / 2 : group;
+  return std::min(unsplit_width(window, work, full_groups).value_or(4 * warp), widest);
 }
 
 /// Whether each row of a slab carries on from the one before, in all but the ledger.
@@ -95,7 +106,8 @@ bool has_even_slabs(const Window& window) {
 
 /// The threads that share a row of a scan. A group that is staged down columns takes whole *slabs*,
 /// which are all the columns along the last kept axis, and has only as many threads as those need.
-Count share_scanned_rows(ir::Skeleton& skeleton, const Window& window, Count full_groups) {
+Count share_scanned_rows(ir::Skeleton& skeleton, const Window& window, const Workload& work,
+                         Count full_groups) {
   const Count group = skeleton.group_size;
   const Count kept = window.kept_count();
   const Count filling = power_of_two_above(ceil_div(full_groups * group, kept));
@@ -104,7 +116,8 @@ Count share_scanned_rows(ir::Skeleton& skeleton, const Window& window, Count ful
   // A warp needs no barrier.
   if (!skeleton.runs_along_kept) return std::min(most, std::max(warp, 4 * filling));
   if (!skeleton.is_staged)
-    return std::min({most, filling, group / columns_side_by_side(window, group, full_groups)});
+    return std::min(
+        {most, filling, group / columns_side_by_side(window, work, group, full_groups)});
   const Count columns = window.shape[window.kept_rank - 1];
   const Count sharing = std::min(most, group / power_of_two_above(columns));
   skeleton.tile_width = static_cast<std::uint16_t>(columns);
@@ -130,13 +143,28 @@ void lengthen_rounds(ir::Skeleton& skeleton, const Window& window, const Workloa
                                   fills_device_in_batches(window, budget) &&
                                   window.reduced_count() > longest_short_row &&
                                   window.kept_count() <= columns * budget.capacity.compute_units;
-  const bool splits_wide_rows = skeleton.batch >= 16 && columns > 2 * group &&
-                                columns_side_by_side(window, group, full_groups) > warp;
+  const bool splits_wide_rows =
+      skeleton.batch >= 16 && columns > 2 * group && !unsplit_width(window, work, full_groups);
   // A larger group waits longer at barriers, so it pays only where a column would have one thread.
   const bool has_wide_slabs = has_few_tall_slabs && columns > group / 2 && work.item_bytes == 4;
   if (has_wide_slabs || splits_wide_rows) skeleton.group_size *= 2;
   // Two columns of 4 bytes then take the most shared memory, 30 KiB.
   if (has_few_tall_slabs) skeleton.batch = has_wide_slabs ? 11 : 19;
+}
+
+/// A scan down enough columns is not split, and each group takes a strip of them. Larger groups
+/// make for fewer ragged edges, or put more threads on a few strips.
+void widen_strips(ir::Skeleton& skeleton, const Window& window, const Workload& work,
+                  Count full_groups) {
+  const std::optional<Count> width = unsplit_width(window, work, full_groups);
+  if (!width || window.shape[window.kept_rank - 1] < skeleton.group_size) return;
+  if (has_ragged_rows(window, work)) {
+    skeleton.group_size *= 2;
+    // With so few registers more groups start together, and they reach shared sectors together.
+    skeleton.batch = std::min(skeleton.batch, even_rounds(window.reduced_count(), 8));
+  } else if (*width < warp && work.item_bytes == 2) {
+    skeleton.group_size *= 2;
+  }
 }
 
 /// Only what the waiting groups hold keeps the memory busy, so in a large scan each takes most of
@@ -183,9 +211,11 @@ void spread_scan(Geometry& geometry, const Window& window, const Workload& work,
   unroll_scan(skeleton, window, work, budget);
   const Count reduced = reduced_packs(skeleton, window);
   const Count full_groups = Count{budget.capacity.compute_units} * 8;
-  if (budget.capacity.has_double_groups && work.item_bytes < 8 && skeleton.runs_along_kept)
-    lengthen_rounds(skeleton, window, work, budget, full_groups);
-  const Count sharing = share_scanned_rows(skeleton, window, full_groups);
+  if (budget.capacity.has_double_groups && skeleton.runs_along_kept) {
+    if (work.item_bytes < 8) lengthen_rounds(skeleton, window, work, budget, full_groups);
+    if (fills_device_in_batches(window, budget)) widen_strips(skeleton, window, work, full_groups);
+  }
+  const Count sharing = share_scanned_rows(skeleton, window, work, full_groups);
   geometry.sharing_bits = log2_of(sharing);
   const Count groups = ceil_div(window.kept_count(), skeleton.group_size / sharing);
   const Count round = sharing * skeleton.batch;

@@ -101,6 +101,8 @@ void unroll(ir::Skeleton& skeleton, const Window& window, const Workload& work,
     pack_unaligned(skeleton, window, work);
   skeleton.batch = static_cast<std::uint16_t>(
       std::min(copies / skeleton.pack, wanted_batch(skeleton, work, is_large)));
+  // Each of a pack's columns has a state to update, and a float's is costly.
+  if (skeleton.overlap > 0 && has_state_for_each && work.item_bytes == 2) skeleton.batch *= 2;
 }
 
 int batch_for_one_round(const ir::Skeleton& skeleton, const Window& window, const Workload& work,

@@ -132,6 +132,14 @@ TEST(Scans, AreExactDownAFewWideRows) {
   for (const std::int64_t rows : {6, 17, 43}) expect_exact_along_each_axis({rows, 601}, float32);
 }
 
+// So many columns fill a large GPU with no split. Only those of float16 start on its sectors.
+TEST(Scans, AreExactDownStripsOfColumns) {
+  const ForcedChunks unrolled(std::int64_t{1} << 30, 64 * mib);
+  expect_exact_along_each_axis({41, 6001}, int8);
+  expect_exact_along_each_axis({9, 46'001}, float32);
+  expect_exact_along_each_axis({140, 2880}, float16);
+}
+
 TEST(Scans, CarryAcrossWindowsAndBuffers) {
   {
     const ForcedChunks chunks(100'000, 256 * kib);
