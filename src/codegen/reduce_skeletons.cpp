@@ -40,31 +40,88 @@ void accumulate(Frame& frame, const ir::Reduction& reduction, const std::vector<
   }
 }
 
-/// How many packs of a ragged end are taken at a time, so that their loads overlap too. A row
-/// of one round is all end.
-std::size_t ragged_batch(const ir::Skeleton& skeleton) {
-  if (skeleton.is_one_round) return skeleton.batch;
-  return std::min<std::size_t>(skeleton.batch, skeleton.pack > 4 ? 1 : skeleton.pack > 1 ? 2 : 4);
+/// One for each output of a pack.
+std::vector<Values> empty_states(Frame& frame, const ir::Reduction& reduction) {
+  std::vector<Values> states(frame.skeleton.runs_along_kept ? frame.skeleton.pack : 1);
+  for (Values& state : states) state = frame.empty_state(reduction);
+  return states;
 }
 
-void accumulate_the_rest(Frame& frame, const ir::Reduction& reduction, const Coordinates& kept_at,
-                         const std::vector<Values>& states) {
-  const std::size_t count = ragged_batch(frame.skeleton);
-  const Places places{"i", "step", frame.skeleton.is_one_round ? count - 1 : 1};
-  if (frame.skeleton.is_one_round) {
-    frame.out.open("/* the one round */");
-  } else {
-    frame.out.verbatim("#pragma unroll 1\n");
-    frame.out.open("for (; i < end; i += {} * step)", count);
-  }
-  std::vector<Pack> packs = frame.load_batch(kept_at, places, count);
+/// For packs as they are loaded, of which some may be past the end.
+void accumulate_ragged(Frame& frame, const ir::Reduction& reduction, std::vector<Pack> packs,
+                       const Places& places, const std::vector<Values>& states) {
   frame.compute(packs);
-  for (std::size_t n = places.surely_inside; n < count; ++n) {
+  for (std::size_t n = places.surely_inside; n < packs.size(); ++n) {
     for (Values& element : packs[n].elements)
       element = chosen(places.is_inside(n), element, Frame::neutral_element(reduction));
   }
   accumulate(frame, reduction, packs, states);
+}
+
+/// A thread's output, or pack of them.
+struct Row {
+  std::string number;
+  Coordinates at;
+};
+
+void combine_and_store(Frame& frame, const ir::Reduction& reduction, const Values& mailboxes,
+                       const Row& row, std::vector<Values> states) {
+  for (const Values& state : states) {
+    frame.butterfly(reduction.state_types(), mailboxes, state, "apart", "apart * step",
+                    [&](const Values& theirs) { frame.update("combine", state, theirs); });
+  }
+  frame.out.open("if ({} < kept && rank == 0)", row.number);
+  for (Values& state : states) state = frame.call("finish", reduction.finish, state);
+  frame.operands.store(row.at, states);
   frame.out.close();
+}
+
+/// How many packs of a ragged end are taken at a time, so that their loads overlap too.
+std::size_t ragged_batch(const ir::Skeleton& skeleton) {
+  return std::min<std::size_t>(skeleton.batch, skeleton.pack > 4 ? 1 : skeleton.pack > 1 ? 2 : 4);
+}
+
+void reduce_long_row(Frame& frame, const ir::Reduction& reduction, const Values& mailboxes) {
+  const ir::Skeleton& skeleton = frame.skeleton;
+  Writer& out = frame.out;
+  const Row row{"k", frame.operands.unravel({}, skeleton.kept_rank, "k")};
+  const std::vector<Values> states = empty_states(frame, reduction);
+  const std::size_t few = ragged_batch(skeleton);
+  out.open("if (k < kept)");
+  out.line("Count i = first + rank;");
+  if (skeleton.batch > few) {
+    frame.walk(skeleton.batch, row.at, skeleton.reduced_rank, [&](const std::vector<Pack>& packs) {
+      accumulate(frame, reduction, packs, states);
+    });
+  }
+  out.verbatim("#pragma unroll 1\n");
+  out.open("for (; i < end; i += {} * step)", few);
+  const Places places{"i", "step", 1};
+  accumulate_ragged(frame, reduction, frame.load_batch(row.at, places, few), places, states);
+  out.close();
+  out.close();
+  combine_and_store(frame, reduction, mailboxes, row, states);
+}
+
+/// Loads all the thread's rows before it folds any. They are a whole launch's threads apart.
+void reduce_short_rows(Frame& frame, const ir::Reduction& reduction, const Values& mailboxes) {
+  const ir::Skeleton& skeleton = frame.skeleton;
+  const Places places{"rank", "step", skeleton.batch - 1U};
+  frame.out.line("const Count launched = ((kept - 1) / ({} * width) + 1) * width;",
+                 skeleton.short_rows);
+  std::vector<Row> rows(skeleton.short_rows);
+  std::vector<std::vector<Pack>> packs(rows.size());
+  for (std::size_t n = 0; n < rows.size(); ++n) {
+    rows[n].number = fmt::format("(k + {} * launched)", n);
+    rows[n].at = frame.operands.unravel({}, skeleton.kept_rank,
+                                        fmt::format("{0} < kept ? {0} : kept - 1", rows[n].number));
+    packs[n] = frame.load_batch(rows[n].at, places, skeleton.batch);
+  }
+  for (std::size_t n = 0; n < rows.size(); ++n) {
+    const std::vector<Values> states = empty_states(frame, reduction);
+    accumulate_ragged(frame, reduction, packs[n], places, states);
+    combine_and_store(frame, reduction, mailboxes, rows[n], states);
+  }
 }
 
 }  // namespace
@@ -72,33 +129,11 @@ void accumulate_the_rest(Frame& frame, const ir::Reduction& reduction, const Coo
 // Each of the threads that share an output folds its part of one split, and then they combine.
 void write_reduce(Frame& frame) {
   const ir::Reduction& reduction = frame.stages.reduction.value();
-  const ir::Skeleton& skeleton = frame.skeleton;
-  Writer& out = frame.out;
   const Values mailboxes = frame.declare_mailboxes(reduction.state_types());
   frame.place_thread();
   frame.operands.apply_offsets();
-  const Coordinates kept_at = frame.operands.unravel({}, skeleton.kept_rank, "k");
-
-  std::vector<Values> states(skeleton.runs_along_kept ? skeleton.pack : 1);
-  for (Values& state : states) state = frame.empty_state(reduction);
-  out.open("if (k < kept)");
-  out.line("Count i = first + rank;");
-  if (skeleton.batch > ragged_batch(skeleton)) {
-    frame.walk(skeleton.batch, kept_at, skeleton.reduced_rank, [&](const std::vector<Pack>& packs) {
-      accumulate(frame, reduction, packs, states);
-    });
-  }
-  accumulate_the_rest(frame, reduction, kept_at, states);
-  out.close();
-
-  for (const Values& state : states) {
-    frame.butterfly(reduction.state_types(), mailboxes, state, "apart", "apart * step",
-                    [&](const Values& theirs) { frame.update("combine", state, theirs); });
-  }
-  out.open("if (k < kept && rank == 0)");
-  for (Values& state : states) state = frame.call("finish", reduction.finish, state);
-  frame.operands.store(kept_at, states);
-  out.close();
+  const auto reduce = frame.skeleton.short_rows > 0 ? reduce_short_rows : reduce_long_row;
+  reduce(frame, reduction, mailboxes);
 }
 
 }  // namespace headroom::codegen

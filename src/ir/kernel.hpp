@@ -107,8 +107,9 @@ struct Skeleton {
   std::uint8_t stored_together = 1;
   /// Whether a scan regroups its elements in shared memory, to give each thread a run of them.
   bool is_staged = false;
-  /// Whether a reduction's row is one batch for each thread. Only their last packs may be past it.
-  bool is_one_round = false;
+  /// If a reduction's row is one batch for each of its threads, the rows that each of those takes.
+  /// Only a batch's last pack may be past the end.
+  std::uint8_t short_rows = 0;
   /// Packs that a thread loads before it computes.
   std::uint16_t batch = 1;
   /// Whether a count or an offset within the box may pass 2^31.

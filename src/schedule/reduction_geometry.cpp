@@ -1,0 +1,109 @@
+// How a GPU's threads and groups share out a reduction.
+
+#include <algorithm>
+#include <cstdint>
+#include <cstdlib>
+
+#include "schedule/spreading.hpp"
+#include "schedule/unrolling.hpp"
+
+namespace headroom::schedule {
+namespace {
+
+/// One wave suits a reduction that is bound by memory. Any other may fit fewer groups at once, and
+/// several waves then even the load out.
+Count groups_per_unit(const ir::Skeleton& skeleton, const Workload& work) {
+  if (work.weight > 64) return 32;
+  return work.item_bytes == 1 || (skeleton.pack == 1 && work.weight >= 8) ? 16 : 6;
+}
+
+Count sharing_for_one_batch(const ir::Skeleton& skeleton, Count packs) {
+  return std::min<Count>(skeleton.group_size,
+                         power_of_two_above(ceil_div<Count>(packs, skeleton.batch)));
+}
+
+/// The threads that share each column, of which `filling` would be enough for the device.
+Count sharing_down_columns(const ir::Skeleton& skeleton, const Window& window, const Workload& work,
+                           Count filling) {
+  const auto room_beside = [&](Count columns) {
+    return std::max<Count>(1, skeleton.group_size / std::min(warp, power_of_two_above(columns)));
+  };
+  const Window packed = in_packs(window, skeleton);
+  // A merge cannot be split to fill the device, and finds its input in the cache.
+  if (work.merges) return std::min(filling, room_beside(std::min<Count>(2, packed.kept_count())));
+  const Access* guide = window.dominant();
+  if (guide == nullptr || std::abs(guide->view.strides.back()) * work.item_bytes >= 64)
+    return std::min(filling, room_beside(packed.kept_count()));
+  // Rows this short coalesce only with the next ones, so threads share a slab if it is tall enough.
+  const Count coalescing =
+      power_of_two_above(ceil_div(packed.reduced_count(), Count{4} * skeleton.batch));
+  return std::min(std::max(filling, std::min(warp, coalescing)),
+                  room_beside(packed.shape[skeleton.running_axis()]));
+}
+
+/// The threads that share each row, of which `filling` would be enough for the device. If they can
+/// take it in one round, sets the batch for that.
+Count share_rows(ir::Skeleton& skeleton, const Window& window, const Workload& work,
+                 const Budget& budget, Count filling) {
+  const Count reduced = reduced_packs(skeleton, window);
+  if (const Count most_batch = batch_for_one_round(skeleton, window, work, budget);
+      most_batch > 0) {
+    const Count sharing = power_of_two_above(ceil_div(reduced, most_batch));
+    if (filling <= sharing && sharing <= std::min<Count>(warp, skeleton.group_size)) {
+      skeleton.batch = static_cast<std::uint16_t>(ceil_div(reduced, sharing));
+      skeleton.short_rows = 1;
+      return sharing;
+    }
+  }
+  const Count sharing = sharing_for_one_batch(skeleton, reduced);
+  // An unaligned pack takes several loads, and with fewer threads each would touch too many lines.
+  const Count fewest = std::max<Count>(filling, skeleton.overlap > 0 ? 4 : 1);
+  // One batch would not pay for the start and the tree.
+  if (sharing > fewest && sharing <= warp && reduced >= 16) return sharing / 2;
+  return std::min(sharing, std::max(filling, warp));
+}
+
+/// A thread with only a few bytes of its row to load would leave the memory idle.
+void take_several_rows(ir::Skeleton& skeleton, const Workload& work, Count packs) {
+  const Count elements = packs * skeleton.pack;
+  const Count bytes = elements * static_cast<Count>(work.item_bytes);
+  const Count rows = std::min({32 / bytes, most_copies(work) / elements, Count{8}});
+  if (rows < 2) return;
+  skeleton.batch = static_cast<std::uint16_t>(packs);
+  skeleton.short_rows = static_cast<std::uint8_t>(rows);
+}
+
+}  // namespace
+
+void spread_reduction(Geometry& geometry, const Window& window, const Workload& work,
+                      const Budget& budget) {
+  ir::Skeleton& skeleton = geometry.skeleton;
+  unroll(skeleton, window, work, budget);
+  const Count group = skeleton.group_size;
+  const Count kept = kept_packs(skeleton, window);
+  const Count reduced = reduced_packs(skeleton, window);
+
+  // Threads share an output as far as it takes to fill the device, and to keep loads coalesced.
+  const Count full_groups = budget.capacity.compute_units * groups_per_unit(skeleton, work);
+  const Count filling = power_of_two_above(ceil_div(full_groups * group, kept));
+  const Count sharing = skeleton.runs_along_kept
+                            ? std::min(sharing_for_one_batch(skeleton, reduced),
+                                       sharing_down_columns(skeleton, window, work, filling))
+                            : share_rows(skeleton, window, work, budget, filling);
+  geometry.sharing_bits = log2_of(sharing);
+  if (filling == 1 && fills_device_in_batches(window, budget))
+    take_several_rows(skeleton, work, ceil_div(reduced, sharing));
+
+  const Count groups = ceil_div(kept, group / sharing * std::max<Count>(1, skeleton.short_rows));
+  const Count round = sharing * skeleton.batch;
+  // A second kernel is not worth it for a few rounds, nor a state for a few elements. Bounding
+  // rounds keeps a group's memory in the cache on a device that runs its threads one after another.
+  const bool is_short = reduced <= round * (work.weight > 320 ? 1 : 8);
+  const Count wanted =
+      std::max(is_short ? 1 : std::min(full_groups / groups, window.reduced_count() / 128),
+               budget.capacity.compute_units < 32 ? reduced / (sharing * 256) : 0);
+  split(geometry, reduced, wanted, round, work);
+  geometry.groups = groups * geometry.splits;
+}
+
+}  // namespace headroom::schedule
