@@ -272,8 +272,7 @@ std::vector<Values> OperandEmitter::load(const Coordinates& at, std::string_view
   return elements;
 }
 
-Values OperandEmitter::offsets_in_pack(std::size_t input, const Coordinates& at) {
-  const std::string first = offset(kernel_.inputs[input], layout_.inputs[input], at);
+Values OperandEmitter::offsets_in_pack(std::size_t input, std::string_view first) const {
   Values offsets;
   for (std::size_t lane = 0; lane < skeleton_.pack; ++lane)
     offsets.push_back(in_pack(kernel_.inputs[input], layout_.inputs[input], first, lane));
@@ -284,18 +283,18 @@ std::string OperandEmitter::place_in_cell(std::size_t input, std::string_view of
   return place_among(kernel_.inputs[input].grain(), layout_.inputs[input], offset);
 }
 
-Values OperandEmitter::places_in_cells(std::size_t input, const Coordinates& at) {
+Values OperandEmitter::places_in_cells(std::size_t input, std::string_view first) {
   Values places;
-  for (const std::string& offset : offsets_in_pack(input, at)) {
+  for (const std::string& offset : offsets_in_pack(input, first)) {
     places.push_back(fresh("skew"));
     out_.line("const Offset {} = {};", places.back(), place_in_cell(input, offset));
   }
   return places;
 }
 
-Values OperandEmitter::load_cells(std::size_t input, const Coordinates& at) {
+Values OperandEmitter::load_cells(std::size_t input, std::string_view first) {
   Values cells;
-  for (const std::string& offset : offsets_in_pack(input, at)) {
+  for (const std::string& offset : offsets_in_pack(input, first)) {
     cells.push_back(fresh("x"));
     out_.line("const {0} {1} = *(GLOBAL const {0}*)(in{2} + ({3} - {4}));",
               cell_type(kernel_.inputs[input]), cells.back(), input, offset,

@@ -48,15 +48,19 @@ class OperandEmitter {
   /// From the offset of a word's first element, each of these values that is inside the row.
   void store_word(std::string_view first, const Values& values, const Values& is_inside);
 
-  /// Declares an output's offset at these coordinates, and returns its name.
+  /// Declares an operand's offset at these coordinates, and returns its name.
   std::string output_offset(std::size_t output, const Coordinates& at) {
     return offset(kernel_.outputs[output], layout_.outputs[output], at);
   }
+  std::string input_offset(std::size_t input, const Coordinates& at) {
+    return offset(kernel_.inputs[input], layout_.inputs[input], at);
+  }
 
-  /// Of a crosswise input: the cell that holds each element of the pack, as it is stored.
-  Values load_cells(std::size_t input, const Coordinates& at);
+  /// Of a crosswise input: the cell that holds each element of the pack at this offset, as it is
+  /// stored.
+  Values load_cells(std::size_t input, std::string_view first);
   /// And which of that cell's elements it is.
-  Values places_in_cells(std::size_t input, const Coordinates& at);
+  Values places_in_cells(std::size_t input, std::string_view first);
   static std::string cell_type(const ir::Operand& operand);
 
   /// A name that nothing else in the kernel has.
@@ -73,7 +77,7 @@ class OperandEmitter {
   /// The words that hold a pack of narrow elements.
   Values aligned_words(std::size_t input, std::string_view offset, std::string_view condition);
   Values unaligned_words(std::size_t input, std::string_view offset, std::string_view condition);
-  Values offsets_in_pack(std::size_t input, const Coordinates& at);
+  [[nodiscard]] Values offsets_in_pack(std::size_t input, std::string_view first) const;
   [[nodiscard]] std::string place_in_cell(std::size_t input, std::string_view offset) const;
   [[nodiscard]] bool is_vector(const ir::Operand& operand) const;
   /// Compilers take a vector of bytes apart in several steps for each.

@@ -238,16 +238,45 @@ class TransposingMap {
     return cells < in_bank ? cells : (ceil_div(cells, in_bank) | 1) * in_bank;
   }
 
+  /// A column of several axes takes divisions to find, which would be most of the work for single
+  /// bytes. If many threads load from each, one finds it for them all. There is room for one list.
+  [[nodiscard]] bool has_listed_columns(std::size_t input) const {
+    return itemsize(inputs_[input].type) == 1 && frame_.skeleton.column_rank > 1 &&
+           column_of(input).length >= 8 &&
+           std::ranges::count_if(inputs_, &ir::Operand::is_crosswise) == 1;
+  }
+
+  void list_columns(std::size_t input) {
+    // Idle threads look a step beyond the tile.
+    const int count = loaded_row().length + ceil_div(group_, column_of(input).length);
+    out_.line("SHARED Offset listed[{}];", count);
+    out_.verbatim("#pragma unroll 1\n");
+    out_.open("for (Offset n = THREAD_ID; n < {}; n += {})", count, group_);
+    const Coordinates top = coordinates("0", position(loaded_row(), "n", 0).nearest);
+    out_.line("listed[n] = {};", operands_.input_offset(input, top));
+    out_.close();
+    out_.line("BARRIER;");
+  }
+
+  std::string offset_of(std::size_t input, const Position& row, const Position& column) {
+    if (!has_listed_columns(input))
+      return operands_.input_offset(input, coordinates(row.nearest, column.nearest));
+    const Coordinates row_alone =
+        operands_.unravel(Values(outer_.size(), "0"), frame_.skeleton.row_rank, row.nearest);
+    return declare("at", fmt::format("{} + listed[{}]", operands_.input_offset(input, row_alone),
+                                     column.in_tile));
+  }
+
   /// Returns the statements that put it in shared memory.
   Values load_crosswise(std::size_t input) {
     out_.line("SHARED {} tile{}[{}];", OperandEmitter::cell_type(inputs_[input]), input,
               frame_.skeleton.pack * loaded_row().length * pitch(input) +
                   (together_ > 1 ? width_ * cells_in_bank(input) : 0));
+    if (has_listed_columns(input)) list_columns(input);
     Values fillings;
     for (const Walk& walk : walks_over(loaded_row(), column_of(input))) {
       for (const auto& [column, is_in_tile, is_in_plane] : walk.steps) {
-        const Values cells =
-            operands_.load_cells(input, coordinates(walk.place.nearest, column.nearest));
+        const Values cells = operands_.load_cells(input, offset_of(input, walk.place, column));
         for (std::size_t lane = 0; lane < cells.size(); ++lane) {
           fillings.push_back(fmt::format("{}tile{}[{} + {}] = {};", guard(is_in_tile), input,
                                          column_start(input, lane, column.in_tile),
@@ -260,7 +289,8 @@ class TransposingMap {
 
   /// For each of a pack's columns, a pointer to its first element in the input's tile.
   Values find_columns(std::size_t input, const Position& column) {
-    Values tops = operands_.places_in_cells(input, coordinates("top", column.nearest));
+    Values tops = operands_.places_in_cells(
+        input, operands_.input_offset(input, coordinates("top", column.nearest)));
     for (std::size_t lane = 0; lane < tops.size(); ++lane) {
       tops[lane] =
           fmt::format("((IN_SHARED {}*)(tile{} + {}) + {})", stored_type(inputs_[input].type),

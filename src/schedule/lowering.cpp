@@ -8,17 +8,30 @@
 namespace headroom::schedule {
 namespace {
 
-Crosswise turn_crosswise(const StepBuilder& builder, Window& window) {
+bool could_gain_from_tiles(const StepBuilder& builder, const Window& window) {
   const Workload& work = builder.work;
-  const bool could_gain =
-      work.form == ir::Form::map && !builder.budget.capacity.runs_tiles &&
-      !builder.fused.outputs.empty() && !work.has_loop && !work.shares_work &&
-      element_count(window.shape) >= builder.budget.granularity.unrolled_elements;
-  return could_gain ? find_crosswise(window, work.item_bytes) : Crosswise{};
+  return work.form == ir::Form::map && !builder.budget.capacity.runs_tiles &&
+         !builder.fused.outputs.empty() && !work.has_loop && !work.shares_work &&
+         element_count(window.shape) >= builder.budget.granularity.unrolled_elements;
+}
+
+/// Tiles let a thread store whole words of narrow rows that no pack divides.
+Geometry plain_geometry(const StepBuilder& builder, const Window& window) {
+  const Workload& work = builder.work;
+  const Geometry plain = choose_geometry(window, work, builder.budget);
+  if (!could_gain_from_tiles(builder, window) || !work.can_store_words || plain.skeleton.pack > 1 ||
+      window.shape.size() < 2)
+    return plain;
+  const Crosswise plane{.slots = {}, .row_rank = 1, .column_rank = 1};
+  const std::optional<Geometry> in_tiles =
+      transposing_geometry(window, plane, work, work.item_bytes, builder.budget);
+  return in_tiles && in_tiles->skeleton.stored_together > 1 ? *in_tiles : plain;
 }
 
 void lower_map(StepBuilder& builder, Window window) {
-  const Crosswise plane = turn_crosswise(builder, window);
+  const Crosswise plane = could_gain_from_tiles(builder, window)
+                              ? find_crosswise(window, builder.work.item_bytes)
+                              : Crosswise{};
   std::vector<Bound> in = bind_inputs(builder.fused, window);
   std::size_t bytes = 0;
   std::size_t turned = 0;
@@ -35,8 +48,7 @@ void lower_map(StepBuilder& builder, Window window) {
     input.operand.packing =
         crosswise_packing(input.operand.type, input.view, window, in_tiles->skeleton);
   }
-  const Geometry geometry =
-      in_tiles ? *in_tiles : choose_geometry(window, builder.work, builder.budget);
+  const Geometry geometry = in_tiles ? *in_tiles : plain_geometry(builder, window);
   std::vector<Bound> out = bind_outputs(builder.fused, window);
   if (geometry.skeleton.is_split) {
     out.push_back(builder.clear_board(

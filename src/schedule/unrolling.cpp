@@ -19,6 +19,14 @@ void fit_pack(ir::Skeleton& skeleton, const Window& window, const Access* access
   }
 }
 
+/// Narrow elements that are gathered one by one are still found and stored a few at a time.
+void pack_for_output(ir::Skeleton& skeleton, const Window& window, int copies) {
+  for (int most = std::min(copies, 4); most > 1 && skeleton.pack == 1; most /= 2) {
+    skeleton.pack = static_cast<std::uint16_t>(most);
+    fit_pack(skeleton, window, &window.accesses.back());
+  }
+}
+
 /// Loads of less than a word are too many to keep the memory busy, so a reduction takes narrow
 /// elements in packs however their rows lie.
 void pack_unaligned(ir::Skeleton& skeleton, const Window& window, const Workload& work) {
@@ -42,7 +50,7 @@ int wanted_batch(const ir::Skeleton& skeleton, const Workload& work, bool is_lar
   if (skeleton.overlap > 0) return 4;
   if (skeleton.reduced_rank > 0) return is_large ? std::max(4, 32 / pack_bytes) : 2;
   const bool is_busy_with_one = work.shares_work || (work.streams_input && pack_bytes >= 16);
-  return is_large && !is_busy_with_one ? 2 : 1;
+  return is_large && !is_busy_with_one ? std::max(2, 16 / pack_bytes) : 1;
 }
 
 /// Whether a transposing map's rows lie along memory, one stride apart, and are so long that few of
@@ -97,6 +105,8 @@ void unroll(ir::Skeleton& skeleton, const Window& window, const Workload& work,
     choose_pack(skeleton, window, work, most);
   }
   const bool is_large = fills_device_in_batches(window, budget);
+  if (work.form == ir::Form::map && is_large && work.item_bytes < 4)
+    pack_for_output(skeleton, window, copies);
   if (work.form == ir::Form::reduce && is_large && copies >= 16 && !work.shares_work)
     pack_unaligned(skeleton, window, work);
   skeleton.batch = static_cast<std::uint16_t>(
@@ -107,11 +117,13 @@ void unroll(ir::Skeleton& skeleton, const Window& window, const Workload& work,
 
 int batch_for_one_round(const ir::Skeleton& skeleton, const Window& window, const Workload& work,
                         const Budget& budget) {
-  const bool is_narrow = work.item_bytes < 4;
-  const bool gains = skeleton.reduced_rank == 1 && skeleton.pack <= (is_narrow ? 4 : 2) &&
-                     most_copies(work) >= 16 && fills_device_in_batches(window, budget);
+  if (skeleton.reduced_rank > 1 || most_copies(work) < 16 ||
+      !fills_device_in_batches(window, budget))
+    return 0;
   // A longer one spreads each load of wide elements over too many lines.
-  return !gains ? 0 : is_narrow && skeleton.pack < 4 ? 17 : 9;
+  if (work.item_bytes >= 4) return skeleton.pack <= 2 ? 9 : 0;
+  if (skeleton.pack <= 4) return skeleton.pack < 4 ? 17 : 9;
+  return skeleton.overlap > 0 && work.item_bytes == 2 ? 7 : 0;
 }
 
 void unroll_transposing_map(ir::Skeleton& skeleton, const Window& window, const Workload& work,

@@ -99,6 +99,22 @@ TEST_F(NarrowRows, AreWrittenByATransposeUpToBothEnds) {
   }
 }
 
+TEST_F(NarrowRows, AreWrittenUpToBothEndsOfACrop) {
+  for (const auto& [dtype, length] : {std::pair{int8, 259}, {uint8, 1025}, {float16, 511}}) {
+    Dice dice(length);
+    const Tensor x = dice.tensor(dtype, {2, 39, length + 2});
+    const Tensor row = dice.tensor(dtype, {length});
+    const Lengths end{2, 38, length + 1};
+    const Tensor crop = oracle::slice(x, {0, 1, 1}, end, {1, 1, 1});
+    EXPECT_TRUE(matches(slice(upload(x), {0, 1, 1}, end) + upload(row),
+                        oracle::elementwise("add", {crop, row})))
+        << name(dtype);
+    Array updated = upload(crop);
+    updated += upload(row);
+    EXPECT_TRUE(matches(updated, oracle::elementwise("add", {crop, row}))) << name(dtype);
+  }
+}
+
 // A word at the end of a row has elements of the next, which another thread updates.
 TEST_F(NarrowRows, AreUpdatedInPlaceByATranspose) {
   Dice dice(1);

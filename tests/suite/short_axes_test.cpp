@@ -73,10 +73,18 @@ TEST_F(ShortAxes, OfNarrowElementsAreTransposedEitherWay) {
   expect_transposed(int8, {2051, 100}, {1, 0});
 }
 
+// Small planes are gathered, and stored a few elements at a time. The others go through tiles.
+TEST_F(ShortAxes, OfBytesAreTransposedAmongLongerOnes) {
+  expect_transposed(int8, {90, 38, 10}, {0, 2, 1});
+  expect_transposed(uint8, {900, 4, 5}, {0, 2, 1});
+  expect_transposed(int8, {2, 131, 62, 3}, {0, 2, 1, 3});
+  expect_transposed(uint8, {41, 5, 37, 10}, {1, 2, 0, 3});
+}
+
 // With rows enough to fill a large GPU. The last of each is counted once, and loses any tie.
 TEST_F(ShortAxes, AreReducedInOneRound) {
   constexpr std::int64_t rows = 600'001;
-  for (const std::int64_t length : {7, 18, 33}) {
+  for (const std::int64_t length : {2, 7, 18, 33}) {
     const Array first = expand_dims(arange(rows) % 50, {1});
     const Array x = (first + arange(length)).astype(int8);
     eval(x);
@@ -88,6 +96,19 @@ TEST_F(ShortAxes, AreReducedInOneRound) {
       ASSERT_EQ(sums[row], row % 50 * length + length * (length - 1) / 2) << row;
       ASSERT_EQ(places[row], length - 1) << row;
     }
+  }
+}
+
+// Likewise. A thread takes several packs of columns, and the last pack overlaps the one before.
+TEST_F(ShortAxes, AreReducedDownAFewRows) {
+  constexpr std::int64_t columns = 2'400'003;
+  const Array x = ((expand_dims(arange(3), {1}) + arange(columns)) % 101).astype(int8);
+  eval(x);
+  const auto sums = sum(x, {0}).to_vector<std::int64_t>();
+  const auto places = argmin(x, {0}).to_vector<std::int64_t>();
+  for (std::int64_t i = 0; i < columns; ++i) {
+    ASSERT_EQ(sums[i], i % 101 + (i + 1) % 101 + (i + 2) % 101) << i;
+    ASSERT_EQ(places[i], i % 101 < 99 ? 0 : 101 - i % 101) << i;
   }
 }
 
