@@ -32,6 +32,8 @@ struct Workload {
   int weight = 0;
   /// The widest element that a pack would load or store.
   std::size_t item_bytes = 0;
+  /// The widest of its outputs' elements.
+  std::size_t result_bytes = 0;
   /// Bounds the scratch memory of a reduction.
   std::int64_t most_splits = 1;
   /// Whether a pack of four is much less work than its elements apart.

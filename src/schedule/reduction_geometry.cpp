@@ -68,7 +68,10 @@ void take_several_rows(ir::Skeleton& skeleton, const Workload& work, Count packs
   const Count elements = packs * skeleton.pack;
   const Count bytes = elements * static_cast<Count>(work.item_bytes);
   const Count rows = std::min({32 / bytes, most_copies(work) / elements, Count{8}});
-  if (rows < 2) return;
+  // So wide a pack of results is stored one by one, and more of those at once merge less well.
+  const bool has_scattered_stores =
+      skeleton.runs_along_kept && skeleton.pack * work.result_bytes > 16;
+  if (rows < 2 || has_scattered_stores) return;
   skeleton.batch = static_cast<std::uint16_t>(packs);
   skeleton.short_rows = static_cast<std::uint8_t>(rows);
 }

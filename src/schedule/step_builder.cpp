@@ -35,10 +35,9 @@ Workload workload_of(const Fused& fused, const Budget& budget) {
     if (input.source == Source::memory)
       work.item_bytes = std::max(work.item_bytes, itemsize(input.type));
   }
-  for (const ir::Operand& output : fused.kernel.outputs) {
-    if (work.form != ir::Form::reduce)
-      work.item_bytes = std::max(work.item_bytes, itemsize(output.type));
-  }
+  for (const ir::Operand& output : fused.kernel.outputs)
+    work.result_bytes = std::max(work.result_bytes, itemsize(output.type));
+  if (work.form != ir::Form::reduce) work.item_bytes = std::max(work.item_bytes, work.result_bytes);
   const std::vector<ir::Operand>& outputs = fused.kernel.outputs;
   work.can_store_words = work.item_bytes < 4 && outputs.size() == 1 &&
                          itemsize(outputs.front().type) == work.item_bytes &&

@@ -123,7 +123,7 @@ int batch_for_one_round(const ir::Skeleton& skeleton, const Window& window, cons
   // A longer one spreads each load of wide elements over too many lines.
   if (work.item_bytes >= 4) return skeleton.pack <= 2 ? 9 : 0;
   if (skeleton.pack <= 4) return skeleton.pack < 4 ? 17 : 9;
-  return skeleton.overlap > 0 && work.item_bytes == 2 ? 7 : 0;
+  return skeleton.overlap > 0 && work.item_bytes == 2 ? 5 : 0;
 }
 
 void unroll_transposing_map(ir::Skeleton& skeleton, const Window& window, const Workload& work,
