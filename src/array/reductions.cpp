@@ -54,7 +54,7 @@ class Reducer {
     if (device.capacity().runs_tiles || !std::in_range<std::uint32_t>(count()))
       return search(greatest ? Fold::argmax : Fold::argmin, places);
     if (count() == 0 || count() > trace::most_ranked_elements(x.dtype()))
-      return search(greatest ? Fold::near_argmax : Fold::near_argmin, places.astype(uint32));
+      return search(greatest ? Fold::argmax32 : Fold::argmin32, places.astype(uint32));
     const Array ranks = make_array(operation_, device, uint32, x.shape(),
                                    graph::Apply{trace::rank_function(x.dtype(), greatest)},
                                    {{node_of(x)}, {node_of(places)}});

@@ -31,10 +31,6 @@ void write_pair(Writer& out, const Dialect& dialect, const std::string& name,
 void write_steps(Writer& out, const Dialect& dialect, const ir::Reduction& reduction,
                  const std::string& suffix = "") {
   if (reduction.pair) write_pair(out, dialect, "pair" + suffix, *reduction.pair, reduction.name);
-  if (const auto& search = reduction.search) {
-    write_pair(out, dialect, "better" + suffix, search->better, search->extreme);
-    emit_function(out, dialect, "earlier" + suffix, search->earlier);
-  }
   emit_function(out, dialect, "accumulate" + suffix, reduction.accumulate);
   emit_function(out, dialect, "combine" + suffix, reduction.combine);
   emit_function(out, dialect, "finish" + suffix, reduction.finish);
@@ -51,6 +47,10 @@ void write_functions(Frame& frame, const Dialect& dialect) {
 
   emit_function(frame.out, dialect, "body", body);
   if (reduction) write_steps(frame.out, dialect, *reduction);
+  if (reduction && reduction->search) {
+    write_pair(frame.out, dialect, "better", reduction->search->better, reduction->search->extreme);
+    emit_function(frame.out, dialect, "earlier", reduction->search->earlier);
+  }
   if (frame.skeleton.form == ir::Form::scan)
     emit_function(frame.out, dialect, "between", reduction.value().between);
   for (std::size_t i = 0; i < row_elements.size(); ++i) {

@@ -108,8 +108,8 @@ void reduce_short_rows(Frame& frame, const ir::Reduction& reduction, const Value
   const ir::Skeleton& skeleton = frame.skeleton;
   const Places places{"rank", "step", skeleton.batch - 1U};
   frame.out.line("const Count launched = ((kept - 1) / ({} * width) + 1) * width;",
-                 skeleton.short_rows);
-  std::vector<Row> rows(skeleton.short_rows);
+                 skeleton.rows_per_thread);
+  std::vector<Row> rows(skeleton.rows_per_thread);
   std::vector<std::vector<Pack>> packs(rows.size());
   for (std::size_t n = 0; n < rows.size(); ++n) {
     rows[n].number = fmt::format("(k + {} * launched)", n);
@@ -132,7 +132,7 @@ void write_reduce(Frame& frame) {
   const Values mailboxes = frame.declare_mailboxes(reduction.state_types());
   frame.place_thread();
   frame.operands.apply_offsets();
-  const auto reduce = frame.skeleton.short_rows > 0 ? reduce_short_rows : reduce_long_row;
+  const auto reduce = frame.skeleton.rows_per_thread > 0 ? reduce_short_rows : reduce_long_row;
   reduce(frame, reduction, mailboxes);
 }
 

@@ -239,7 +239,8 @@ class TransposingMap {
   }
 
   /// A column of several axes takes divisions to find, which would be most of the work for single
-  /// bytes. If many threads load from each, one finds it for them all. There is room for one list.
+  /// bytes. If many threads load from each, one finds it for them all. A list for each of
+  /// several inputs could overfill shared memory.
   [[nodiscard]] bool has_listed_columns(std::size_t input) const {
     return itemsize(inputs_[input].type) == 1 && frame_.skeleton.column_rank > 1 &&
            column_of(input).length >= 8 &&

@@ -68,6 +68,7 @@ struct Call {
 enum class Form : std::uint8_t {
   map,
   /// A map over tiles of a plane of the last few axes, in which crosswise inputs are turned round.
+  /// With none, it still serves to store narrow rows in whole words.
   transposing_map,
   /// A map whose threads hold whole rows, which are the reduced axes, and reduce them on the way.
   /// See `RowBoard`.
@@ -107,9 +108,9 @@ struct Skeleton {
   std::uint8_t stored_together = 1;
   /// Whether a scan regroups its elements in shared memory, to give each thread a run of them.
   bool is_staged = false;
-  /// If a reduction's row is one batch for each of its threads, the rows that each of those takes.
-  /// Only a batch's last pack may be past the end.
-  std::uint8_t short_rows = 0;
+  /// 0 if a reduction's threads loop along their row. Otherwise each takes one batch of this many
+  /// rows, and only a batch's last pack may be past the end.
+  std::uint8_t rows_per_thread = 0;
   /// Packs that a thread loads before it computes.
   std::uint16_t batch = 1;
   /// Whether a count or an offset within the box may pass 2^31.

@@ -135,6 +135,7 @@ Var sample_count(Stream& stream, const CountLaw& law) {
   Var count = where(is_small, 0, law.mean.whole) + quick_count(offset);
   // No standard deviation passes 2^31, which float64 resolves.
   if (real == float64) return count;
+  // A smaller one has no low bits to fill, and is spared the work in int64.
   when(law.sd >= 1 << kept_digits(real),
        [&] { count = with_low_bits(count, quick_count(law.sd), real, [&] { return spare; }); });
   return count;

@@ -57,7 +57,9 @@ GammaDraw draw_gamma(Stream& stream, const Var& shape) {
     const Var u = source.open_uniform(real);
     spare_word = word_for(source, real);
     const Var t = z * slope;
-    Var accepted = 12 * u * where(1 + t < 1, 1 + t, 1) > square(z * t);
+    const Var base = 1 + t;
+    // Compilers make one instruction of this minimum, since it has no care for NaN.
+    Var accepted = 12 * u * where(base < 1, base, 1) > square(z * t);
     when(!accepted && t > -1, [&] { accepted = is_accepted(d, t, u); });
     accepted_t = where(accepted, t, 0);
     return accepted;
@@ -73,9 +75,10 @@ Var GammaDraw::value() const { return times(Var(1, core.dtype())); }
 Var GammaDraw::times(const Var& scale) const {
   Var factor = scale;
   when(shape < 1, [&] {
-    // Any smaller shape gives 0 too. In two halves, since the scale may undo an underflow.
+    // A quick division needs a normal divisor, and from this shape down every draw is 0.
     constexpr double least_shape = 0x1p-100;
     const Var divisor = where(least_shape < shape, shape, least_shape);
+    // As `times_exp`, which would also spend time on a positive exponent.
     const Var root = exp(quick_divide(exponential * -0.5, divisor));
     factor = scale * root * root;
   });

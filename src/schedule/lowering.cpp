@@ -15,8 +15,9 @@ bool could_gain_from_tiles(const StepBuilder& builder, const Window& window) {
          element_count(window.shape) >= builder.budget.granularity.unrolled_elements;
 }
 
-/// Tiles let a thread store whole words of narrow rows that no pack divides.
-Geometry plain_geometry(const StepBuilder& builder, const Window& window) {
+/// For a map with nothing to turn round. Tiles still let a thread store whole words of narrow rows
+/// that no pack divides.
+Geometry unturned_geometry(const StepBuilder& builder, const Window& window) {
   const Workload& work = builder.work;
   const Geometry plain = choose_geometry(window, work, builder.budget);
   if (!could_gain_from_tiles(builder, window) || !work.can_store_words || plain.skeleton.pack > 1 ||
@@ -24,7 +25,7 @@ Geometry plain_geometry(const StepBuilder& builder, const Window& window) {
     return plain;
   const Crosswise plane{.slots = {}, .row_rank = 1, .column_rank = 1};
   const std::optional<Geometry> in_tiles =
-      transposing_geometry(window, plane, work, work.item_bytes, builder.budget);
+      transposing_geometry(window, plane, work, /*crosswise_bytes=*/0, builder.budget);
   return in_tiles && in_tiles->skeleton.stored_together > 1 ? *in_tiles : plain;
 }
 
@@ -48,7 +49,7 @@ void lower_map(StepBuilder& builder, Window window) {
     input.operand.packing =
         crosswise_packing(input.operand.type, input.view, window, in_tiles->skeleton);
   }
-  const Geometry geometry = in_tiles ? *in_tiles : plain_geometry(builder, window);
+  const Geometry geometry = in_tiles ? *in_tiles : unturned_geometry(builder, window);
   std::vector<Bound> out = bind_outputs(builder.fused, window);
   if (geometry.skeleton.is_split) {
     out.push_back(builder.clear_board(

@@ -51,7 +51,7 @@ Count share_rows(ir::Skeleton& skeleton, const Window& window, const Workload& w
     const Count sharing = power_of_two_above(ceil_div(reduced, most_batch));
     if (filling <= sharing && sharing <= std::min<Count>(warp, skeleton.group_size)) {
       skeleton.batch = static_cast<std::uint16_t>(ceil_div(reduced, sharing));
-      skeleton.short_rows = 1;
+      skeleton.rows_per_thread = 1;
       return sharing;
     }
   }
@@ -73,7 +73,7 @@ void take_several_rows(ir::Skeleton& skeleton, const Workload& work, Count packs
       skeleton.runs_along_kept && skeleton.pack * work.result_bytes > 16;
   if (rows < 2 || has_scattered_stores) return;
   skeleton.batch = static_cast<std::uint16_t>(packs);
-  skeleton.short_rows = static_cast<std::uint8_t>(rows);
+  skeleton.rows_per_thread = static_cast<std::uint8_t>(rows);
 }
 
 }  // namespace
@@ -97,7 +97,8 @@ void spread_reduction(Geometry& geometry, const Window& window, const Workload& 
   if (filling == 1 && fills_device_in_batches(window, budget))
     take_several_rows(skeleton, work, ceil_div(reduced, sharing));
 
-  const Count groups = ceil_div(kept, group / sharing * std::max<Count>(1, skeleton.short_rows));
+  const Count groups =
+      ceil_div(kept, group / sharing * std::max<Count>(1, skeleton.rows_per_thread));
   const Count round = sharing * skeleton.batch;
   // A second kernel is not worth it for a few rounds, nor a state for a few elements. Bounding
   // rounds keeps a group's memory in the cache on a device that runs its threads one after another.

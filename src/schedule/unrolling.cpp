@@ -111,7 +111,8 @@ void unroll(ir::Skeleton& skeleton, const Window& window, const Workload& work,
     pack_unaligned(skeleton, window, work);
   skeleton.batch = static_cast<std::uint16_t>(
       std::min(copies / skeleton.pack, wanted_batch(skeleton, work, is_large)));
-  // Each of a pack's columns has a state to update, and a float's is costly.
+  // Each of a pack's columns has a state to update. For float16 that is costly enough to be worth
+  // twice the usual code.
   if (skeleton.overlap > 0 && has_state_for_each && work.item_bytes == 2) skeleton.batch *= 2;
 }
 

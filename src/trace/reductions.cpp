@@ -130,7 +130,7 @@ ir::Reduction define_wide(Fold fold, Dtype type) {
     case Fold::max: return extreme(type, fold == Fold::max);
     case Fold::argmin:
     case Fold::argmax: return position_of_extreme(type, int64, fold == Fold::argmax);
-    default: return position_of_extreme(type, uint32, fold == Fold::near_argmax);
+    default: return position_of_extreme(type, uint32, fold == Fold::argmax32);
   }
 }
 

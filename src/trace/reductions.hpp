@@ -17,8 +17,8 @@ enum class Fold : std::uint8_t {
   argmin,
   argmax,
   // faster from a value and its uint32 position,
-  near_argmin,
-  near_argmax,
+  argmin32,
+  argmax32,
   // and fastest from what `rank_function` gives.
   best_rank,
 };
