@@ -38,8 +38,8 @@ class Counters {
   HWY_INLINE void scramble(const Key& key) {
     const auto a = hn::Set(Narrow{}, ir::philox_multipliers[0]);
     const auto b = hn::Set(Narrow{}, ir::philox_multipliers[1]);
-    w_ = {hn::Xor3(high_product(w_[2], b), w_[1], hn::Set(Narrow{}, key[0])), hn::Mul(w_[2], b),
-          hn::Xor3(high_product(w_[0], a), w_[3], hn::Set(Narrow{}, key[1])), hn::Mul(w_[0], a)};
+    w_ = {hn::Xor(high_product(w_[2], b), keyed(w_[1], key[0])), hn::Mul(w_[2], b),
+          hn::Xor(high_product(w_[0], a), keyed(w_[3], key[1])), hn::Mul(w_[0], a)};
   }
 
   [[nodiscard]] HWY_INLINE Words words() const { return swapped(w_); }
@@ -52,6 +52,13 @@ class Counters {
     constexpr int order = _MM_SHUFFLE(3, 1, 2, 0);
     return {w[0], Word{_mm256_shuffle_epi32(w[1].raw, order)}, w[2],
             Word{_mm256_shuffle_epi32(w[3].raw, order)}};
+  }
+
+  /// Hidden from the optimiser, which would apply the key after the product that a round waits for.
+  static HWY_INLINE Word keyed(Word x, std::uint32_t key) {
+    x = hn::Xor(x, hn::Set(Narrow{}, key));
+    asm("" : "+x"(x.raw));
+    return x;
   }
 
   static HWY_INLINE Word high_product(Word x, Word factor) {
