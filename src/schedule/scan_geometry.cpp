@@ -160,7 +160,7 @@ void widen_strips(ir::Skeleton& skeleton, const Window& window, const Workload& 
   if (!width || window.shape[window.kept_rank - 1] < skeleton.group_size) return;
   if (has_ragged_rows(window, work)) {
     skeleton.group_size *= 2;
-    // With so few registers more groups start together, and they reach shared sectors together.
+    // Short rounds are quicker too, probably because the groups then drift less.
     skeleton.batch = std::min(skeleton.batch, even_rounds(window.reduced_count(), 8));
   } else if (*width < warp && work.item_bytes == 2) {
     skeleton.group_size *= 2;

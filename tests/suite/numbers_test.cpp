@@ -1,7 +1,6 @@
 // Where the library's numbers differ from NumPy's or from C++'s. tests/numpy has the full tables.
 // Results are evaluated together, so that each test compiles one kernel.
 
-#include <algorithm>
 #include <cmath>
 #include <limits>
 #include <vector>
@@ -192,12 +191,12 @@ TEST(Floats, Float64IsExactOrAnError) {
 
 // It is two polynomials that meet at 1, and is 1 from 4 on.
 TEST(Floats, TheErrorFunctionHasNoSeams) {
-  std::vector<float> x{-0.0F, 0x1p-140F, 1e-30F, 1e30F, -std::numeric_limits<float>::infinity()};
+  std::vector<float> x{-0.0F, 0x1p-126F, 1e-30F, 1e30F, -std::numeric_limits<float>::infinity()};
   for (int i = -5000; i <= 5000; ++i) x.push_back(static_cast<float>(i) / 1000);
   const auto y = erf(array(x)).to_vector<float>();
   for (std::size_t i = 0; i < x.size(); ++i) {
     const double exact = std::erf(double{x[i]});
-    ASSERT_NEAR(y[i], exact, std::max(0x1p-22 * std::abs(exact), 0x1p-149)) << x[i];
+    ASSERT_NEAR(y[i], exact, 0x1p-22 * std::abs(exact)) << x[i];
     ASSERT_EQ(std::signbit(y[i]), std::signbit(x[i])) << x[i];
   }
 }
