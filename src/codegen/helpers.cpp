@@ -85,7 +85,7 @@ FUNCTION f32 ordinary_log(f32 x) { return quick_log2(x) * 0.693147181f; }
 
 /// By Horner's rule.
 std::string polynomial(std::string_view x, std::span<const float> coefficients) {
-  const std::string last = literal(float32, to_word(coefficients.back()));
+  std::string last = literal(float32, to_word(coefficients.back()));
   if (coefficients.size() == 1) return last;
   return fmt::format("fma({}, {}, {})", polynomial(x, coefficients.first(coefficients.size() - 1)),
                      x, last);

@@ -3,7 +3,8 @@
 //
 // A load outside the plane takes the nearest element instead. A condition on each would cost more
 // instructions than all the rest. In an update in place that load may race with the element's
-// store, and nothing that comes of it is stored.
+// store, and nothing that comes of it is stored. Ordinary maps of narrow rows come here too, and
+// must not race, so skewed rows do take the condition.
 //
 // Where a thread stores whole words of rows that start anywhere in one, its part of the tile is
 // skewed to the left by as much. Its rows are a whole number of words apart, so all have one skew.
@@ -174,13 +175,17 @@ class TransposingMap {
     return columns;
   }
 
+  static std::string is_in_row(const Position& column) {
+    return fmt::format("(Count){} < columns", column.in_plane);
+  }
+
   void store(const Position& row, const Position& place, std::span<const Pack> packs) {
     if (together_ == 1)
       return operands_.store(coordinates(row.in_plane, place.in_plane), packs.front().elements);
     Values values;
     Values is_inside;
     for (const Position& column : columns_at(place)) {
-      is_inside.push_back(fmt::format("(Count){} < columns", column.in_plane));
+      is_inside.push_back(is_in_row(column));
       values.push_back(packs[values.size()].elements.front().front());
     }
     operands_.store_word(fmt::format("{} + {}", start_of(row.in_plane), place.in_plane), values,
@@ -301,13 +306,17 @@ class TransposingMap {
   }
 
   /// What is in a tile is only named here, and read when the body takes it.
-  Pack load_pack(const Position& row, const Position& column, std::span<const Values> tops) {
+  Pack load_pack(const Walk::Step& step, const Position& column, std::span<const Values> tops) {
+    const Position& row = step.line;
+    const std::string is_stored =
+        together_ > 1 ? fmt::format("{} && {}", step.is_in_plane, is_in_row(column)) : "";
     Pack pack{coordinates(row.nearest, column.nearest), std::vector<Values>(frame_.skeleton.pack)};
     for (std::size_t i = 0; i < inputs_.size(); ++i) {
       Values lanes = tops[i];
       for (std::string& lane : lanes)
         lane = from_stored(inputs_[i].type, fmt::format("{}[{}]", lane, row.in_tile));
-      if (lanes.empty()) lanes = operands_.load_input(i, pack.at);
+      const bool may_be_updated = inputs_[i].packing == ir::Packing::aligned;
+      if (lanes.empty()) lanes = operands_.load_input(i, pack.at, may_be_updated ? is_stored : "");
       for (std::size_t lane = 0; lane < lanes.size(); ++lane)
         pack.elements[lane].push_back(lanes[lane]);
     }
@@ -324,7 +333,7 @@ class TransposingMap {
     }
     for (const Walk::Step& step : walk.steps) {
       for (std::size_t n = 0; n < columns.size(); ++n)
-        packs.push_back(load_pack(step.line, columns[n], tops[n]));
+        packs.push_back(load_pack(step, columns[n], tops[n]));
     }
   }
 
