@@ -99,14 +99,17 @@ TEST_F(ShortAxes, AreReducedInOneRound) {
   }
 }
 
-// Likewise. A thread takes several packs of columns, and the last pack overlaps the one before.
+// Likewise. The last pack of columns overlaps the one before. Where the results are narrow too, a
+// thread takes several packs.
 TEST_F(ShortAxes, AreReducedDownAFewRows) {
   constexpr std::int64_t columns = 2'400'003;
   const Array x = ((expand_dims(arange(3), {1}) + arange(columns)) % 101).astype(int8);
   eval(x);
   const auto sums = sum(x, {0}).to_vector<std::int64_t>();
   const auto places = argmin(x, {0}).to_vector<std::int64_t>();
+  const auto greatest = max(x, {0}).to_vector<int>();
   for (std::int64_t i = 0; i < columns; ++i) {
+    ASSERT_EQ(greatest[i], std::min<std::int64_t>(i % 101 + 2, 100)) << i;
     ASSERT_EQ(sums[i], i % 101 + (i + 1) % 101 + (i + 2) % 101) << i;
     ASSERT_EQ(places[i], i % 101 < 99 ? 0 : 101 - i % 101) << i;
   }
