@@ -36,8 +36,7 @@ std::string_view stored_type(Dtype type) {
 
 std::string converted(Dtype type, std::string_view value) {
   if (type == float16) return from_stored(type, to_stored(type, value));
-  if (type == bool_ || itemsize(type) >= 4) return fmt::format("({}){}", value_type(type), value);
-  return fmt::format("({})({}){}", value_type(type), stored_type(type), value);
+  return fmt::format("({}){}", value_type(type), type == bool_ ? value : to_stored(type, value));
 }
 
 std::string from_stored(Dtype type, std::string_view stored) {

@@ -25,9 +25,9 @@ ir::Packing packing_of_input(const Bound& input, const Window& window,
 
 ir::Packing packing_of_output(const Bound& output, const Window& window,
                               const ir::Skeleton& skeleton) {
-  const bool has_packs =
-      skeleton.form != ir::Form::reduce || (skeleton.runs_along_kept && !skeleton.writes_states &&
-                                            itemsize(output.operand.type) * skeleton.pack <= 16);
+  const bool has_packs = skeleton.form != ir::Form::reduce ||
+                         (skeleton.runs_along_kept && !skeleton.writes_states &&
+                          itemsize(output.operand.type) * skeleton.pack <= widest_pack_bytes);
   return has_packs ? packing_of(output.view, window, skeleton) : ir::Packing::strided;
 }
 

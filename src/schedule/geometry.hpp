@@ -12,6 +12,9 @@
 
 namespace headroom::schedule {
 
+/// The most that a thread loads or stores at once.
+inline constexpr std::size_t widest_pack_bytes = 16;
+
 /// How a window is spread over a device's threads.
 struct Geometry {
   ir::Skeleton skeleton;

@@ -17,11 +17,6 @@ Count groups_per_unit(const ir::Skeleton& skeleton, const Workload& work) {
   return work.item_bytes == 1 || (skeleton.pack == 1 && work.weight >= 8) ? 16 : 6;
 }
 
-Count sharing_for_one_batch(const ir::Skeleton& skeleton, Count packs) {
-  return std::min<Count>(skeleton.group_size,
-                         power_of_two_above(ceil_div<Count>(packs, skeleton.batch)));
-}
-
 /// The threads that share each column, of which `filling` would be enough for the device.
 Count sharing_down_columns(const ir::Skeleton& skeleton, const Window& window, const Workload& work,
                            Count filling) {
@@ -70,7 +65,7 @@ void take_several_rows(ir::Skeleton& skeleton, const Workload& work, Count packs
   const Count rows = std::min({32 / bytes, most_copies(work) / elements, Count{8}});
   // So wide a pack of results is stored one by one, and more of those at once merge less well.
   const bool has_scattered_stores =
-      skeleton.runs_along_kept && skeleton.pack * work.result_bytes > 16;
+      skeleton.runs_along_kept && skeleton.pack * work.result_bytes > widest_pack_bytes;
   if (rows < 2 || has_scattered_stores) return;
   skeleton.batch = static_cast<std::uint16_t>(packs);
   skeleton.rows_per_thread = static_cast<std::uint8_t>(rows);

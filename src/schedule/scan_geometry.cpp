@@ -10,7 +10,6 @@
 namespace headroom::schedule {
 namespace {
 
-constexpr Count sector_bytes = 32;
 /// In a large scan.
 constexpr Count longest_short_row = 128;
 
@@ -111,8 +110,7 @@ Count share_scanned_rows(ir::Skeleton& skeleton, const Window& window, const Wor
   const Count group = skeleton.group_size;
   const Count kept = window.kept_count();
   const Count filling = power_of_two_above(ceil_div(full_groups * group, kept));
-  const Count most = std::min(
-      group, power_of_two_above(ceil_div<Count>(reduced_packs(skeleton, window), skeleton.batch)));
+  const Count most = sharing_for_one_batch(skeleton, reduced_packs(skeleton, window));
   // A warp needs no barrier.
   if (!skeleton.runs_along_kept) return std::min(most, std::max(warp, 4 * filling));
   if (!skeleton.is_staged)

@@ -13,6 +13,8 @@ using Count = std::int64_t;
 
 /// The threads whose loads coalesce.
 inline constexpr Count warp = 32;
+/// The least that memory moves.
+inline constexpr Count sector_bytes = 32;
 
 inline Count power_of_two_above(Count n) {
   return static_cast<Count>(std::bit_ceil(static_cast<std::uint64_t>(n)));
@@ -28,6 +30,12 @@ inline Count kept_packs(const ir::Skeleton& skeleton, const Window& window) {
 
 inline Count reduced_packs(const ir::Skeleton& skeleton, const Window& window) {
   return in_packs(window, skeleton).reduced_count();
+}
+
+/// The threads that would take a row of so many packs in one batch each, up to a group.
+inline Count sharing_for_one_batch(const ir::Skeleton& skeleton, Count packs) {
+  return std::min<Count>(skeleton.group_size,
+                         power_of_two_above(ceil_div<Count>(packs, skeleton.batch)));
 }
 
 /// Into about `wanted` splits, each a multiple of `granule` long.

@@ -4,11 +4,10 @@
 #include <vector>
 
 #include "base/shape.hpp"
+#include "schedule/spreading.hpp"
 
 namespace headroom::schedule {
 namespace {
-
-using Count = std::int64_t;
 
 struct Tile {
   int width = 1;
@@ -44,7 +43,7 @@ struct Tiling {
   /// Tiles should be full. Each cut through a row or a column wastes a part of a sector, which
   /// costs more where it is written, and most where another row has the rest.
   [[nodiscard]] Count cost(Tile tile) const {
-    const Count written = plane.columns * plane.item_bytes % 32 == 0 ? 3 : 6;
+    const Count written = plane.columns * plane.item_bytes % sector_bytes == 0 ? 3 : 6;
     const Count cuts = written * (ceil_div<Count>(columns, tile.width) - 1) * rows +
                        (ceil_div<Count>(rows, tile.height) - 1) * columns * run;
     return cover(tile).room + 48 * cuts;

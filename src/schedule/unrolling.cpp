@@ -9,7 +9,9 @@
 namespace headroom::schedule {
 namespace {
 
-int widest_pack(const Workload& work) { return static_cast<int>(16 / work.item_bytes); }
+int widest_pack(const Workload& work) {
+  return static_cast<int>(widest_pack_bytes / work.item_bytes);
+}
 
 /// Keeps the pack only if the access can move it whole.
 void fit_pack(ir::Skeleton& skeleton, const Window& window, const Access* access) {
@@ -19,11 +21,11 @@ void fit_pack(ir::Skeleton& skeleton, const Window& window, const Access* access
   }
 }
 
-/// Narrow elements that are gathered one by one are still found and stored a few at a time.
-void pack_for_output(ir::Skeleton& skeleton, const Window& window, int copies) {
-  for (int most = std::min(copies, 4); most > 1 && skeleton.pack == 1; most /= 2) {
+/// If there is no pack yet, takes the widest up to `most` that fits the access.
+void find_pack(ir::Skeleton& skeleton, const Window& window, const Access* access, int most) {
+  for (; most > 1 && skeleton.pack == 1; most /= 2) {
     skeleton.pack = static_cast<std::uint16_t>(most);
-    fit_pack(skeleton, window, &window.accesses.back());
+    fit_pack(skeleton, window, access);
   }
 }
 
@@ -100,13 +102,12 @@ void unroll(ir::Skeleton& skeleton, const Window& window, const Workload& work,
   const int copies = most_copies(work);
   const bool has_state_for_each = skeleton.reduced_rank > 0 && skeleton.runs_along_kept;
   // Even a pair halves the work of finding where elements are.
-  for (int most = std::min({copies, widest_pack(work), has_state_for_each ? 4 : copies});
-       most > 1 && skeleton.pack == 1; most /= 2) {
-    choose_pack(skeleton, window, work, most);
-  }
+  find_pack(skeleton, window, window.dominant(),
+            std::min({copies, widest_pack(work), has_state_for_each ? 4 : copies}));
   const bool is_large = fills_device_in_batches(window, budget);
+  // Narrow elements that are gathered one by one are still found and stored a few at a time.
   if (work.form == ir::Form::map && is_large && work.item_bytes < 4)
-    pack_for_output(skeleton, window, copies);
+    find_pack(skeleton, window, &window.accesses.back(), std::min(copies, 4));
   if (work.form == ir::Form::reduce && is_large && copies >= 16 && !work.shares_work)
     pack_unaligned(skeleton, window, work);
   skeleton.batch = static_cast<std::uint16_t>(

@@ -8,6 +8,7 @@
 #define HEADROOM_POLYNOMIALS_INL
 #endif
 
+#include <array>
 #include <bit>
 #include <concepts>
 #include <cstddef>
@@ -36,19 +37,16 @@ constexpr auto bits(T x) {
 }
 
 /// Horner's rule, highest power first. The coefficients below are minimax fits.
-template <class Reals, class T, class... Rest>
-HWY_INLINE Reals polynomial(const Reals& x, T highest, T next, Rest... rest) {
-  Reals total = mul_add(x, highest, next);
-  ((total = mul_add(total, x, rest)), ...);
+template <class Reals, class T, std::size_t Count>
+HWY_INLINE Reals polynomial(const Reals& x, const std::array<T, Count>& coefficients) {
+  Reals total = mul_add(x, coefficients[0], coefficients[1]);
+  HWY_UNROLL(16)
+  for (std::size_t i = 2; i < Count; ++i) total = mul_add(total, x, coefficients[i]);
   return total;
 }
-
-template <const auto& Coefficients, class Reals>
-HWY_INLINE Reals polynomial(const Reals& x) {
-  Reals total = mul_add(x, Coefficients[0], Coefficients[1]);
-  HWY_UNROLL(8)
-  for (std::size_t i = 2; i < Coefficients.size(); ++i) total = mul_add(total, x, Coefficients[i]);
-  return total;
+template <class Reals, std::floating_point... T>
+HWY_INLINE Reals polynomial(const Reals& x, T... coefficients) {
+  return polynomial(x, std::array{coefficients...});
 }
 
 /// x 2^n, if that is a normal number. `rounded` is n plus `rounder`.
@@ -160,13 +158,13 @@ struct Erf {
   HWY_INLINE Floats<N> operator()(const Floats<N>& x) const {
     const Floats<N> a = where(magnitude(x) < ir::erf_fit::end, magnitude(x), ir::erf_fit::end);
     const Floats<N> t =
-        mul_add(a, polynomial<ir::erf_fit::far>(a), from_bits(bits(a) ^ bits(-0.0F)));
+        mul_add(a, polynomial(a, ir::erf_fit::far), from_bits(bits(a) ^ bits(-0.0F)));
     const Floats<N> rounded = t + rounder<float>;
     const Floats<N> near_one =
         polynomial(t - (rounded - rounder<float>), 1.532931e-04F, 1.339097e-03F, 9.618499e-03F,
                    5.5503596e-02F, 2.4022648e-01F, 6.931472e-01F, 1.0F);
     const Floats<N> far = with_sign_of(1.0F - scaled(near_one, rounded), x);
-    const Floats<N> near = mul_add(x, polynomial<ir::erf_fit::near>(x * x), x);
+    const Floats<N> near = mul_add(x, polynomial(x * x, ir::erf_fit::near), x);
     return where(1.0F < magnitude(x), far, near);
   }
 };
