@@ -63,6 +63,11 @@ Array make_view(std::string_view operation, const Array& x, const Shape& shape,
 /// Each element is its own flat index, plus the word that a replay gives for `first`.
 Array positions(runtime::Device& device, const Shape& shape, Cue first = {});
 
+/// The narrowest type in which a kernel can index so many elements. Its arithmetic may wrap.
+inline Dtype index_type(std::int64_t size) {
+  return std::in_range<std::uint32_t>(size) ? uint32 : int64;
+}
+
 /// NumPy's rule. Throws in the name of `operation`.
 Shape broadcast_shapes(std::string_view operation, const Shape& a, const Shape& b);
 

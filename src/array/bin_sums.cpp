@@ -19,6 +19,7 @@
 #include "base/bytes.hpp"
 #include "base/dtype.hpp"
 #include "base/fail.hpp"
+#include "ir/kernel.hpp"
 #include "trace/indexing.hpp"
 
 // Each total is two words, and an atomic addition to the first tells what is owed to the second:
@@ -128,7 +129,7 @@ Array bin_sums(std::string_view operation, std::int64_t bins, const Array& indic
   {
     ElementKernel kernel(operation);
     const Buffer buffer = kernel.write(words);
-    const Var bin = kernel.element_of(column);
+    const Var bin = kernel.element_of(column).astype(int64);
     const Var value = kernel.element_of(values);
     const Var number = kernel.element_of(positions(device, column.shape()));
     const Var block = number >> kernel.number(replicas.shift);
@@ -147,6 +148,19 @@ Array bin_sums(std::string_view operation, std::int64_t bins, const Array& indic
   const Array totals = is_float(word) ? plane(0) + plane(1)
                                       : plane(0).astype(uint64) | plane(1).astype(uint64) << 32;
   return reshape(replicas.count > 1 ? sum(totals, {0}) : totals, shape);
+}
+
+Array bin_counts(std::string_view operation, std::int64_t bins, const Array& indices) {
+  if (bins == 0 || bins > ir::no_bin) {
+    const Array each = ones(indices.shape(), bool_, indices.device());
+    return bin_sums(operation, bins, indices, each).astype(int64);
+  }
+  Array counts = zeros(bins, int64, indices.device());
+  ElementKernel kernel(operation);
+  const Dtype place = itemsize(indices.dtype()) > 4 ? uint64 : uint32;
+  const Var bin = kernel.element_of(indices).astype(place);
+  kernel.count(where(bin < kernel.number(bins, place), bin.astype(uint32), ir::no_bin), counts);
+  return counts;
 }
 
 Array checked_bins(std::string_view operation, const Array& indices, std::int64_t bins) {

@@ -7,13 +7,16 @@
 
 namespace headroom {
 
-/// Adds up `values` into `bins` rows, by the int64 `indices`. The shape of `values` is that of
+/// Adds up `values` into `bins` rows, by the integer `indices`. The shape of `values` is that of
 /// `indices`, then that of a row. Values whose index is no row are left out.
 ///
 /// Floats give float32 or float64, and anything else wraps as a uint64. The result is lazy, but the
 /// pass over the operands, which fuse and stream, is not.
 Array bin_sums(std::string_view operation, std::int64_t bins, const Array& indices,
                const Array& values);
+
+/// The same for a value of 1 at each index, as int64.
+Array bin_counts(std::string_view operation, std::int64_t bins, const Array& indices);
 
 /// Lazy int64 indices that fail, in the name of `operation`, unless they are from 0 to `bins - 1`.
 Array checked_bins(std::string_view operation, const Array& indices, std::int64_t bins);

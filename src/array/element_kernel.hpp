@@ -50,6 +50,12 @@ class ElementKernel {
     call_.finish_scatter();
   }
 
+  /// Ends it, and runs it as an `ir::Form::count`.
+  void count(const Var& bin, Array& counts) {
+    literals_.reset();
+    call_.finish_count(bin, counts);
+  }
+
  private:
   std::string_view operation_;
   detail::KernelCall call_;

@@ -84,11 +84,12 @@ Array gather(std::string_view operation, const Array& x, std::span<const Lookup>
   Array mapped;
   {
     ElementKernel kernel(operation);
-    Var at = is_one_row ? Var(0) : kernel.element_of(rows);
+    const Dtype index = is_whole ? index_type(table.array.size()) : int64;
+    Var at = is_one_row ? Var(0, index) : kernel.element_of(rows).astype(index);
     for (const Lookup& lookup : lookups) {
-      const Var position = lookup.position(kernel, kernel.element_of(lookup.indices));
+      const Var position = lookup.position(kernel, kernel.element_of(lookup.indices)).astype(index);
       const std::int64_t stride = table.view.strides[lookup.axis];
-      at += stride == 1 ? position : position * kernel.number(stride);
+      at = at + (stride == 1 ? position : position * kernel.number(stride).astype(index));
     }
     mapped = kernel.map(is_whole ? trace::load_at(kernel.read(table.array), at) : at);
   }

@@ -15,7 +15,7 @@ struct Lookup {
   std::size_t axis = 0;
   /// It broadcasts to the result.
   Array indices;
-  /// Takes one of them to an int64 position inside the axis.
+  /// Takes one of them to an integer position inside the axis.
   std::function<Var(ElementKernel&, const Var&)> position;
 };
 

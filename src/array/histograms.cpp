@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include <headroom/control.hpp>
 #include <headroom/creation.hpp>
 #include <headroom/math.hpp>
 #include <headroom/reductions.hpp>
@@ -16,31 +17,36 @@
 #include "array/access.hpp"
 #include "array/bin_sums.hpp"
 #include "array/element_kernel.hpp"
+#include "array/searching.hpp"
+#include "array/slabs.hpp"
 #include "base/dtype.hpp"
 #include "base/fail.hpp"
 #include "base/word.hpp"
 #include "exec/admission.hpp"
+#include "trace/indexing.hpp"
 
 namespace headroom {
 namespace {
 
 using Range = std::pair<double, double>;
 
-/// What counts each element once.
-Array unit_weights(const Array& x) { return ones(x.shape(), bool_, x.device()); }
+/// With none, each element counts once.
+using Weights = std::optional<Array>;
 
-void check_weights(std::string_view operation, const Array& x, const Array& weights) {
-  require_same_device(operation, node_of(x)->device(), *node_of(weights));
-  if (weights.shape() == x.shape()) return;
+void check_weights(std::string_view operation, const Array& x, const Weights& weights) {
+  if (!weights) return;
+  require_same_device(operation, node_of(x)->device(), *node_of(*weights));
+  if (weights->shape() == x.shape()) return;
   fail("{}: the weights have shape {}, but must have the array's, {}", operation,
-       to_string(weights.shape()), to_string(x.shape()));
+       to_string(weights->shape()), to_string(x.shape()));
 }
 
 /// In the type that `sum` gives.
 Array totals_by_bin(std::string_view operation, std::int64_t bins, const Array& indices,
-                    const Array& weights) {
-  const Dtype given = weights.dtype();
-  return bin_sums(operation, bins, indices, weights)
+                    const Weights& weights) {
+  if (!weights) return bin_counts(operation, bins, indices);
+  const Dtype given = weights->dtype();
+  return bin_sums(operation, bins, indices, *weights)
       .astype(is_float(given)              ? given
               : is_unsigned_integer(given) ? uint64
                                            : int64);
@@ -71,12 +77,12 @@ Length length_for(const Array& x, std::int64_t minlength) {
   return Length(std::max(minlength, static_cast<std::int64_t>(last) + 1));
 }
 
-Array count_integers(const Array& x, const Array& weights, Length length) {
+Array count_integers(const Array& x, const Weights& weights, Length length) {
   check_counted(x, length.value);
   check_weights("bincount", x, weights);
   const Array bins =
       checked_bins("bincount", x.dtype() == bool_ ? x.astype(uint8) : x, length.value);
-  return totals_by_bin("bincount", length.value, bins, weights);
+  return totals_by_bin("bincount", length.value, bins.astype(index_type(length.value)), weights);
 }
 
 /// The type that equal bins are computed in. NumPy places integers in float64.
@@ -133,8 +139,7 @@ Array edges_around(const Array& x, std::int64_t bins) {
 }
 
 /// `lower` has all the edges but the last.
-Array count_between(const Array& x, const Array& lower, const Array& last, const Array& weights) {
-  check_weights("histogram", x, weights);
+Array count_between(const Array& x, const Array& lower, const Array& last, const Weights& weights) {
   // Integers would otherwise be rounded to the edges' type.
   const bool widens =
       !is_float(x.dtype()) && is_float(last.dtype()) && x.device().supports(float64);
@@ -143,10 +148,58 @@ Array count_between(const Array& x, const Array& lower, const Array& last, const
   return totals_by_bin("histogram", lower.size(), bins, weights);
 }
 
-Histogram in_equal_bins(const Array& x, const Array& edges, const Array& weights) {
+/// Each element's uint32 bin, or one past the last. Arithmetic guesses it, and the edges, which
+/// were rounded, decide.
+Array find_equal_bins(const Array& x, const Array& edges) {
+  const std::int64_t bins = edges.size() - 1;
+  const Dtype real = widened(edges.dtype());
+  const Array first = reshape(slice(edges, {0}, {1}), {}).astype(real);
+  const Array last = reshape(slice(edges, {bins}, {bins + 1}), {}).astype(real);
+  const Array bins_per_unit = static_cast<double>(bins) / (last - first);
+  claim_room_for(edges);
+
+  ElementKernel kernel("histogram");
+  const Buffer table = kernel.read(edges);
+  const auto edge = [&](const Var& i) { return trace::load_at(table, i).astype(real); };
+  const Var value = kernel.element_of(x).astype(real);
+  const Var low = kernel.element_of(first);
+  const Var guess = ((value - low) * kernel.element_of(bins_per_unit)).astype(uint32);
+  Var bin = minimum(guess, kernel.number(bins - 1, uint32));
+  const Var is_within = low <= value && value <= kernel.element_of(last);
+  const Var is_right = edge(bin) <= value && value < edge(bin + 1);
+  when(is_within && !is_right, [&] {
+    bin = count_leading(kernel, bins, x, [&](const Var& i) { return edge(i) <= value; }) - 1;
+  });
+  return kernel.map(where(is_within, bin, kernel.number(bins, uint32)));
+}
+
+Histogram in_equal_bins(const Array& x, const Array& edges, const Weights& weights) {
+  check_weights("histogram", x, weights);
   const Array counts =
-      count_between(x, slice(edges, {0}, {-1}), slice(edges, {-1}, {edges.size()}), weights);
+      fits_whole(edges) && x.size() > 0
+          ? totals_by_bin("histogram", edges.size() - 1, find_equal_bins(x, edges), weights)
+          : count_between(x, slice(edges, {0}, {-1}), slice(edges, {-1}, {edges.size()}), weights);
   return {counts, edges.astype(floating(x.dtype()))};
+}
+
+Histogram in_given_bins(const Array& x, const Array& edges, const Weights& weights) {
+  if (edges.ndim() != 1 || edges.size() < 2) {
+    fail("histogram: the edges have shape {}, but must be at least two, along one axis",
+         to_string(edges.shape()));
+  }
+  require_same_device("histogram", node_of(x)->device(), *node_of(edges));
+  check_weights("histogram", x, weights);
+  const Array all_but_last = slice(edges, {0}, {-1});
+  const Array all_but_first = slice(edges, {1}, {edges.size()});
+  Array lower;
+  {
+    ElementKernel kernel("histogram");
+    const Var edge = kernel.element_of(all_but_last);
+    kernel.require(edge <= kernel.element_of(all_but_first),
+                   "the edges must not decrease, but do after {0}", edge);
+    lower = kernel.map(edge);
+  }
+  return {count_between(x, lower, slice(edges, {-1}, {edges.size()}), weights), edges};
 }
 
 }  // namespace
@@ -159,7 +212,7 @@ Array bincount(const Array& x, const Array& weights, std::int64_t minlength) {
   return bincount(x, weights, length_for(x, minlength));
 }
 
-Array bincount(const Array& x, Length length) { return count_integers(x, unit_weights(x), length); }
+Array bincount(const Array& x, Length length) { return count_integers(x, {}, length); }
 
 Array bincount(const Array& x, const Array& weights, Length length) {
   const Dtype real = weights.dtype() == float64 ? float64 : float32;
@@ -167,7 +220,7 @@ Array bincount(const Array& x, const Array& weights, Length length) {
 }
 
 Histogram histogram(const Array& x, std::int64_t bins) {
-  return histogram(x, bins, unit_weights(x));
+  return in_equal_bins(x, edges_around(x, bins), {});
 }
 
 Histogram histogram(const Array& x, std::int64_t bins, const Array& weights) {
@@ -175,34 +228,17 @@ Histogram histogram(const Array& x, std::int64_t bins, const Array& weights) {
 }
 
 Histogram histogram(const Array& x, std::int64_t bins, Range range) {
-  return histogram(x, bins, range, unit_weights(x));
+  return in_equal_bins(x, edges_over(range, bins, edge_type(x), x.device()), {});
 }
 
 Histogram histogram(const Array& x, std::int64_t bins, Range range, const Array& weights) {
   return in_equal_bins(x, edges_over(range, bins, edge_type(x), x.device()), weights);
 }
 
-Histogram histogram(const Array& x, const Array& edges) {
-  return histogram(x, edges, unit_weights(x));
-}
+Histogram histogram(const Array& x, const Array& edges) { return in_given_bins(x, edges, {}); }
 
 Histogram histogram(const Array& x, const Array& edges, const Array& weights) {
-  if (edges.ndim() != 1 || edges.size() < 2) {
-    fail("histogram: the edges have shape {}, but must be at least two, along one axis",
-         to_string(edges.shape()));
-  }
-  require_same_device("histogram", node_of(x)->device(), *node_of(edges));
-  const Array all_but_last = slice(edges, {0}, {-1});
-  const Array all_but_first = slice(edges, {1}, {edges.size()});
-  Array lower;
-  {
-    ElementKernel kernel("histogram");
-    const Var edge = kernel.element_of(all_but_last);
-    kernel.require(edge <= kernel.element_of(all_but_first),
-                   "the edges must not decrease, but do after {0}", edge);
-    lower = kernel.map(edge);
-  }
-  return {count_between(x, lower, slice(edges, {-1}, {edges.size()}), weights), edges};
+  return in_given_bins(x, edges, weights);
 }
 
 }  // namespace headroom

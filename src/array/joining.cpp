@@ -1,12 +1,15 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <numeric>
+#include <span>
 #include <utility>
 #include <vector>
 
 #include <headroom/creation.hpp>
 #include <headroom/indexing.hpp>
 #include <headroom/manipulation.hpp>
+#include <headroom/operators.hpp>
 #include <headroom/views.hpp>
 
 #include "array/access.hpp"
@@ -25,7 +28,7 @@ void write_box(std::string_view operation, Array& target, const Box& box, const 
   const Array places = box.of(positions(node_of(target)->device(), target.shape()));
   ElementKernel kernel(operation);
   const Buffer buffer = kernel.write(target);
-  const Var place = kernel.element_of(places);
+  const Var place = kernel.element_of(places).astype(index_type(target.size()));
   trace::store_at(buffer, place, kernel.element_of(values));
   kernel.scatter();
 }
@@ -51,9 +54,10 @@ class Joint {
 
   Array result() && {
     if (element_count(shape_) == 0) return zeros(shape_, dtype_, arrays_.front().device());
-    if (arrays_.size() == 1 || fits_whole(device(), element_count(shape_) * itemsize(dtype_)))
-      return (*this)(Box(shape_));
-    return patchwork(operation_, dtype_, shape_, arrays_, *this);
+    if (arrays_.size() == 1) return (*this)(Box(shape_));
+    if (!fits_whole(device(), element_count(shape_) * itemsize(dtype_)))
+      return patchwork(operation_, dtype_, shape_, arrays_, *this);
+    return is_better_interleaved() ? interleaved() : (*this)(Box(shape_));
   }
 
   /// The elements in a box of the result.
@@ -71,6 +75,48 @@ class Joint {
   }
 
  private:
+  /// Each array is a whole number of *layers* along the axis.
+  [[nodiscard]] std::int64_t layer_thickness() const {
+    std::int64_t thickness = 0;
+    for (const Array& array : arrays_) thickness = std::gcd(thickness, array.shape()[axis_]);
+    return thickness;
+  }
+
+  /// A GPU is slow to store parts of its cache's lines. But a thread that chooses among the layers
+  /// loads, or computes, them all.
+  [[nodiscard]] bool is_better_interleaved() const {
+    constexpr std::int64_t most_layers = 8;
+    constexpr std::size_t longest_run_bytes = 1024;
+    const std::int64_t row = element_count(std::span(shape_.begin() + axis_, shape_.end()));
+    const auto is_cheap = [](const Array& array) {
+      return node_of(array)->is_stored() || node_of(array)->backlog().weight <= 16;
+    };
+    return !device().capacity().runs_tiles &&
+           element_count(shape_) >= 16 * device().granularity().unrolled_elements &&
+           row * itemsize(dtype_) <= arrays_.size() * longest_run_bytes &&
+           shape_[axis_] / layer_thickness() <= most_layers &&
+           std::ranges::all_of(arrays_, is_cheap);
+  }
+
+  [[nodiscard]] Array interleaved() const {
+    const std::int64_t thickness = layer_thickness();
+    const std::int64_t rows = element_count(std::span(shape_.begin(), axis_));
+    const Array place = positions(device(), {shape_[axis_] / thickness, 1}).astype(uint32);
+    Array joined;
+    std::int64_t next = 0;
+    for (const Array& array : arrays_) {
+      const std::int64_t layers = array.shape()[axis_] / thickness;
+      for (std::int64_t i = 0; i < layers; ++i, ++next) {
+        const Array layer =
+            slice(reshape(array.astype(dtype_), {rows, layers, -1}), {0, i}, {rows, i + 1});
+        joined = next == 0 ? layer : where(place == next, layer, joined);
+      }
+    }
+    joined = reshape(joined, shape_);
+    eval(joined);
+    return joined;
+  }
+
   [[nodiscard]] runtime::Device& device() const { return node_of(arrays_.front())->device(); }
 
   [[nodiscard]] std::size_t array_at(std::int64_t position) const {

@@ -166,7 +166,11 @@ class KernelCall::State {
 
   void finish_scatter() {
     find_changed();
-    const trace::Recording recording = stop(std::array{tracer_->make(tracer_->literal(0, bool_))});
+    scatter(tracer_->make(tracer_->literal(0, bool_)), false);
+  }
+
+  void scatter(const Var& result, bool is_counted) {
+    const trace::Recording recording = stop(std::array{result});
     const Shape shape = shape_of_map({});
     if (element_count(shape) == 0) return;
 
@@ -177,10 +181,11 @@ class KernelCall::State {
       targets.push_back(own_storage(node, node.use_count() > 2));
       binding.array = make_array(operation_, node->dtype(), node->shape(), targets.back());
     }
-    exec::scatter(std::make_shared<graph::Node>(operation_, *device_, bool_, shape,
-                                                graph::Apply{recording.function},
-                                                inputs_of(recording, shape)),
-                  targets);
+    const graph::Apply apply{.function = recording.function, .is_counted = is_counted};
+    exec::scatter(
+        std::make_shared<graph::Node>(operation_, *device_, apply.function->output_type(0), shape,
+                                      apply, inputs_of(recording, shape)),
+        targets);
     for (const auto& [input, binding] : bindings_) {
       if (binding.variable != nullptr) *binding.variable = binding.array;
     }
@@ -359,5 +364,10 @@ std::vector<Array> KernelCall::finish_map(std::span<const Var> results,
 void KernelCall::finish_launch(std::int64_t threads) { state_->finish_launch(threads); }
 
 void KernelCall::finish_scatter() { state_->finish_scatter(); }
+
+void KernelCall::finish_count(const Var& bin, Array& counts) {
+  writable(counts);
+  state_->scatter(bin, true);
+}
 
 }  // namespace headroom::detail

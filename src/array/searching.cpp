@@ -1,3 +1,5 @@
+#include "array/searching.hpp"
+
 #include <array>
 #include <bit>
 #include <cstdint>
@@ -42,9 +44,6 @@ Array search_whole(const Array& sorted, const Array& values, Side side) {
   ElementKernel kernel("searchsorted");
   const Buffer table = kernel.read(source);
   const Var value = kernel.element_of(values);
-  // Narrow positions halve the work of each pass.
-  const bool is_short = sorted.size() <= std::numeric_limits<std::uint32_t>::max();
-  const Var size = kernel.number(sorted.size(), is_short ? uint32 : int64);
   // No comparison with NaN holds, which puts the table's own last. A NaN value follows all the
   // rest.
   const Var is_nan = isnan(value);
@@ -56,14 +55,8 @@ Array search_whole(const Array& sorted, const Array& values, Side side) {
     if (side == Side::right) return element <= value;
     return may_be_nan ? element < value || element <= bound_for_nan : element < value;
   };
-  // With no loop, a thread can make several searches at once. That takes a kernel for each power
-  // of two, so it is kept for large work.
-  const bool is_large = values.size() >= node_of(values)->device().granularity().unrolled_elements;
-  const auto power_of_two =
-      static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(sorted.size())));
-  Var rank = is_large ? trace::count_leading(size, power_of_two, comes_before)
-                      : trace::count_leading(size, comes_before);
-  if (side == Side::right) rank = where(is_nan, size, rank);
+  Var rank = count_leading(kernel, sorted.size(), values, comes_before);
+  if (side == Side::right) rank = where(is_nan, kernel.number(sorted.size(), rank.dtype()), rank);
   return kernel.map(rank.astype(int64));
 }
 
@@ -79,6 +72,17 @@ Array search_in_passes(const Array& sorted, const Array& values, Side side) {
 }
 
 }  // namespace
+
+Var count_leading(ElementKernel& kernel, std::int64_t count, const Array& values,
+                  const std::function<Var(const Var&)>& passes) {
+  const Var size = kernel.number(count, index_type(count));
+  // With no loop, a thread can make several searches at once. That takes a kernel for each power
+  // of two, so it is kept for large work.
+  if (values.size() < node_of(values)->device().granularity().unrolled_elements)
+    return trace::count_leading(size, passes);
+  const auto power_of_two = std::bit_floor(static_cast<std::uint64_t>(count));
+  return trace::count_leading(size, static_cast<std::int64_t>(power_of_two), passes);
+}
 
 Array searchsorted(const Array& sorted, const Array& values, Side side) {
   if (sorted.ndim() != 1) {

@@ -6,6 +6,7 @@
 #include <headroom/control.hpp>
 #include <headroom/creation.hpp>
 #include <headroom/indexing.hpp>
+#include <headroom/operators.hpp>
 #include <headroom/reductions.hpp>
 #include <headroom/views.hpp>
 
@@ -14,31 +15,122 @@
 #include "array/patchwork.hpp"
 #include "base/fail.hpp"
 #include "trace/indexing.hpp"
+#include "trace/reductions.hpp"
 
-// A running count of the mask gives each chosen element its place in the result.
+// The mask is packed into words. A running count of their bits, with those before an element in
+// its own word, gives a chosen element its place in the result.
 namespace headroom {
 namespace {
 
-void write_chosen(std::string_view operation, Array& result, std::int64_t first, const Array& mask,
-                  const Array& x) {
-  const Array counts = reshape(cumsum(mask), mask.shape());
-  ElementKernel kernel(operation);
-  const Buffer buffer = kernel.write(result);
-  const Var count = kernel.element_of(counts);
-  const Var place = count + kernel.number(first - 1);
-  const Var value = kernel.element_of(x);
-  when(kernel.element_of(mask), [&] { trace::store_at(buffer, place, value); });
-  kernel.scatter();
+constexpr std::int64_t word_bits = 32;
+
+/// One instruction on uint32s. A shift then needs no guard against its count.
+Var on_words(ir::Op op, const auto&... words) {
+  trace::Tracer& tracer = trace::Tracer::current();
+  return tracer.make(apply(op, tracer.read(words, uint32)...));
 }
 
-/// `condition` has the shape of `x`.
-Array select(std::string_view operation, const Array& condition, const Array& x) {
-  refuse_while_recording(operation,
-                         "the length of its result depends on the values; use hr::where, which "
-                         "keeps the shape");
+/// Some rows of elements, fewer than 2^32 in all, and a word of the mask for each row.
+class Piece {
+ public:
+  Piece(std::string_view operation, const Array& mask, const Array& x, std::int64_t width)
+      : operation_(operation),
+        rows_(reshape(x, {-1, width})),
+        columns_(positions(node_of(x)->device(), width).astype(uint32)),
+        words_(packed(reshape(mask, rows_.shape()).astype(uint32))),
+        ends_(total(counts(), {.axes = 1U << 0, .is_running = true}, words_.shape())) {
+    eval(ends_);
+  }
+
+  /// Waits for the device.
+  [[nodiscard]] std::int64_t count() const {
+    return slice(ends_, {-1}, {ends_.size()}).item<std::int64_t>();
+  }
+
+  void write_chosen(Array& result, std::int64_t first) const {
+    const Dtype index = index_type(result.size());
+    ElementKernel kernel(operation_);
+    const Buffer buffer = kernel.write(result);
+    const Var word = kernel.element_of(words_);
+    const Var onward = on_words(ir::Op::shift_right, word, kernel.element_of(columns_));
+    const Var end = kernel.element_of(ends_).astype(index) + kernel.number(first, index);
+    const Var place = end - on_words(ir::Op::popcount, onward).astype(index);
+    const Var value = kernel.element_of(rows_);
+    when((onward & 1) != 0, [&] { trace::store_at(buffer, place, value); });
+    kernel.scatter();
+  }
+
+ private:
+  /// `sum` and `cumsum` would take 64 bits.
+  [[nodiscard]] Array total(const Array& terms, graph::Reduce how, const Shape& shape) const {
+    how.reduction = &trace::reduction_of(trace::Fold::sum, uint32);
+    return make_array(operation_, node_of(terms)->device(), uint32, shape, how, {{node_of(terms)}});
+  }
+
+  [[nodiscard]] Array in_place(const Array& bits) const {
+    ElementKernel kernel(operation_);
+    const Var bit = kernel.element_of(bits);
+    return kernel.map(on_words(ir::Op::shift_left, bit, kernel.element_of(columns_)));
+  }
+
+  [[nodiscard]] Array packed(const Array& bits) const {
+    return columns_.size() == 1 ? bits
+                                : total(in_place(bits), {.axes = 1U << 1}, {bits.shape(0), 1});
+  }
+
+  [[nodiscard]] Array counts() const {
+    ElementKernel kernel(operation_);
+    return kernel.map(on_words(ir::Op::popcount, kernel.element_of(words_)));
+  }
+
+  std::string_view operation_;
+  Array rows_;
+  Array columns_;
+  Array words_;
+  Array ends_;
+};
+
+/// The chosen elements of a slab, counted but not yet written.
+class Choice {
+ public:
+  /// Packing takes launches of its own, so small work has a word for each element. So has what is
+  /// left over from whole words.
+  Choice(std::string_view operation, const Array& mask, const Array& x) {
+    const bool is_large = x.size() >= 16 * node_of(x)->device().granularity().unrolled_elements;
+    const std::int64_t in_words = is_large ? x.size() - x.size() % word_bits : 0;
+    const auto add = [&](std::int64_t start, std::int64_t stop, std::int64_t width) {
+      if (start == stop) return;
+      pieces_.emplace_back(operation, slice(ravel(mask), {start}, {stop}),
+                           slice(ravel(x), {start}, {stop}), width);
+    };
+    add(0, in_words, word_bits);
+    add(in_words, x.size(), 1);
+    for (const Piece& piece : pieces_) starts_.push_back(starts_.back() + piece.count());
+  }
+
+  [[nodiscard]] std::int64_t count() const { return starts_.back(); }
+
+  void write(Array& result, std::int64_t first) const {
+    for (std::size_t i = 0; i < pieces_.size(); ++i) {
+      if (starts_[i] < starts_[i + 1]) pieces_[i].write_chosen(result, first + starts_[i]);
+    }
+  }
+
+ private:
+  std::vector<Piece> pieces_;
+  std::vector<std::int64_t> starts_{0};
+};
+
+Array select_whole(std::string_view operation, const Array& mask, const Array& x) {
+  const Choice choice(operation, mask, x);
+  if (choice.count() == 0) return zeros(0, x.dtype(), x.device());
+  Array result = unwritten(operation, node_of(x)->device(), x.dtype(), choice.count());
+  choice.write(result, 0);
+  return result;
+}
+
+Array select_in_slabs(std::string_view operation, const Array& mask, const Array& x) {
   runtime::Device& device = node_of(x)->device();
-  require_same_device(operation, device, *node_of(condition));
-  const Array mask = condition.astype(bool_);
   const std::vector<Box> slabs =
       boxes_along(x.shape(), 0, x.size(), slab_elements(device, itemsize(int64)));
   std::vector<std::int64_t> starts{0};
@@ -50,7 +142,7 @@ Array select(std::string_view operation, const Array& condition, const Array& x)
     Array result = unwritten(operation, device, x.dtype(), starts[end] - starts[first]);
     for (std::size_t i = first; i < end; ++i) {
       if (starts[i] == starts[i + 1]) continue;
-      write_chosen(operation, result, starts[i] - starts[first], slabs[i].of(mask), slabs[i].of(x));
+      Choice(operation, slabs[i].of(mask), slabs[i].of(x)).write(result, starts[i] - starts[first]);
     }
     return result;
   };
@@ -59,6 +151,19 @@ Array select(std::string_view operation, const Array& condition, const Array& x)
     return chosen_from(0, slabs.size());
   return chain(operation, x.dtype(), starts, std::array{mask, x},
                [chosen_from](std::size_t i) { return chosen_from(i, i + 1); });
+}
+
+/// `condition` has the shape of `x`.
+Array select(std::string_view operation, const Array& condition, const Array& x) {
+  refuse_while_recording(operation,
+                         "the length of its result depends on the values; use hr::where, which "
+                         "keeps the shape");
+  runtime::Device& device = node_of(x)->device();
+  require_same_device(operation, device, *node_of(condition));
+  // For the running count, a row-major copy, and a result that takes everything.
+  const bool has_room = std::in_range<std::uint32_t>(x.size()) &&
+                        fits_whole(device, x.size() * (itemsize(uint32) + 2 * itemsize(x.dtype())));
+  return (has_room ? select_whole : select_in_slabs)(operation, condition.astype(bool_), x);
 }
 
 Array true_positions(std::string_view operation, const Array& x) {

@@ -11,6 +11,7 @@
 #include "array/access.hpp"
 #include "array/gather.hpp"
 #include "array/slabs.hpp"
+#include "base/dtype.hpp"
 #include "base/fail.hpp"
 
 // roll, pad and diff: each element comes from a fixed way along its axes.
@@ -24,6 +25,9 @@ Array part_along(const Array& x, std::size_t axis, std::int64_t start, std::int6
   box.stop[axis] = stop;
   return box.of(x);
 }
+
+/// Negative numbers are then the greatest.
+Var as_unsigned(const Var& x) { return x.astype(integer_dtype(itemsize(x.dtype()), false)); }
 
 /// For each axis, the shift from 0 up to its length. An axis that is named twice gets both.
 Indices net_shifts(const Shape& shape, const Indices& shifts, const Axes& axes) {
@@ -40,15 +44,25 @@ Indices net_shifts(const Shape& shape, const Indices& shifts, const Axes& axes) 
   return net;
 }
 
-/// The position that a padded axis repeats at `at`, which counts from its first real element.
+/// A position along a padded axis of this length, counted from its first real element. Its type has
+/// room for a reflection's period.
+Var unpadded(ElementKernel& kernel, const Var& i, std::int64_t length, std::int64_t before) {
+  const Dtype type = length < std::numeric_limits<std::int32_t>::max() / 4 ? int32 : int64;
+  return i.astype(type) - kernel.number(before, type);
+}
+
+/// The position that a padded axis repeats there.
 Var source_of(ElementKernel& kernel, const Var& at, std::int64_t length, PadMode mode,
               std::int64_t widest) {
-  if (mode == PadMode::constant || mode == PadMode::edge || length == 1)
-    return minimum(maximum(at, 0), kernel.number(length - 1));
+  // A constant takes the place of whatever is found outside.
+  if (mode == PadMode::constant)
+    return minimum(as_unsigned(at), as_unsigned(kernel.number(length - 1, at.dtype())));
+  if (mode == PadMode::edge || length == 1)
+    return minimum(maximum(at, 0), kernel.number(length - 1, at.dtype()));
   const std::int64_t repeat = mode == PadMode::wrap      ? length
                               : mode == PadMode::reflect ? 2 * length - 2
                                                          : 2 * length;
-  const Var period = kernel.number(repeat);
+  const Var period = kernel.number(repeat, at.dtype());
   const Var phase = widest > repeat
                         ? remainder(at, period)
                         : where(at < 0, at + period, where(at < period, at, at - period));
@@ -102,8 +116,10 @@ Array roll(const Array& x, const Indices& shifts, const Axes& axes) {
     }
     lookups.push_back(
         {axis, positions_along(x, axis, length), [=](ElementKernel& kernel, const Var& i) {
-           const Var from = i - kernel.number(shift);
-           return where(from < 0, from + kernel.number(length), from);
+           const Dtype index = index_type(length);
+           const Var at = i.astype(index);
+           return at + where(at < kernel.number(shift, index), kernel.number(length - shift, index),
+                             -kernel.number(shift, index));
          }});
   }
   return lookups.empty() ? rolled : gather("roll", x, lookups);
@@ -122,10 +138,10 @@ Array pad(const Array& x, const PadWidths& widths, PadMode mode, Scalar value) {
       fail("pad: axis {} of the shape {} is empty, so only a constant can extend it", axis,
            to_string(x.shape()));
     }
-    shape[axis] += before + pairs[axis].second;
+    const std::int64_t padded = shape[axis] += before + pairs[axis].second;
     lookups.push_back(
-        {axis, positions_along(x, axis, shape[axis]), [=](ElementKernel& kernel, const Var& i) {
-           return source_of(kernel, i - kernel.number(before), length, mode, widest);
+        {axis, positions_along(x, axis, padded), [=](ElementKernel& kernel, const Var& i) {
+           return source_of(kernel, unpadded(kernel, i, padded, before), length, mode, widest);
          }});
   }
   check_shape("pad", shape, x.dtype());
@@ -136,8 +152,9 @@ Array pad(const Array& x, const PadWidths& widths, PadMode mode, Scalar value) {
   const Array constant = full({}, value, x.dtype(), x.device());
   for (const Lookup& lookup : lookups) {
     ElementKernel kernel("pad");
-    const Var at = kernel.element_of(lookup.indices) - kernel.number(pairs[lookup.axis].first);
-    const Var is_inside = at.astype(uint64) < kernel.number(x.shape()[lookup.axis], uint64);
+    const Var at = as_unsigned(unpadded(kernel, kernel.element_of(lookup.indices),
+                                        shape[lookup.axis], pairs[lookup.axis].first));
+    const Var is_inside = at < kernel.number(x.shape()[lookup.axis], at.dtype());
     const Var element = kernel.element_of(padded);
     padded = kernel.map(where(is_inside, element, kernel.element_of(constant)));
   }

@@ -46,6 +46,7 @@ typedef float f32;
 #define bits_of_f32 __float_as_uint
 #define multiply_high_u32 __umulhi
 #define multiply_high_u64 __umul64hi
+#define popcount __popc
 #define compare_swap_u32 atomicCAS
 #define compare_swap_u64 atomicCAS
 #define increment_shared(at) atomicAdd(at, 1u)

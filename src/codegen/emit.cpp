@@ -64,7 +64,7 @@ std::string kernel_qualifier(const ir::Skeleton& skeleton) {
   return fmt::format("CROWDED_KERNEL({}, {})", skeleton.group_size, skeleton.resident_groups);
 }
 
-void write_skeleton(Frame& frame) {
+void write_skeleton(Frame& frame, const Dialect& dialect) {
   switch (frame.skeleton.form) {
     case ir::Form::map: return write_map(frame);
     case ir::Form::transposing_map: return write_transposing_map(frame);
@@ -75,6 +75,7 @@ void write_skeleton(Frame& frame) {
     case ir::Form::scan_totals: return write_scan(frame);
     case ir::Form::tally: return write_tally(frame);
     case ir::Form::partition: return write_partition(frame);
+    case ir::Form::count: return write_count(frame, dialect);
   }
 }
 
@@ -89,7 +90,7 @@ std::string emit(const ir::Kernel& kernel, const Dialect& dialect) {
            frame.operands.signature());
   out.verbatim("#ifdef ON_ENTRY\n  ON_ENTRY;\n#endif\n");
   out.line("const Count kept = {};", count_parameter(ir::ParameterLayout::kept_count));
-  write_skeleton(frame);
+  write_skeleton(frame, dialect);
   out.close();
   return std::move(out).text();
 }

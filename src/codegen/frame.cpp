@@ -168,6 +168,13 @@ void Frame::walk(int batch, const Coordinates& outer, std::size_t axes,
   out.close();
 }
 
+void Frame::place_group() {
+  operands.apply_offsets();
+  out.line("const Count span = {}, first = GROUP_ID * span, step = {};",
+           count_parameter(ParameterLayout::split_length), skeleton.group_size);
+  out.line("const Count end = kept - first < span ? kept : first + span;");
+}
+
 void Frame::walk_kept(const std::function<void(const Pack&)>& consume) {
   const auto consume_each = [&](const std::vector<Pack>& packs) {
     std::ranges::for_each(packs, consume);

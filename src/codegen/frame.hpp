@@ -61,7 +61,9 @@ struct Frame {
   /// `i` counts over the `axes` after `outer`.
   void walk(int batch, const Coordinates& outer, std::size_t axes,
             const std::function<void(const std::vector<Pack>&)>& consume);
-  /// The same over the kept axes, to the end: whole batches while they last, then single packs.
+  /// Gives each group the next `span` packs of the kept axes, from `first` to `end`.
+  void place_group();
+  /// Walks those: whole batches while they last, then single packs.
   void walk_kept(const std::function<void(const Pack&)>& consume);
 
   /// `step` threads, `apart` in number, share each kept element `k` of one `split`. Gives the
@@ -104,5 +106,6 @@ void write_scan(Frame& frame);
 void write_relayed_scan(Frame& frame);
 void write_tally(Frame& frame);
 void write_partition(Frame& frame);
+void write_count(Frame& frame, const Dialect& dialect);
 
 }  // namespace headroom::codegen

@@ -10,11 +10,8 @@ using ir::bucket_count;
 using ir::ParameterLayout;
 
 void place_group(Frame& frame) {
-  frame.operands.apply_offsets();
-  frame.out.line("const Count span = {}, groups = {}, first = GROUP_ID * span, step = {};",
-                 count_parameter(ParameterLayout::split_length),
-                 count_parameter(ParameterLayout::splits), frame.skeleton.group_size);
-  frame.out.line("const Count end = kept - first < span ? kept : first + span;");
+  frame.place_group();
+  frame.out.line("const Count groups = {};", count_parameter(ParameterLayout::splits));
 }
 
 void open_each_bucket(Frame& frame) {

@@ -216,6 +216,12 @@ void write_row_map(Frame& frame) {
 
   for (std::size_t i = 0; i < folds.size(); ++i)
     out.line("{} = {};", results[i], folds[i].result(row, packs));
+  if (kernel.stores_fold) {
+    frame.compute({packs.data(), 1});
+    frame.operands.store(joined(row, Values(frame.skeleton.reduced_rank, "0")),
+                         {packs.front().elements.front()}, "k < kept && rank == 0 && split == 0");
+    return;
+  }
   out.open("if (k < kept)");
   if (frame.skeleton.reduced_rank == 1) store_from_first_pack(frame, packs);
   for (std::size_t n = 0; n < packs.size(); ++n) {

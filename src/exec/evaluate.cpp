@@ -120,7 +120,7 @@ class Evaluation {
     job.fused.outputs.clear();
     job.fused.kernel.outputs.clear();
     // The results before it are what a row map reduces.
-    job.fused.kernel.results.pop_back();
+    if (job.fused.form() != ir::Form::count) job.fused.kernel.results.pop_back();
     recorder_ ? recorder_->add(job) : run_for_effect(job, targets);
   }
 

@@ -33,6 +33,8 @@ struct Apply {
   std::size_t output = 0;
   /// The nodes for all the function's outputs, if it has several.
   std::shared_ptr<const std::vector<std::weak_ptr<Node>>> siblings = nullptr;
+  /// Whether it is never stored, but is the body of an `ir::Form::count`.
+  bool is_counted = false;
 };
 /// Its one input, indexed another way.
 struct Reindex {

@@ -27,6 +27,15 @@ constexpr T multiply_high(T a, T b) {
   return static_cast<T>(static_cast<Wide>(a) * b >> (8 * sizeof(T)));
 }
 
+/// Unlike `std::popcount`, this vectorises on every processor.
+constexpr std::uint32_t count_ones(std::uint32_t x) {
+  x -= x >> 1 & 0x5555'5555U;
+  x = (x & 0x3333'3333U) + (x >> 2 & 0x3333'3333U);
+  x = (x + (x >> 4)) & 0x0f0f'0f0fU;
+  x += x >> 8;
+  return (x + (x >> 16)) & 0x3fU;
+}
+
 /// Computes `Operation`, and accepts just the types that it does.
 template <Op Operation>
 struct Exact;
@@ -45,6 +54,7 @@ struct Exact;
   X(shift_left,    std::integral,          (T a, T b),      T(wrapping(a) << b))                   \
   X(shift_right,   std::integral,          (T a, T b),      a >> b)                                \
   X(multiply_high, std::unsigned_integral, (T a, T b),      multiply_high(a, b))                   \
+  X(popcount,      std::same_as<std::uint32_t>, (T a),      count_ones(a))                         \
   X(equal,         typename,               (T a, T b),      a == b)                                \
   X(not_equal,     typename,               (T a, T b),      a != b)                                \
   X(less,          typename,               (T a, T b),      a < b)                                 \

@@ -10,37 +10,6 @@
 namespace headroom::ir {
 namespace {
 
-/// The checks of calls that are left out keep their numbers.
-Function inline_calls(const Kernel& kernel, std::span<const Link> outputs,
-                      const std::vector<bool>& included) {
-  Function body;
-  std::vector<ValueId> inputs;
-  inputs.reserve(kernel.inputs.size());
-  for (const Operand& input : kernel.inputs) {
-    inputs.push_back(input.source == Source::buffer ? body.add_buffer(input.type)
-                                                    : body.add_input(input.type));
-  }
-  std::vector<std::vector<ValueId>> results;
-  const auto values_of = [&](std::span<const Link> links) {
-    std::vector<ValueId> values;
-    values.reserve(links.size());
-    for (const Link link : links) {
-      values.push_back((link.call == Link::input ? inputs : results[link.call])[link.index]);
-    }
-    return values;
-  };
-  for (const Call& call : kernel.calls) {
-    if (included[results.size()]) {
-      results.push_back(body.call(*call.function, values_of(call.arguments)));
-    } else {
-      results.emplace_back();
-      std::ranges::copy(call.function->checks, std::back_inserter(body.checks));
-    }
-  }
-  body.outputs = values_of(outputs);
-  return simplify(body);
-}
-
 /// Runs functions side by side. Each one's inputs are a left part, of `left_count` values, and a
 /// right part; the result takes all the left parts, then all the right ones.
 template <class Pick, class Count>
@@ -126,6 +95,7 @@ std::vector<FunctionRef> fallible_functions(const Kernel& kernel) {
 Digest digest_of(const Kernel& kernel) {
   Fingerprint print;
   print.add(kernel.skeleton);
+  print.add(kernel.stores_fold);
   print.add_all(kernel.inputs);
   print.add_all(kernel.outputs);
   print.add_all(kernel.results);
@@ -135,6 +105,36 @@ Digest digest_of(const Kernel& kernel) {
     print.add_all(call.arguments);
   }
   return print.digest();
+}
+
+Function inline_calls(const Kernel& kernel, std::span<const Link> outputs,
+                      const std::vector<bool>& included) {
+  Function body;
+  std::vector<ValueId> inputs;
+  inputs.reserve(kernel.inputs.size());
+  for (const Operand& input : kernel.inputs) {
+    inputs.push_back(input.source == Source::buffer ? body.add_buffer(input.type)
+                                                    : body.add_input(input.type));
+  }
+  std::vector<std::vector<ValueId>> results;
+  const auto values_of = [&](std::span<const Link> links) {
+    std::vector<ValueId> values;
+    values.reserve(links.size());
+    for (const Link link : links) {
+      values.push_back((link.call == Link::input ? inputs : results[link.call])[link.index]);
+    }
+    return values;
+  };
+  for (const Call& call : kernel.calls) {
+    if (included[results.size()]) {
+      results.push_back(body.call(*call.function, values_of(call.arguments)));
+    } else {
+      results.emplace_back();
+      std::ranges::copy(call.function->checks, std::back_inserter(body.checks));
+    }
+  }
+  body.outputs = values_of(outputs);
+  return simplify(body);
 }
 
 Stages flatten(const Kernel& kernel) {

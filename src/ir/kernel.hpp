@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "ir/function.hpp"
@@ -83,11 +84,16 @@ enum class Form : std::uint8_t {
   /// Stores the body's other values in the order of their buckets, stably. Its last input is the
   /// running total of that tally.
   partition,
+  /// The body's value is a uint32 bin. Adds each bin's elements to an int64 in the last input that
+  /// has a buffer. A group counts in its own memory first, and so seldom meets another.
+  count,
 };
 
 constexpr bool is_map(Form form) { return form <= Form::row_map; }
 
 inline constexpr int bucket_count = 256;
+/// The bin of an element that is not to be counted. The others are below it.
+inline constexpr std::uint32_t no_bin = 4095;
 
 /// How threads walk a box of coordinates: the kept axes first, then the reduced ones.
 /// The skeleton owns every load and store, so bodies hold no addresses. Its bytes are hashed, so
@@ -203,6 +209,8 @@ struct Kernel {
   /// These last as long as the program.
   std::vector<const Reduction*> reductions;
   std::vector<Operand> outputs;
+  /// Whether a row map stores only its last reduction's result, once for each row.
+  bool stores_fold = false;
 
   [[nodiscard]] Form form() const { return skeleton.form; }
   [[nodiscard]] bool can_fail() const;
@@ -223,6 +231,10 @@ struct FailureRecord {
   Word value = 0;
   Word limit = 0;
 };
+
+/// A function of the kernel's inputs. The checks of calls that are left out keep their numbers.
+Function inline_calls(const Kernel& kernel, std::span<const Link> outputs,
+                      const std::vector<bool>& included);
 
 /// A kernel's code, with its calls inlined.
 struct Stages {

@@ -10,7 +10,7 @@ std::string_view name(Op op) {
   static constexpr std::array names{
       "constant", "input", "cast", "bitcast", "select",
       "add", "subtract", "multiply", "divide", "remainder", "multiply_high", "negate",
-      "bit_and", "bit_or", "bit_xor", "shift_left", "shift_right",
+      "bit_and", "bit_or", "bit_xor", "shift_left", "shift_right", "popcount",
       "equal", "not_equal", "less", "less_equal", "philox", "word",
       "fabs", "floor", "ceil", "trunc", "rint", "sqrt", "fma", "fmod",
       "exp", "exp2", "expm1", "log", "log2", "log10", "log1p", "cbrt",

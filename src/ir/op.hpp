@@ -30,6 +30,7 @@ enum class Op : std::uint8_t {
   bit_xor,
   shift_left,  ///< The count has the same type, and is below its width.
   shift_right,
+  popcount,  ///< Of a uint32.
   equal,
   not_equal,
   less,

@@ -34,6 +34,14 @@ Space refined(const Space& space, Refinement cut) {
   return result;
 }
 
+/// Until it turns out to hold rows.
+ir::Form form_for(const graph::Node& output) {
+  if (const auto* reduce = output.as<graph::Reduce>())
+    return reduce->is_running ? ir::Form::scan : ir::Form::reduce;
+  const auto* apply = output.as<graph::Apply>();
+  return apply != nullptr && apply->is_counted ? ir::Form::count : ir::Form::map;
+}
+
 /// One attempt at a kernel, over a fixed space.
 class Fuser {
  public:
@@ -51,8 +59,12 @@ class Fuser {
     fused_.kernel.outputs.push_back({ir::Source::memory, vertex(output).node->dtype()});
     ++strided_operands_;
     ++buffers_;
-    if (const auto* reduce = vertex(output).node->as<graph::Reduce>())
-      fused_.kernel.skeleton.form = reduce->is_running ? ir::Form::scan : ir::Form::reduce;
+    if (fused_.outputs.size() == 1) fused_.kernel.skeleton.form = form_for(*vertex(output).node);
+    if (const auto held = links_.find(key(output, 0));
+        fused_.kernel.stores_fold && held != links_.end()) {
+      stored_.push_back(held->second);
+      return std::nullopt;
+    }
     path_.push_back({output, 0, {}});
     while (!path_.empty()) {
       if (const std::optional<Halt> halt = advance()) return halt;
@@ -166,8 +178,8 @@ class Fuser {
     ir::Form& form = fused_.kernel.skeleton.form;
     Space& space = fused_.space;
     const std::int64_t elements = vertex(vertex(reduction).inputs[0].from).node->size();
-    if ((form != ir::Form::map && form != ir::Form::row_map) ||
-        elements != element_count(space.shape))
+    const bool is_lone_reduction = form == ir::Form::reduce && fused_.outputs.size() == 1;
+    if (!(is_map(form) || is_lone_reduction) || elements != element_count(space.shape))
       return false;
     const std::int64_t rows = vertex(reduction).node->size();
     Shape kept = space.shape;
@@ -177,8 +189,9 @@ class Fuser {
       reduced |= 1U << axis;
     }
     if (element_count(kept) != rows || routes_[route] != Route(graph::contiguous(kept)) ||
-        (form == ir::Form::row_map && reduced != space.reduced))
+        (form != ir::Form::map && reduced != space.reduced))
       return false;
+    if (is_lone_reduction) fused_.kernel.stores_fold = true;
     form = ir::Form::row_map;
     space.reduced = reduced;
     return true;
@@ -237,7 +250,7 @@ class Fuser {
     if (const auto* reduce = node.as<graph::Reduce>()) {
       kernel.reductions.push_back(reduce->reduction);
       kernel.results.insert(kernel.results.end(), visit.inputs.begin(), visit.inputs.end());
-      if (path_.empty()) return;
+      if (path_.empty() && !kernel.stores_fold) return;
     }
     const Link link = link_for(node, visit);
     links_.emplace(key(visit.vertex, visit.route), link);

@@ -48,6 +48,10 @@ struct Fused {
   int weight = 0;
 
   [[nodiscard]] ir::Form form() const { return kernel.form(); }
+  /// Whether its outputs lack the reduced axes.
+  [[nodiscard]] bool is_reduction() const {
+    return form() == ir::Form::reduce || kernel.stores_fold;
+  }
   [[nodiscard]] bool is_output(runtime::Slot slot) const { return slot >= arguments.size(); }
   [[nodiscard]] ir::Operand operand(runtime::Slot slot) const {
     return is_output(slot) ? kernel.outputs[slot - arguments.size()] : kernel.inputs[slot];

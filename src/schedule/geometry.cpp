@@ -47,11 +47,25 @@ void spread_map(Geometry& geometry, const Window& window, const Workload& work,
   geometry.groups = ceil_div(kept, geometry.split_length);
 }
 
+/// One wave of groups, since each has counts of its own to clear and to add up.
+void spread_count(Geometry& geometry, const Window& window, const Workload& work,
+                  const Budget& budget) {
+  unroll(geometry.skeleton, window, work, budget);
+  const Count kept = kept_packs(geometry.skeleton, window);
+  // A group's counts must fit 32 bits.
+  const Count groups =
+      std::max(Count{budget.capacity.compute_units} * 8, window.kept_count() >> 30);
+  const Count round = Count{geometry.skeleton.group_size} * geometry.skeleton.batch;
+  geometry.split_length = ceil_div(kept, groups * round) * round;
+  geometry.groups = ceil_div(kept, geometry.split_length);
+}
+
 void spread_over_threads(Geometry& geometry, const Window& window, const Workload& work,
                          const Budget& budget) {
   const auto spread = work.form == ir::Form::row_map  ? spread_row_map
                       : work.form == ir::Form::scan   ? spread_scan
                       : work.form == ir::Form::reduce ? spread_reduction
+                      : work.form == ir::Form::count  ? spread_count
                                                       : spread_map;
   spread(geometry, window, work, budget);
   ir::Skeleton& skeleton = geometry.skeleton;

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "base/bytes.hpp"
+#include "schedule/fusion.hpp"
 #include "schedule/geometry.hpp"
 
 namespace headroom::schedule {
@@ -23,8 +24,10 @@ struct Demand {
   bool from_a_map = false;
   std::int64_t most_elements = 0;
   int least_times_fused = std::numeric_limits<int>::max();
-  /// Whether all of them are maps of `most_elements` that could hold their rows.
+  /// Whether all of them run over `most_elements`, and could hold their rows.
   bool holds_rows = true;
+  /// One of them that is a reduction, and could.
+  std::optional<VertexId> holder = std::nullopt;
   /// Whether the vertex's own user takes it whole. It must be stored, so the others may read it.
   bool is_indexed = false;
   bool from_a_scan = false;
@@ -36,6 +39,7 @@ struct Demand {
     from_a_scan = from_a_scan || other.from_a_scan;
     holds_rows = holds_rows && other.holds_rows &&
                  (most_elements == 0 || most_elements == other.most_elements);
+    if (!holder) holder = other.holder;
     most_elements = std::max(most_elements, other.most_elements);
     least_times_fused = std::min(least_times_fused, other.least_times_fused);
   }
@@ -58,14 +62,18 @@ std::vector<Placement> measure(const graph::Snapshot& graph) {
       const bool is_barrier = input.store != Store::no;
       own.level = std::max(own.level, input.level + (is_barrier ? 1 : 0));
       if (!is_barrier) own.weight = std::min(own.weight + input.weight, 1 << 20);
+      if (graph.vertices[edge.from].node->size() != vertex.node->size()) continue;
+      if (input.store == Store::reduction) own.finishes = edge.from;
+      if (!is_barrier && input.finishes) own.finishes = input.finishes;
     }
   }
   return placements;
 }
 
-Store reason_to_store(const Vertex& vertex, int weight, const Demand& demand, const Budget& budget,
-                      std::uint64_t affordable_bytes) {
+Store reason_to_store(const Vertex& vertex, const Placement& own, const Demand& demand,
+                      const Budget& budget, std::uint64_t affordable_bytes) {
   const graph::Node& node = *vertex.node;
+  const int weight = own.weight;
   if (node.as<graph::Apply>() == nullptr) return Store::no;
   if (weight >= costly && demand.from_a_map && demand.first_level != demand.last_level &&
       node.size() <= demand.most_elements) {
@@ -78,7 +86,10 @@ Store reason_to_store(const Vertex& vertex, int weight, const Demand& demand, co
   }
   // A GPU computes a lone value again for each pack sooner than it starts another launch.
   const bool is_lone = !budget.capacity.runs_tiles && node.size() == 1;
-  if (weight >= costly / 8 && demand.most_elements / 8 >= node.size() &&
+  // In large work, even the division of a mean is worth a launch.
+  const int least_weight =
+      own.finishes && demand.most_elements >= 1 << 22 ? costly / 16 : costly / 8;
+  if (weight >= least_weight && demand.most_elements / 8 >= node.size() &&
       demand.most_elements >= std::max(1 << 16, is_lone ? (1 << 28) / weight : 0)) {
     return Store::broadcast;
   }
@@ -112,13 +123,10 @@ bool suits_row_maps(const graph::Snapshot& graph, const Budget& budget) {
   return std::ranges::all_of(graph.vertices, suits);
 }
 
-/// Whether a reduction is over the last axes of the maps that need it, and their threads have room.
-bool fits_in_rows(const graph::Snapshot& graph, const Vertex& vertex, const Demand& demand,
-                  const Budget& budget) {
+/// Whether a reduction is over the last axes, and a device's threads have room for such a row.
+bool has_rows_to_hold(const graph::Snapshot& graph, const Vertex& vertex, const Budget& budget) {
   const graph::Node& source = *graph.vertices[vertex.inputs[0].from].node;
-  if (!demand.holds_rows || demand.most_elements != source.size() ||
-      source.size() < budget.granularity.unrolled_elements)
-    return false;
+  if (source.size() < budget.granularity.unrolled_elements) return false;
   const AxisSet axes = vertex.node->as<graph::Reduce>()->axes;
   std::int64_t row = 1;
   for (std::size_t axis = source.shape().size(); axis-- > 0;) {
@@ -174,6 +182,18 @@ std::vector<Placement> place(const graph::Snapshot& graph, const Budget& budget)
   }
   const std::uint64_t affordable_bytes = largest_affordable(graph);
 
+  const auto can_be_in_rows = [&](VertexId reduction, const Demand& demand) {
+    const Vertex& vertex = graph.vertices[reduction];
+    const bool has_holder = demand.holder &&
+                            placements[*demand.holder].level == demand.first_level &&
+                            space_of(graph, *demand.holder) == space_of(graph, reduction);
+    return (demand.holds_rows || has_holder) &&
+           demand.most_elements == graph.vertices[vertex.inputs[0].from].node->size() &&
+           placements[reduction].weight <= costly &&
+           std::ranges::count(graph.roots, reduction) == 0 &&
+           has_rows_to_hold(graph, vertex, budget) && suits_row_maps(graph, budget);
+  };
+
   std::vector<Demand> demands(placements.size());
   for (auto id = static_cast<VertexId>(placements.size()); id-- > 0;) {
     const Vertex& vertex = graph.vertices[id];
@@ -182,18 +202,23 @@ std::vector<Placement> place(const graph::Snapshot& graph, const Budget& budget)
     Demand demand = demands[id];
     if (own.store == Store::no && demand.is_indexed) own.store = Store::indexed;
     if (own.store == Store::no && vertex.node->bytes() <= budget.spare_bytes / 2)
-      own.store = reason_to_store(vertex, own.weight, demand, budget, affordable_bytes);
-    if (own.store == Store::reduction && own.weight <= costly &&
-        std::ranges::count(graph.roots, id) == 0 && fits_in_rows(graph, vertex, demand, budget) &&
-        suits_row_maps(graph, budget)) {
+      own.store = reason_to_store(vertex, own, demand, budget, affordable_bytes);
+    // Storing a row's result would cost a pass over the rows.
+    if (own.store == Store::broadcast && own.finishes && can_be_in_rows(*own.finishes, demand))
+      own.store = Store::no;
+    if (own.store == Store::reduction && can_be_in_rows(id, demand)) {
       own.store = Store::in_rows;
+      if (!demand.holds_rows) own.stored_with = demand.holder;
     } else if (own.store != Store::no) {
       const bool is_map = vertex.node->as<graph::Reduce>() == nullptr;
       const graph::Node& space =
           is_map ? *vertex.node : *graph.vertices[vertex.inputs[0].from].node;
       demand = {own.level, own.level, is_map, space.size()};
       demand.from_a_scan = own.store == Store::scan;
-      demand.holds_rows = is_map && own.weight <= costly;
+      demand.holds_rows =
+          own.weight <= costly &&
+          (is_map || (own.store == Store::reduction && has_rows_to_hold(graph, vertex, budget)));
+      if (demand.holds_rows && !is_map) demand.holder = id;
     }
     demand.least_times_fused = vertex.node->times_fused();
     const auto* apply = vertex.node->as<graph::Apply>();

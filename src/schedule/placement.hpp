@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <set>
 #include <string_view>
 #include <vector>
@@ -16,7 +17,7 @@ enum class Store : std::uint8_t {
   requested,
   reduction,
   scan,
-  in_rows,      ///< A reduction that the map which needs it should do on the way.
+  in_rows,      ///< A reduction that the kernel which needs it should do on the way.
   shared,       ///< It is costly, and several kernels need it.
   broadcast,    ///< It is costly, and each element is needed many times.
   loop_state,   ///< Each pass of the program's loop would compute it again.
@@ -36,6 +37,10 @@ struct Placement {
   int level = 0;
   /// The weight of what would fuse into it, itself included.
   int weight = 0;
+  /// A reduction that it would be computed from, element for element.
+  std::optional<graph::VertexId> finishes;
+  /// For one that is `in_rows` and needed elsewhere too: the reduction whose kernel also stores it.
+  std::optional<graph::VertexId> stored_with;
   /// Whatever under it may fail.
   std::set<const void*> risks;
 };

@@ -67,6 +67,11 @@ class Scheduler {
     std::vector<VertexId> group{first};
     if (!is_goal(first) || placements_[first].store == Store::scan) return group;
     const Placement& own = placements_[first];
+    for (VertexId held = 0; held < first; ++held) {
+      if (placements_[held].stored_with == first && !available_[held] &&
+          placements_[held].risks == own.risks)
+        group.push_back(held);
+    }
     for (auto other = goals_.begin(); other != goals_.end() && group.size() < most; ++other) {
       const Placement& theirs = placements_[*other];
       if (*other != first && !available_[*other] && theirs.store == own.store &&

@@ -37,13 +37,16 @@ Workload workload_of(const Fused& fused, const Budget& budget) {
   }
   for (const ir::Operand& output : fused.kernel.outputs)
     work.result_bytes = std::max(work.result_bytes, itemsize(output.type));
-  if (work.form != ir::Form::reduce) work.item_bytes = std::max(work.item_bytes, work.result_bytes);
+  if (!fused.is_reduction()) work.item_bytes = std::max(work.item_bytes, work.result_bytes);
   const std::vector<ir::Operand>& outputs = fused.kernel.outputs;
   work.can_store_words = work.item_bytes < 4 && outputs.size() == 1 &&
                          itemsize(outputs.front().type) == work.item_bytes &&
                          fused.kernel.is_pure();
   // A launch does its own loads, which coalesce only if neighbouring threads take neighbours.
-  if (work.item_bytes == 0) work.item_bytes = fused.outputs.empty() ? 16 : 4;
+  const bool is_launch = fused.outputs.empty() && work.form == ir::Form::map;
+  if (is_launch && (work.item_bytes == 0 || !(work.streams_input || work.shares_work)))
+    work.item_bytes = widest_pack_bytes;
+  if (work.item_bytes == 0) work.item_bytes = 4;
   return work;
 }
 

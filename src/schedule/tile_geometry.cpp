@@ -47,7 +47,7 @@ std::size_t first_joined_axis(const Window& window) {
 }
 
 Count tasks_for(Count elements, const Workload& work) {
-  const bool folds = work.form == ir::Form::scan || work.form == ir::Form::reduce;
+  const bool folds = !is_map(work.form);
   // A reduction's task ends by folding its lanes together, which a short one would feel.
   const Count task_weight = Count{1} << (folds ? 21 : 18);
   const Count task_elements = std::max(tile, task_weight / (work.weight + 4));

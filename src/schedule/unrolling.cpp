@@ -50,7 +50,7 @@ int wanted_batch(const ir::Skeleton& skeleton, const Workload& work, bool is_lar
   if (skeleton.pack == 1) return is_large ? 8 : 4;
   // Such a pack is several loads.
   if (skeleton.overlap > 0) return 4;
-  if (skeleton.reduced_rank > 0) return is_large ? std::max(4, 32 / pack_bytes) : 2;
+  if (!is_map(skeleton.form)) return is_large ? std::max(4, 32 / pack_bytes) : 2;
   const bool is_busy_with_one = work.shares_work || (work.streams_input && pack_bytes >= 16);
   return is_large && !is_busy_with_one ? std::max(2, 16 / pack_bytes) : 1;
 }

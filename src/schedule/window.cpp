@@ -101,7 +101,7 @@ std::vector<Access> accesses_of(const Fused& fused) {
   }
   Shape kept = fused.space.shape;
   for (std::size_t axis = 0; axis < kept.size(); ++axis) {
-    if (fused.form() == ir::Form::reduce && contains(fused.space.reduced, axis)) kept[axis] = 1;
+    if (fused.is_reduction() && contains(fused.space.reduced, axis)) kept[axis] = 1;
   }
   for (const Argument& output : fused.outputs)
     all.push_back({graph::contiguous(kept), output.segment_elements, slot++});

@@ -217,5 +217,23 @@ TEST_F(CpuLayouts, BroadcastOverShortRows) {
   }
 }
 
+// They are divided as doubles, if all in a tile fit those.
+TEST_F(CpuLayouts, DivideIntegersWhoseQuotientIsNearlyWhole) {
+  for (const auto& [dtype, bits] :
+       {std::pair{int32, 31}, {uint32, 32}, {int64, 52}, {uint64, 52}, {int64, 53}}) {
+    Tensor a{dtype, {3000}, {}};
+    Tensor b = a;
+    const std::int64_t most = (std::int64_t{1} << bits) - 1;
+    while (a.values.size() < 3000) {
+      const std::int64_t divisor = dice_.between(1, most >> dice_.between(0, bits - 1));
+      const std::int64_t sign = dtype == int32 ? dice_.pick({-1, 1}) : 1;
+      a.values.push_back({.integer = sign * (most - most % divisor - dice_.between(0, 1))});
+      b.values.push_back({.integer = divisor});
+    }
+    EXPECT_TRUE(matches(upload(a) / upload(b), oracle::elementwise("quotient", {a, b}))) << bits;
+    EXPECT_TRUE(matches(upload(a) % upload(b), oracle::elementwise("fmod", {a, b}))) << bits;
+  }
+}
+
 }  // namespace
 }  // namespace headroom::test

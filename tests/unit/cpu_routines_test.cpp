@@ -22,7 +22,7 @@ namespace {
 
 using ir::Op;
 
-constexpr std::array<std::uint32_t, 5> in_order{0, 1, 2, 3, 4};
+constexpr std::array<std::uint32_t, 7> in_order{0, 1, 2, 3, 4, 5, 6};
 
 /// Over a whole tile. The last register takes the result.
 void run(Routine routine, const std::vector<Register>& registers) {
@@ -172,23 +172,26 @@ class Unfused {
 };
 
 /// Integers are small enough to shift by. Floats have ties, and a few NaNs.
-void fill_at_random(Register lanes, Dtype type, std::mt19937& random) {
+void fill_at_random(Register lanes, Dtype type, bool is_limit, std::mt19937& random) {
   with_computed_type(type, [&]<class T>(T) {
     for (T& lane : std::span(lanes.block<T>(0), tile_lanes)) {
       lane = static_cast<T>(random() % 32);
       if constexpr (std::floating_point<T>)
-        lane = lane == 0 ? std::numeric_limits<T>::quiet_NaN() : (lane - 9) / 7;
+        lane = is_limit ? lane / 7 : lane == 0 ? std::numeric_limits<T>::quiet_NaN() : (lane - 9) / 7;
     }
   });
 }
 
 std::vector<Register> random_operands(const Fusion& fusion, Workspace& workspace,
                                       std::mt19937& random) {
+  // A float is cast to an integer between limits, which must be in range themselves.
+  const bool has_limits = std::ranges::any_of(
+      fusion.terms, [](const Term& term) { return term.op == Op::cast && !is_float(term.type); });
   std::vector<Register> registers;
   for (const Term& term : fusion.terms) {
     if (term.op != Op::input) continue;
     while (registers.size() <= term.operand) registers.push_back(workspace.tile());
-    fill_at_random(registers[term.operand], term.type, random);
+    fill_at_random(registers[term.operand], term.type, has_limits && term.operand > 0, random);
   }
   return registers;
 }

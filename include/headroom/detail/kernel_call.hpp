@@ -49,6 +49,8 @@ class KernelCall {
   /// A launch with a thread for each element of the broadcast arguments. They fuse into it, and
   /// may be streamed.
   void finish_scatter();
+  /// The same for a kernel that only adds 1 to the element of `counts` that `bin` names.
+  void finish_count(const Var& bin, Array& counts);
 
   /// The conversion shared by `map` and `launch`.
   template <bool IsLaunch, class Given>

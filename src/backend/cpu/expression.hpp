@@ -87,6 +87,15 @@ using Minimum = Extreme<T, Do<ir::Op::less, A, B>>;
 template <class T>
 using Maximum = Extreme<T, Do<ir::Op::less, B, A>>;
 
+/// What `astype` makes of a float A, given the integer's limits as floats B and C and as
+/// themselves. The last operand is a zero.
+template <class To>
+using Saturated = Select<
+    Do<ir::Op::less_equal, A, B>, D,
+    Select<Do<ir::Op::less_equal, C, A>, Operand<4>,
+           Cast<To, Select<Do<ir::Op::bit_and, Do<ir::Op::less, B, A>, Do<ir::Op::less, A, C>>, A,
+                           Operand<5>>>>>;
+
 /// For operands of these types.
 template <class Expression, class... In>
 Terms terms_of() {

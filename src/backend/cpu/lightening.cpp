@@ -8,6 +8,7 @@
 #include "backend/cpu/bytecode.hpp"
 #include "backend/cpu/routines.hpp"
 #include "base/dtype.hpp"
+#include "ir/packing.hpp"
 #include "ir/simplify.hpp"
 
 namespace headroom::backend::cpu {
@@ -57,6 +58,32 @@ ir::Function with_narrow_inputs(const ir::Function& body, const std::vector<bool
   }
   for (ir::ValueId& output : result.outputs) output = renamed[output];
   return simplify(result);
+}
+
+void narrow_positions(ir::Function& body, std::span<ir::Operand> inputs, int pack) {
+  // One that nothing reads may have been dropped, and is then read in some other way.
+  std::vector<bool> is_narrow = inputs_read(body);
+  const auto needs_whole = [&](ir::ValueId value) {
+    if (body.code[value].op == Op::input) is_narrow[body.code[value].immediate] = false;
+  };
+  std::ranges::for_each(body.outputs, needs_whole);
+  for (const ir::Instruction& user : body.code) {
+    if (user.op != Op::cast || (user.type != int32 && user.type != uint32))
+      std::ranges::for_each(user.operands(), needs_whole);
+  }
+  std::ptrdiff_t first = 0;
+  for (ir::Operand& input : inputs) {
+    const int copies = copies_in_pack(input, pack);
+    if (input.source == ir::Source::position &&
+        std::count(is_narrow.begin() + first, is_narrow.begin() + first + copies, true) == copies) {
+      input.type = uint32;
+      std::fill_n(body.inputs.begin() + first, copies, uint32);
+    }
+    first += copies;
+  }
+  for (ir::Instruction& instruction : body.code) {
+    if (instruction.op == Op::input) instruction.type = body.inputs[instruction.immediate];
+  }
 }
 
 namespace {

@@ -17,6 +17,10 @@ std::optional<std::size_t> drop_position(ir::Function& body, std::span<const ir:
 /// fit.
 ir::Function with_narrow_inputs(const ir::Function& body, const std::vector<bool>& is_narrow);
 
+/// Retypes as uint32 the positions of which a body needs no more. It takes each of `inputs` as
+/// often as a pack has it.
+void narrow_positions(ir::Function& body, std::span<ir::Operand> inputs, int pack);
+
 /// For a map of narrow integers or booleans whose every bit depends on no higher one, or of plain
 /// arithmetic in float16: the same over lanes that hold elements as memory does, two or four to
 /// each. Such lanes may not be aligned, and the immediate of each instruction on them is the type

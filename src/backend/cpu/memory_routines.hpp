@@ -3,11 +3,11 @@
 #include "backend/cpu/tile.hpp"
 #include "ir/op.hpp"
 
-// The instructions that index a buffer. They go lane by lane, and touch only the active ones.
+// The instructions that index a buffer. They touch only the active lanes' elements.
 namespace headroom::backend::cpu {
 
 /// For a load, a store or an atomic update. A local buffer keeps the lanes' copies of an element
-/// side by side. A load's index may be a uint32.
+/// side by side. The index of a load or a store may be a uint32.
 Routine memory_routine(ir::Op op, Dtype type, Dtype index, bool is_local);
 
 /// (buffer, its bytes for each lane)

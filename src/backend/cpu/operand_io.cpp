@@ -203,11 +203,11 @@ std::uint32_t OperandIo::ahead_of(const Stack& stack) const {
 }
 
 void OperandIo::gather(std::int64_t offset, const Patch& patch, std::byte* lanes) const {
-  if (!is_in_memory()) {
-    return routines().count_from(origin_ + shift_ + offset, patch,
-                                 reinterpret_cast<std::int64_t*>(lanes));
-  }
-  transfers_.gather(address(offset), patch, lanes, patch.count);
+  if (is_in_memory()) return transfers_.gather(address(offset), patch, lanes, patch.count);
+  const std::int64_t first = origin_ + shift_ + offset;
+  if (lane_bytes_ == 4)
+    return routines().count_narrow_from(first, patch, reinterpret_cast<std::uint32_t*>(lanes));
+  routines().count_from(first, patch, reinterpret_cast<std::int64_t*>(lanes));
 }
 
 Register OperandIo::target(const Rows& rows) const {

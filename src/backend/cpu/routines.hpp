@@ -79,8 +79,13 @@ struct Routines {
   /// Writes the numbers of a mask's lanes, and up to 8 more of no meaning. Returns how many.
   int (*list_lanes)(const Mask& mask, Blocks blocks, std::uint16_t* lanes);
 
+  /// The blocks whose lanes are all active, and count up by one. They are 32 or 64 bits wide.
+  Blocks (*find_runs)(Register indices, std::size_t lane_bytes, const Active& active);
+
   /// What the offsets of a patch's elements would be, if the first were at `first`.
   void (*count_from)(std::int64_t first, const Patch& patch, std::int64_t* lanes);
+  /// Their low halves.
+  void (*count_narrow_from)(std::int64_t first, const Patch& patch, std::uint32_t* lanes);
   Transfers (*transfers)(Dtype type);
   /// Copies a patch of bytes whose stride is 1, each row straight after the last.
   void (*join_rows)(const std::byte* memory, const Patch& patch, std::byte* to);

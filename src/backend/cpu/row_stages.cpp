@@ -16,6 +16,16 @@ using ir::Link;
 /// Anything lighter than an exponential is as quick to compute again.
 constexpr int least_parked_weight = 8;
 
+std::vector<bool> uniform_inputs(const ir::Kernel& kernel, bool has_one_row) {
+  std::vector<bool> is_uniform;
+  is_uniform.reserve(kernel.inputs.size());
+  for (const ir::Operand& input : kernel.inputs) {
+    is_uniform.push_back(input.source == ir::Source::number ||
+                         (input.source == ir::Source::fold && has_one_row));
+  }
+  return is_uniform;
+}
+
 class Stager {
  public:
   explicit Stager(const ir::Kernel& kernel) : kernel_(kernel), parked_(kernel.outputs.size()) {
@@ -24,8 +34,9 @@ class Stager {
       results_.push_back(rest.first(reduction->element_count()));
       rest = rest.subspan(reduction->element_count());
     }
-    results_.push_back(rest);
+    results_.push_back(kernel.stores_fold ? rest.first(0) : rest);
     find_first_stages();
+    find_row_values();
     choose_parked();
   }
 
@@ -38,8 +49,9 @@ class Stager {
       stages.back().reduction.emplace(*kernel_.reductions[number], kernel_.form());
       stages.back().fold = input;
       stages.back().stored_folds = stored_folds_for(*stages.back().reduction, stages.back().code);
+      stages.back().row_values = code_for_row_values(number);
     }
-    stages.push_back(stage(last()));
+    if (!kernel_.stores_fold) stages.push_back(stage(last()));
     return stages;
   }
 
@@ -56,11 +68,54 @@ class Stager {
     }
   }
 
+  [[nodiscard]] Dtype type_of(Link link) const {
+    if (link.call == Link::input) return kernel_.inputs[link.index].type;
+    return kernel_.calls[link.call].function->output_type(link.index);
+  }
+
+  [[nodiscard]] bool is_from(ir::Source source, Link link) const {
+    return link.call == Link::input && kernel_.inputs[link.index].source == source;
+  }
+
+  /// The stage after which a row value is known. None for anything else.
+  [[nodiscard]] std::optional<std::size_t> known_after(Link link) const {
+    if (link.call != Link::input) return known_after_[link.call];
+    if (!is_from(ir::Source::fold, link)) return std::nullopt;
+    return std::ranges::count(std::span(kernel_.inputs).first(link.index), ir::Source::fold,
+                              &ir::Operand::source);
+  }
+
+  void find_row_values() {
+    row_values_.resize(last());
+    const auto spread = [&](Link link) {
+      const std::optional<std::size_t> stage = known_after(link);
+      if (stage && std::ranges::count(row_values_[*stage], link) == 0)
+        row_values_[*stage].push_back(link);
+    };
+    for (const auto& [function, arguments] : kernel_.calls) {
+      std::optional<std::size_t> latest;
+      bool is_for_row = std::ranges::all_of(function->code, ir::is_pure, &ir::Instruction::op);
+      for (const Link argument : arguments) {
+        latest = std::max(latest, known_after(argument));
+        is_for_row = is_for_row && (known_after(argument) || is_from(ir::Source::number, argument));
+      }
+      known_after_.push_back(is_for_row ? latest : std::nullopt);
+      if (!is_for_row) std::ranges::for_each(arguments, spread);
+    }
+    for (const std::span<const Link> results : results_) std::ranges::for_each(results, spread);
+  }
+
+  [[nodiscard]] Bytecode code_for_row_values(std::size_t stage) const {
+    const std::vector<Link>& values = row_values_[stage];
+    return assemble(inline_calls(kernel_, values, calls_behind(kernel_, values)),
+                    uniform_inputs(kernel_, false));
+  }
+
   [[nodiscard]] int weight_behind(Link link) const {
     const std::vector<bool> needed = calls_behind(kernel_, {&link, 1});
     int weight = 0;
     for (std::size_t call = 0; call < needed.size(); ++call)
-      weight += needed[call] ? kernel_.calls[call].function->weight : 0;
+      weight += needed[call] && !known_after_[call] ? kernel_.calls[call].function->weight : 0;
     return weight;
   }
 
@@ -69,7 +124,9 @@ class Stager {
     std::vector<Link> needed(results_.back().begin(), results_.back().end());
     for (std::size_t next = 0; next < needed.size(); ++next) {
       const Link link = needed[next];
-      if (link.call == Link::input || (first_stage_[link.call] < last() && park(link))) continue;
+      if (link.call == Link::input || known_after(link) ||
+          (first_stage_[link.call] < last() && park(link)))
+        continue;
       for (const Link argument : kernel_.calls[link.call].arguments) {
         if (std::ranges::count(needed, argument) == 0) needed.push_back(argument);
       }
@@ -78,9 +135,8 @@ class Stager {
 
   bool park(Link link) {
     if (weight_behind(link) < least_parked_weight) return false;
-    const Dtype type = kernel_.calls[link.call].function->output_type(link.index);
     for (std::size_t output = 0; output < parked_.size(); ++output) {
-      if (!parked_[output] && kernel_.outputs[output].type == type) parked_[output] = link;
+      if (!parked_[output] && kernel_.outputs[output].type == type_of(link)) parked_[output] = link;
       if (parked_[output] == link) return true;
     }
     return false;
@@ -96,18 +152,26 @@ class Stager {
            arguments[source.immediate] == value && result.type == widened(source.type);
   }
 
-  /// The stage as a map, which has an input more for each output.
+  /// The stage as a map, which has an input more for each output and each row value.
   [[nodiscard]] ir::Kernel as_map(std::size_t number, std::vector<Link> results) const {
     ir::Kernel map{{}, kernel_.inputs, kernel_.calls, std::move(results), {}, {}};
     // Later calls may have checks on a fold that is still to come.
     while (!map.calls.empty() && first_stage_[map.calls.size() - 1] > number) map.calls.pop_back();
+    const auto take_from_last_input = [&](Link value) {
+      const Link input{Link::input, static_cast<std::uint16_t>(map.inputs.size() - 1)};
+      for (ir::Call& call : map.calls) std::ranges::replace(call.arguments, value, input);
+      std::ranges::replace(map.results, value, input);
+    };
     for (std::size_t output = 0; output < parked_.size(); ++output) {
-      const Link input{Link::input, static_cast<std::uint16_t>(map.inputs.size())};
       map.inputs.push_back(kernel_.outputs[output]);
-      if (!parked_[output] || first_stage_[parked_[output]->call] >= number) continue;
-      for (ir::Call& call : map.calls)
-        std::ranges::replace(call.arguments, *parked_[output], input);
-      std::ranges::replace(map.results, *parked_[output], input);
+      if (parked_[output] && first_stage_[parked_[output]->call] < number)
+        take_from_last_input(*parked_[output]);
+    }
+    for (const std::vector<Link>& values : std::span(row_values_).first(number)) {
+      for (const Link value : values) {
+        map.inputs.push_back({ir::Source::fold, type_of(value)});
+        take_from_last_input(value);
+      }
     }
     return map;
   }
@@ -127,14 +191,10 @@ class Stager {
       }
     }
 
-    const ir::Function function = flatten(as_map(number, std::move(results))).body;
-    std::vector<bool> is_uniform;
-    is_uniform.reserve(kernel_.inputs.size());
-    for (const ir::Operand& input : kernel_.inputs) {
-      is_uniform.push_back(input.source == ir::Source::number ||
-                           (input.source == ir::Source::fold && !kernel_.skeleton.runs_along_kept));
-    }
-    stage.code = assemble(number == last() ? for_storing(function) : function, is_uniform);
+    const ir::Kernel map = as_map(number, std::move(results));
+    const ir::Function function = flatten(map).body;
+    stage.code = assemble(number == last() ? for_storing(function) : function,
+                          uniform_inputs(map, !kernel_.skeleton.runs_along_kept));
     stage.reads = inputs_read(function);
     return stage;
   }
@@ -144,6 +204,9 @@ class Stager {
   std::vector<std::span<const Link>> results_;
   /// For each call, the first that needs it.
   std::vector<std::size_t> first_stage_;
+  std::vector<std::optional<std::size_t>> known_after_;
+  /// Those that each stage makes known, and that some element needs.
+  std::vector<std::vector<Link>> row_values_;
   /// In each output.
   std::vector<std::optional<Link>> parked_;
 };

@@ -22,23 +22,35 @@ class RowWorker final : public Worker {
       : Worker(code),
         has_short_rows_(code.skeleton.runs_along_kept),
         parked_(workspace_.tiles(code.outputs.size())),
-        panels_(code.outputs.size()),
-        result_(workspace_.tile()) {
+        panels_(code.outputs.size()) {
+    std::vector<Register> known;
     for (const RowStage& stage : code.row_stages) {
-      passes_.emplace_back(stage, workspace_);
-      if (stage.reduction)
-        body_.inputs()[stage.fold] = has_short_rows_ ? workspace_.tile() : workspace_.uniform();
+      Pass& pass = passes_.emplace_back(stage, workspace_);
+      std::ranges::copy(known, pass.machine.inputs().last(known.size()).begin());
+      if (!stage.reduction) continue;
+      body_.inputs()[stage.fold] = workspace_.tile();
+      for (const Dtype type : stage.row_values.outputs) {
+        known.push_back(has_short_rows_ ? workspace_.tile() : workspace_.uniform());
+        pass.spreads.push_back({known.back(), routines().transfers(wide_number(type))});
+      }
     }
   }
 
  private:
+  /// Of a row value, which fills whole lanes even if its type is narrow.
+  struct Spread {
+    Register to;
+    Transfers transfers;
+  };
+
   struct Pass {
     Pass(const RowStage& of, Workspace& workspace)
         : stage(of), machine(of.code, workspace), results(workspace.tiles(of.code.outputs.size())) {
       if (!stage.reduction) return;
       accumulator.emplace(*stage.reduction, workspace);
       folder.emplace(*stage.reduction, *accumulator, workspace);
-      transfers = routines().transfers(wide_number(stage.code.inputs[stage.fold]));
+      row_values.emplace(stage.row_values, workspace);
+      for (Register& value : row_values->outputs()) value = workspace.tile();
     }
 
     const RowStage& stage;
@@ -47,14 +59,19 @@ class RowWorker final : public Worker {
     std::vector<Register> results;
     std::optional<Accumulator> accumulator;
     std::optional<Folder> folder;
-    /// For the reduction's result, which fills a whole lane even if its type is narrow.
-    Transfers transfers{};
+    std::optional<Machine> row_values;
+    std::vector<Spread> spreads;
   };
 
   /// A large output is written just once, straight to memory, if a batch can be parked elsewhere.
   void prepare() override {
+    for (Pass& pass : passes_) {
+      if (!pass.row_values) continue;
+      std::ranges::copy(body_.inputs(), pass.row_values->inputs().begin());
+      restart(*pass.row_values);
+    }
     const std::int64_t length = parameter(ParameterLayout::reduced_count);
-    if (length > longest_fetched_batch) return;
+    if (length > longest_fetched_batch || !code_.folds_stored.empty()) return;
     for (std::size_t i = 0; i < outputs_.size(); ++i) {
       spare_the_cache(outputs_[i]);
       if (outputs_[i].bypasses_cache() && !has_short_rows_ && is_parked_in(i))
@@ -100,6 +117,10 @@ class RowWorker final : public Worker {
         } else {
           fold_long_row(pass, batch);
         }
+      }
+      for (std::size_t i = 0; i < code_.folds_stored.size(); ++i) {
+        outputs_[i].copy_out({kept_, row, static_cast<int>(batch.size() / length)},
+                             body_.inputs()[code_.folds_stored[i].index]);
       }
     }
   }
@@ -163,21 +184,21 @@ class RowWorker final : public Worker {
   void fold_short_rows(Pass& pass, const Rows& tile, int length) {
     const int rows = tile.count() / length;
     pass.folder->fold_rows(compute_tile(pass, tile), positions(pass), length, rows, 0);
-    pass.accumulator->finish_lone(rows, {&result_, 1});
+    pass.accumulator->finish_lone(rows, result_of(pass));
     spread_results(pass, rows, length);
   }
 
   void fold_long_row(Pass& pass, Range row) {
     if (row.size() <= Folder::chunk_lanes) {
       fold_chunk(pass, row);
-      pass.accumulator->finish_lone(1, {&result_, 1});
+      pass.accumulator->finish_lone(1, result_of(pass));
     } else {
       pass.accumulator->reset(1);
       for (std::int64_t at = row.begin; at < row.end; at += Folder::chunk_lanes) {
         fold_chunk(pass, {at, std::min(at + Folder::chunk_lanes, row.end)});
         pass.accumulator->add_paired();
       }
-      pass.accumulator->finish(1, {&result_, 1});
+      pass.accumulator->finish(1, result_of(pass));
     }
     spread_results(pass, 1, block_lanes);
   }
@@ -201,10 +222,21 @@ class RowWorker final : public Worker {
     pass.folder->end_chunk(0);
   }
 
-  /// Gives each row's result to that many lanes of the stages to come.
-  void spread_results(const Pass& pass, int rows, int lanes) {
-    pass.transfers.gather(result_.data, {lanes, 0, rows, 1}, body_.inputs()[pass.stage.fold].data,
-                          lanes);
+  /// It has a lane for each row of the batch.
+  std::span<const Register> result_of(const Pass& pass) {
+    return body_.inputs().subspan(pass.stage.fold, 1);
+  }
+
+  /// Gives each row's values to that many lanes of the stages to come.
+  static void spread_results(Pass& pass, int rows, int lanes) {
+    Machine& machine = pass.row_values.value();
+    const std::optional<RegisterId> forwarded = pass.stage.row_values.forwarded;
+    if (!forwarded) machine.run(rows);
+    for (std::size_t i = 0; i < pass.spreads.size(); ++i) {
+      const Register values = forwarded ? machine.inputs()[*forwarded] : machine.outputs()[i];
+      const auto& [to, transfers] = pass.spreads[i];
+      transfers.gather(values.data, {lanes, 0, rows, 1}, to.data, lanes);
+    }
   }
 
   bool has_short_rows_;
@@ -213,7 +245,6 @@ class RowWorker final : public Worker {
   std::vector<Register> parked_;
   std::vector<Panel> panels_;
   std::int64_t batch_begin_ = 0;
-  Register result_;
 };
 
 }  // namespace

@@ -17,7 +17,7 @@ using ir::ValueId;
 /// How far an expression has been matched.
 struct Match {
   std::span<const Term> rest;
-  std::array<ValueId, 4> operands{};
+  std::array<ValueId, 6> operands{};
   unsigned bound = 0;
 };
 
@@ -86,11 +86,8 @@ class Selector {
       const Op op = code_[at].op;
       if (op == Op::begin_if || op == Op::break_if || op == Op::check) {
         select_test(at);
-      } else if (op == Op::load) {
-        const ValueId buffer = code_[at].operand[0];
-        const ValueId index = unwidened(code_[at].operand[1]);
-        if (code_[buffer].op == Op::input && code_[index].type == uint32)
-          replace_operands(at, std::array{buffer, index});
+      } else if (op == Op::load || op == Op::store) {
+        narrow_index(at);
       } else if (is_pure(op) && !selections_[at].is_absorbed) {
         std::vector<ValueId> operands;
         if (const Fusion* fusion = fuse(at, at, operands)) {
@@ -104,6 +101,13 @@ class Selector {
   }
 
  private:
+  void narrow_index(ValueId at) {
+    Instruction access = code_[at];
+    const ValueId index = access.operand[1] = unwidened(access.operand[1]);
+    if (code_[access.operand[0]].op == Op::input && code_[index].type == uint32)
+      replace_operands(at, access.operands());
+  }
+
   void select_test(ValueId at) {
     Selection& selection = selections_[at];
     std::vector<ValueId> operands;

@@ -22,8 +22,8 @@ struct Selection {
 };
 
 /// Finds what can be fused, and gives each instruction the operands that its routine or its test
-/// takes. A check's value and limit come first. That value, and a load's index, may become a 32-bit
-/// integer.
+/// takes. A check's value and limit come first. That value, and the index of a load or a store, may
+/// become a 32-bit integer.
 std::vector<Selection> select_routines(ir::Function& function,
                                        std::span<const ir::Variation> variation);
 

@@ -30,6 +30,8 @@ KernelCode::KernelCode(const ir::Kernel& kernel)
   if (kernel.form() == ir::Form::row_map) {
     for (const ir::Operand& input : inputs) body.inputs.push_back(input.type);
     row_stages = stages_of_row_map(kernel);
+    if (kernel.stores_fold)
+      folds_stored.assign(kernel.results.end() - std::ssize(outputs), kernel.results.end());
     return;
   }
   ir::Stages stages = flatten(kernel);
@@ -44,6 +46,7 @@ KernelCode::KernelCode(const ir::Kernel& kernel)
   if (skeleton.pack > 1) stages.body = packed(kernel);
   if (skeleton.has_small_positions && stages.body.has(ir::Op::philox))
     stages.body = with_narrow_inputs(stages.body, body_inputs_from(Source::position, kernel));
+  narrow_positions(stages.body, inputs, skeleton.pack);
   body = assemble(kernel.form() == ir::Form::map ? for_storing(stages.body) : stages.body, uniform);
   if (kernel.form() == ir::Form::map && skeleton.pack == 1) {
     if (const auto dense = densified(stages.body, inputs, outputs))

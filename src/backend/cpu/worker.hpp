@@ -34,6 +34,8 @@ struct KernelCode {
   /// The input that gives an argmax its positions, if the body is spared from passing them on.
   std::optional<std::size_t> position;
   std::vector<RowStage> row_stages;
+  /// For each output of a row map that stores only folds.
+  std::vector<ir::Link> folds_stored;
   std::optional<ReductionCode> reduction;
   /// For the input that the body forwards to that reduction.
   std::optional<StoredFolds> stored_folds;
@@ -157,6 +159,7 @@ std::unique_ptr<Worker> make_reduce_worker(const KernelCode& code, const Reducti
 std::unique_ptr<Worker> make_column_worker(const KernelCode& code, const ReductionCode& reduction);
 std::unique_ptr<Worker> make_row_worker(const KernelCode& code);
 std::unique_ptr<Worker> make_scan_worker(const KernelCode& code, const ScanCode& scan);
+std::unique_ptr<Worker> make_count_worker(const KernelCode& code);
 /// For a tally or a partition.
 std::unique_ptr<Worker> make_sort_worker(const KernelCode& code);
 

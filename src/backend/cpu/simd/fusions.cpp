@@ -90,6 +90,8 @@ void fuse_floats(Fusions& all) {
   using IsFinite = Do<less, Do<fabs, A>, B>;
   fuse_test<IsFinite, T, T>(all);
   fuse<Select<IsFinite, A, C>, T, T, T>(all);
+  fuse<Saturated<int32_t>, T, T, T, int32_t, int32_t, T>(all);
+  fuse<Saturated<uint32_t>, T, T, T, uint32_t, uint32_t, T>(all);
 }
 
 /// Of 32-bit values, which have as many lanes in a vector as booleans do.
@@ -113,6 +115,7 @@ void provide(Routines& routines) {
   fuse_singles<int32_t>(all);
   fuse_singles<int64_t>(all);
   fuse_extremes<int32_t>(all);
+  fuse_extremes<uint32_t>(all);
   fuse_extremes<int64_t>(all);
 
   fuse_comparison<float, less>(all);
@@ -120,6 +123,7 @@ void provide(Routines& routines) {
   fuse_comparison<float, equal>(all);
   fuse_comparison<float, not_equal>(all);
   fuse_comparison<int32_t, less>(all);
+  fuse_comparison<uint32_t, less>(all);
   fuse_comparison<uint32_t, not_equal>(all);
   fuse_both<float, less, less>(all);
   fuse_both<float, less, less_equal>(all);
@@ -135,6 +139,10 @@ void provide(Routines& routines) {
       all);
   fuse<Do<fma, Cast<float, A>, B, C>, uint32_t, float, float>(all);
   fuse<Do<multiply, Cast<float, A>, B>, int32_t, float>(all);
+
+  // From coordinates to indices.
+  fuse<Do<add, Do<add, A, B>, C>, uint32_t, uint32_t, uint32_t>(all);
+  fuse<Do<add, Do<multiply, A, B>, C>, uint32_t, uint32_t, uint32_t>(all);
   fuse<Do<add, Do<multiply, A, B>, C>, int64_t, int64_t, int64_t>(all);
 }
 

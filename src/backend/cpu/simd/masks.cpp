@@ -119,7 +119,37 @@ alignas(16) constexpr auto set_bits = [] {
   return count;
 }
 
+template <class Index>
+Blocks find_runs_of(Register indices, const Active& active) {
+  const hn::CappedTag<Index, block_lanes> tag;
+  const auto ramp = hn::Iota(tag, 0);
+  Blocks runs;
+  for (const auto [begin, end] : active.blocks) {
+    for (std::uint32_t first = begin; first < end; first += block_lanes) {
+      const Index* index = indices.block<Index>(first);
+      const std::uint32_t block = first / block_lanes;
+      if (index[block_lanes - 1] - index[0] != block_lanes - 1 || (*active.mask)[block] != 0xffff)
+        continue;
+      const auto expected = hn::Add(ramp, hn::Set(tag, index[0]));
+      auto difference = hn::Zero(tag);
+      HWY_UNROLL(4)
+      for (Index lane = 0; lane < block_lanes; lane += Index{hn::MaxLanes(tag)}) {
+        difference = hn::Or(difference, hn::Xor(hn::LoadU(tag, index + lane),
+                                                hn::Add(expected, hn::Set(tag, lane))));
+      }
+      if (hn::AllTrue(tag, hn::Eq(difference, hn::Zero(tag)))) runs.bits |= 1ULL << block;
+    }
+  }
+  return runs;
+}
+
+Blocks find_runs(Register indices, std::size_t lane_bytes, const Active& active) {
+  return lane_bytes == 4 ? find_runs_of<std::uint32_t>(indices, active)
+                         : find_runs_of<std::uint64_t>(indices, active);
+}
+
 void provide(Routines& all) {
+  all.find_runs = find_runs;
   all.copy = copy;
   all.assign = assign;
   all.is_true = lanewise_test<Same, std::int32_t>;

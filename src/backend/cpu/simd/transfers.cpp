@@ -372,20 +372,28 @@ Transfers transfers(Dtype type) {
   });
 }
 
-void count_from(std::int64_t first, const Patch& patch, std::int64_t* lanes) {
-  const Tag<std::int64_t> tag;
-  constexpr int step = lanes_of<std::int64_t>;
+template <class T>
+void count_from(std::int64_t first, const Patch& patch, T* lanes) {
+  const Tag<T> tag;
+  constexpr int step = lanes_of<T>;
   const auto [count, stride, rows, row_stride, ahead] = patch;
-  std::array<std::int64_t, step> offsets;
-  for (int lane = 0; lane < step; ++lane) offsets[lane] = lane * stride;
-  for (std::int64_t row = 0; row < rows; ++row, lanes += count) {
-    auto next = hn::Add(hn::LoadU(tag, offsets.data()), hn::Set(tag, first + row * row_stride));
+  std::array<T, step> offsets;
+  for (int lane = 0; lane < step; ++lane) offsets[lane] = static_cast<T>(lane * stride);
+  // Short rows would each fill little of a vector, so most are made from those a period before.
+  constexpr int period = 4 * step;
+  const int direct_rows = count < block_lanes ? std::min(rows, period) : rows;
+  for (std::int64_t row = 0; row < direct_rows; ++row, lanes += count) {
+    auto next = hn::Add(hn::LoadU(tag, offsets.data()),
+                        hn::Set(tag, static_cast<T>(first + row * row_stride)));
     HWY_UNROLL(4)
     for (int lane = 0; lane < count; lane += step) {
       hn::StoreU(next, tag, lanes + lane);
-      next = hn::Add(next, hn::Set(tag, step * stride));
+      next = hn::Add(next, hn::Set(tag, static_cast<T>(step * stride)));
     }
   }
+  const auto onward = hn::Set(tag, static_cast<T>(period * row_stride));
+  for (int lane = 0; lane < (rows - direct_rows) * count; lane += step)
+    hn::StoreU(hn::Add(hn::LoadU(tag, lanes + lane - period * count), onward), tag, lanes + lane);
 }
 
 /// In pieces of which the last may overlap.
@@ -424,7 +432,8 @@ void write_past_cache(const std::byte* bytes, std::size_t size, std::byte* memor
 void provide(Routines& all) {
   all.join_rows = join_rows;
   all.write_past_cache = write_past_cache;
-  all.count_from = count_from;
+  all.count_from = count_from<std::int64_t>;
+  all.count_narrow_from = count_from<std::uint32_t>;
   all.flush_writes = hwy::FlushStream;
   all.transfers = transfers;
 }

@@ -1,0 +1,186 @@
+// Counting, selecting, joining and shifting in the forms that they take for large arrays.
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+#include <fmt/ranges.h>
+#include <gmock/gmock.h>
+
+#include "array/element_kernel.hpp"
+#include "base/bytes.hpp"
+#include "support/checks.hpp"
+#include "support/dice.hpp"
+
+namespace headroom::test {
+namespace {
+
+using Counts = std::vector<std::int64_t>;
+using oracle::Tensor;
+
+class LargeIndexing : public testing::Test {
+ protected:
+  Dice dice_{1};
+
+ private:
+  ForcedChunks unrolled_{std::int64_t{1} << 30, 64 * mib};
+};
+
+Counts counts_of(const Array& x) { return x.to_vector<std::int64_t>(); }
+
+/// Bin by bin, as the definition has it.
+Counts count_between(const std::vector<double>& values, const std::vector<double>& edges) {
+  Counts counts(edges.size() - 1);
+  for (const double x : values) {
+    if (!(edges.front() <= x && x <= edges.back())) continue;
+    ++counts[std::upper_bound(edges.begin(), edges.end() - 1, x) - edges.begin() - 1];
+  }
+  return counts;
+}
+
+// A group has room for 4,095.
+TEST_F(LargeIndexing, CountsAnyNumberOfBins) {
+  for (const std::int64_t bins : {1, 100, 4095, 4096}) {
+    std::vector<std::int32_t> values(20'001, static_cast<std::int32_t>(bins - 1));
+    for (std::size_t i = 0; i < values.size(); i += 2)
+      values[i] = static_cast<std::int32_t>(dice_.between(0, bins - 1));
+    Counts expected(bins);
+    for (const std::int32_t value : values) ++expected[value];
+    EXPECT_EQ(counts_of(bincount(array(values), Length{bins})), expected) << bins;
+  }
+}
+
+TEST_F(LargeIndexing, CarriesACountPast32Bits) {
+  constexpr std::int64_t nearly = (std::int64_t{1} << 32) - 3;
+  Array counts = array({nearly, nearly, std::int64_t{7}});
+  const Array bins = array({0U, 1U, 0U, 0U, 2U, 0U, 0U, 1U});
+  {
+    ElementKernel kernel("count");
+    kernel.count(kernel.element_of(bins), counts);
+  }
+  EXPECT_THAT(counts_of(counts), testing::ElementsAre(nearly + 5, nearly + 2, 8));
+}
+
+TEST_F(LargeIndexing, CountsDrawsAsTheyAreMade) {
+  const auto draws = [] { return Generator(3).sample(Uniform(0.0F, 10.0F), 8000).astype(int32); };
+  Counts expected(10);
+  for (const std::int64_t value : counts_of(draws())) ++expected.at(value);
+  const Array lazy = draws();
+  const Meter meter;
+  EXPECT_EQ(counts_of(bincount(lazy, Length{10})), expected);
+  EXPECT_LT(meter.peak(), 8000);
+}
+
+TEST_F(LargeIndexing, PlacesValuesOnAndBesideEqualEdges) {
+  // The second range has fewer floats than bins, and the third's width overflows a quotient.
+  for (const auto& range : {std::pair{0.1, 0.7}, {1e6, 1e6 + 1}, {0.0, 1e-37}}) {
+    std::vector<float> values{nan, inf, -inf};
+    for (const float edge : histogram(zeros(1), 100, range).edges.to_vector<float>())
+      values.insert(values.end(), {edge, std::nextafter(edge, inf), std::nextafter(edge, -inf)});
+    std::erase_if(values, [](float x) { return std::fpclassify(x) == FP_SUBNORMAL; });
+    const Array x = array(values);
+    const auto [counts, edges] = histogram(x, 100, range);
+    std::vector<double> exact(values.begin(), values.end());
+    EXPECT_EQ(counts_of(counts), count_between(exact, edges.to_vector<double>())) << range.second;
+    EXPECT_EQ(counts_of(histogram(x, 100, range, ones_like(x)).counts), counts_of(counts));
+  }
+}
+
+TEST_F(LargeIndexing, CountsARowMapsResult) {
+  const Array x = array(uniform(7000, -5, 5), {7, 1000});
+  const auto centred = [&] { return x - max(x, {1}, true); };
+  const auto [counts, edges] = histogram(centred(), 8, {-8, 0});
+  EXPECT_EQ(counts_of(counts),
+            count_between(centred().to_vector<double>(), edges.to_vector<double>()));
+}
+
+TEST_F(LargeIndexing, SelectsWholeWordsAndWhatIsLeft) {
+  for (const std::int64_t rows : {1, 32, 131}) {
+    for (const std::int64_t one_in : {1, 2, 500}) {
+      const Tensor x = dice_.tensor(one_in == 2 ? int8 : float32, {29, rows});
+      const Tensor turned = oracle::transpose(x, {1, 0});
+      std::vector<bool> mask;
+      Tensor chosen{x.dtype, {}, {}};
+      Counts places;
+      for (const oracle::Value& value : turned.values) {
+        if (!mask.emplace_back(dice_.one_in(one_in))) continue;
+        chosen.values.push_back(value);
+        places.push_back(std::ssize(mask) - 1);
+      }
+      chosen.shape = {std::ssize(places)};
+      EXPECT_TRUE(matches(extract(array(mask, {rows, 29}), transpose(upload(x))), chosen)) << rows;
+      EXPECT_EQ(counts_of(flatnonzero(array(mask))), places) << rows;
+    }
+  }
+}
+
+TEST_F(LargeIndexing, JoinsShortRows) {
+  for (const Counts& widths : {Counts{1, 1}, {3, 3, 3}, {4, 0, 2}, {0, 5}, {3, 1}, {8, 1}}) {
+    std::vector<Tensor> parts;
+    std::vector<Array> arrays;
+    for (const std::int64_t width : widths) {
+      const Dtype dtype = arrays.empty() ? int8 : int32;
+      arrays.push_back(upload(parts.emplace_back(dice_.tensor(dtype, {101, width, 2}))));
+    }
+    Tensor expected{int32, {101, 0, 2}, {}};
+    for (const std::int64_t width : widths) expected.shape[1] += width;
+    for (std::int64_t row = 0; row < 101; ++row) {
+      for (const Tensor& part : parts) {
+        const auto first = part.values.begin() + row * part.shape[1] * 2;
+        expected.values.insert(expected.values.end(), first, first + part.shape[1] * 2);
+      }
+    }
+    EXPECT_TRUE(matches(concatenate(arrays, 1), expected)) << fmt::format("{}", widths);
+  }
+}
+
+// The CPU moves a block of neighbours at once, and the other lanes one by one.
+TEST_F(LargeIndexing, ShiftsRowsOfAnyLength) {
+  for (const Dtype dtype : {int8, float16, float32, int64}) {
+    for (const std::int64_t columns : {3, 50, 1100}) {
+      const std::int64_t rows = 4000 / columns;
+      const Tensor x = dice_.tensor(dtype, {rows, columns});
+      Tensor rolled = x;
+      Tensor padded{dtype, {rows + 2, columns + 2}, {}};
+      padded.values.resize(oracle::size_of(padded.shape));
+      for (std::int64_t i = 0; i < rows * columns; ++i) {
+        const auto [row, column] = std::div(i, columns);
+        rolled.values[(row + 1) % rows * columns + (column + 2) % columns] = x.values[i];
+        padded.values[(row + 1) * (columns + 2) + column + 1] = x.values[i];
+      }
+      EXPECT_TRUE(matches(roll(upload(x), {1, 2}, {0, 1}), rolled)) << columns;
+      EXPECT_TRUE(matches(pad(upload(x), 1), padded)) << columns;
+    }
+  }
+}
+
+TEST_F(LargeIndexing, TakesIndicesThatOnlyEndLikeARun) {
+  Counts indices = counts_of(arange(64));
+  std::swap(indices[20], indices[27]);
+  EXPECT_EQ(counts_of(take(arange(64), array(indices))), indices);
+}
+
+TEST_F(LargeIndexing, UpdatesEachElementOnceUnderAPartialMask) {
+  constexpr std::int64_t size = 3000;
+  const auto is_chosen = [](const auto& i) { return (i % 100 < 50) | (i % 7 == 0); };
+  Array added = zeros(size, int32);
+  Array stored = zeros(size, int32);
+  launch(
+      size,
+      [&](const Var& i, const Buffer& by_atomics, const Buffer& by_stores) {
+        when(is_chosen(i), [&] {
+          atomic_add(by_atomics, i, 1);
+          by_stores[i] += 1;
+        });
+      },
+      added, stored);
+  Counts expected;
+  for (std::int64_t i = 0; i < size; ++i) expected.push_back(is_chosen(i));
+  EXPECT_EQ(counts_of(added), expected);
+  EXPECT_EQ(counts_of(stored), expected);
+}
+
+}  // namespace
+}  // namespace headroom::test
