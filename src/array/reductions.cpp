@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -71,9 +72,17 @@ class Reducer {
     return fold(Fold::sum, x) / std::max<std::int64_t>(count() - ddof, 0);
   }
 
-  /// Two passes, which stay accurate however far the mean is from zero.
+  /// Both ways stay accurate however far the mean is from zero.
   [[nodiscard]] Array variance(const Array& x, int ddof) const {
-    return mean(square(x - aligned(mean(x))), ddof);
+    if (!gains_from_one_pass(x)) return mean(square(x - aligned(mean(x))), ddof);
+    const ir::FunctionRef& moments = trace::lone_moments(x.dtype());
+    std::vector<graph::Input> inputs(moments->outputs.size());
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+      inputs[i].node = node_of(make_array(operation_, state_of(x.device()), x.dtype(), x.shape(),
+                                          graph::Apply{moments, i}, {{node_of(x)}}));
+    }
+    return reduce(trace::reduction_of(Fold::deviations, x.dtype()), std::move(inputs)) /
+           std::max<std::int64_t>(count() - ddof, 0);
   }
 
   /// Whether any element is true (`max`), or all are (`min`).
@@ -83,6 +92,17 @@ class Reducer {
   }
 
  private:
+  /// One pass takes more arithmetic than two, which only a GPU has to spare. Short rows that lie
+  /// along memory are held between the two, and so are read once anyway.
+  [[nodiscard]] bool gains_from_one_pass(const Array& x) const {
+    constexpr std::int64_t longest_short_row = 1 << 14;
+    runtime::Device& device = state_of(x.device());
+    const auto* first_reduced = std::ranges::find_if(reduced_, [](auto length) { return length > 1; });
+    const bool has_rows = element_count(std::span(kept_.begin() + (first_reduced - reduced_.begin()), kept_.end())) == 1;
+    return !device.capacity().runs_tiles && x.size() > device.granularity().unrolled_elements &&
+           !(has_rows && count() <= longest_short_row);
+  }
+
   [[nodiscard]] Array reduce(const ir::Reduction& reduction,
                              std::vector<graph::Input> inputs) const {
     if (count() == 0) {

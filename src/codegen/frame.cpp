@@ -21,6 +21,11 @@ bool gains_from_packed_body(const ir::Kernel& kernel) {
           std::ranges::count(kernel.inputs, ir::Source::buffer, &ir::Operand::source) > 0);
 }
 
+bool has_large_state(const ir::Kernel& kernel) {
+  return std::ranges::any_of(kernel.reductions,
+                             [](const ir::Reduction* each) { return each->identity.size() > 2; });
+}
+
 /// A warp exchanges 32 bits at a time.
 std::string exchanged(Dtype type, std::string_view value) {
   Values words = to_words(type, value);
@@ -259,7 +264,7 @@ void Frame::butterfly(std::span<const Dtype> types, const Values& mailboxes, con
   Values theirs(values.size());
   // Unrolled, it is slow to compile, and gains little unless it is much of a thread's work.
   const bool is_minor =
-      skeleton.sharing == 0 || skeleton.relayed_run > 0 ||
+      skeleton.sharing == 0 || skeleton.relayed_run > 0 || has_large_state(kernel) ||
       (skeleton.form == ir::Form::row_map && skeleton.pack * skeleton.batch >= 16);
   const char* unrolling = is_minor ? "#pragma unroll 1\n" : "";
   out.open("/* butterfly */");

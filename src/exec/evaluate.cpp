@@ -1,6 +1,7 @@
 #include "exec/evaluate.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <limits>
 #include <memory>
 #include <optional>
@@ -95,6 +96,7 @@ class Evaluation {
 
   void store(IfNoRoom if_no_room) {
     const Meter meter(elements_);
+    if (scheduled_.is_new() && stages_.size() > 1 && !recorder_) prepare_kernels();
     for (std::size_t stage = 0; stage < stages_.size(); ++stage) store(stage, if_no_room);
     scheduled_.keep();
   }
@@ -147,6 +149,21 @@ class Evaluation {
     // A recording has all its arrays on the device.
     return {device_.capacity(), device_.granularity(),
             recorder_ ? std::numeric_limits<std::uint64_t>::max() : device_.ledger().spare()};
+  }
+
+  /// One after another, their compilers would take most of the time to a first result.
+  void prepare_kernels() {
+    if (!device_.kernels().builds_side_by_side()) return;
+    permit_.release();
+    std::vector<runtime::Command> commands;
+    for (const schedule::Stage& stage : stages_) {
+      runtime::Step step = lower(stage.fused, {device_.capacity(), device_.granularity()});
+      std::ranges::move(step.commands, std::back_inserter(commands));
+    }
+    try {
+      device_.kernels().prepare(commands);
+    } catch (const OutOfMemory&) {  // NOLINT(bugprone-empty-catch): each stage makes room itself
+    }
   }
 
   /// The job borrows the stage's kernel.

@@ -84,7 +84,9 @@ Scheduled::Scheduled(const graph::Snapshot& graph, const runtime::Device& device
     }
   }
   static std::atomic<std::uint64_t> made = 0;
-  if (stages().empty()) schedule_ = {make_stages(graph, budget), ++made};
+  if (!stages().empty()) return;
+  schedule_ = {make_stages(graph, budget), ++made};
+  is_new_ = key_.has_value();
 }
 
 std::optional<Digest> Scheduled::key_of_stage(std::size_t stage) const {

@@ -17,6 +17,8 @@ class Scheduled {
             const schedule::Budget& budget);
 
   std::vector<schedule::Stage>& stages() { return schedule_.stages; }
+  /// Whether they have just been made, and will be kept.
+  [[nodiscard]] bool is_new() const { return is_new_; }
   /// See `Job::key`.
   [[nodiscard]] std::optional<Digest> key_of_stage(std::size_t stage) const;
   /// For next time. They must be as they were given.
@@ -31,6 +33,7 @@ class Scheduled {
 
   std::optional<Digest> key_;
   Schedule schedule_;
+  bool is_new_ = false;
 };
 
 }  // namespace headroom::exec

@@ -192,8 +192,9 @@ struct RelayBoard {
 /// The last output of a row map that is split, where a row's groups post their totals for each
 /// other: uint32s that start as zeros, laid out as [row][reduction][word][split].
 struct RowBoard {
-  /// Room for two values of the widest type.
-  static constexpr std::int64_t words = 4;
+  /// The most that a reduction's element may have, each of any type.
+  static constexpr std::size_t values = 2;
+  static constexpr std::int64_t words = 2 * values;
 };
 
 /// All that a compiled kernel depends on. It names its functions rather than copying them, so
@@ -209,7 +210,7 @@ struct Kernel {
   /// These last as long as the program.
   std::vector<const Reduction*> reductions;
   std::vector<Operand> outputs;
-  /// Whether a row map stores only its last reduction's result, once for each row.
+  /// Whether a row map's outputs are results of its reductions, and have one element for each row.
   bool stores_fold = false;
 
   [[nodiscard]] Form form() const { return skeleton.form; }

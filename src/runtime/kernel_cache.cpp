@@ -48,17 +48,27 @@ ProgramRef KernelCache::get(const ir::Kernel& kernel, const Digest& key) {
   return program;
 }
 
-void KernelCache::prepare(std::span<const Command> commands) {
-  constexpr std::size_t most_at_once = 3;
+bool KernelCache::builds_side_by_side() const {
   const backend::Description& device = backend_.describe();
-  if (commands.size() < 2 || device.info.unified || !device.capacity.thread_safe) return;
-  std::vector<std::future<void>> others;
-  for (const Command& command :
-       commands.first(std::min(commands.size(), most_at_once)).subspan(1)) {
-    if (!has(command.digest))
-      others.push_back(std::async([&] { get(command.kernel, command.digest); }));
+  return !device.info.unified && device.capacity.thread_safe;
+}
+
+void KernelCache::prepare(std::span<const Command> commands) {
+  constexpr std::size_t most_at_once = 6;
+  if (commands.size() < 2 || !builds_side_by_side()) return;
+  std::vector<const Command*> missing;
+  for (const Command& command : commands) {
+    const auto is_same = [&](const Command* other) { return other->digest == command.digest; };
+    if (missing.size() < most_at_once && !has(command.digest) &&
+        std::ranges::none_of(missing, is_same))
+      missing.push_back(&command);
   }
-  if (!others.empty()) get(commands.front().kernel, commands.front().digest);
+  if (missing.size() < 2) return;
+  const auto build_one = [&](const Command* command) { get(command->kernel, command->digest); };
+  std::vector<std::future<void>> others;
+  for (const Command* command : std::span(missing).subspan(1))
+    others.push_back(std::async(build_one, command));
+  build_one(missing.front());
   for (std::future<void>& other : others) other.get();
 }
 

@@ -26,8 +26,10 @@ class KernelCache {
   /// Hold the result until the work that uses it has been submitted.
   ProgramRef get(const ir::Kernel& kernel) { return get(kernel, digest_of(kernel)); }
   ProgramRef get(const ir::Kernel& kernel, const Digest& key);
-  /// Builds a step's first few kernels side by side, if the device has memory of its own.
-  /// Anywhere else a second compiler would need more of the host's than is set aside.
+  /// Only if the device has memory of its own. Anywhere else a second compiler would need more of
+  /// the host's than is set aside.
+  [[nodiscard]] bool builds_side_by_side() const;
+  /// If so, builds the first few of these kernels that are new.
   void prepare(std::span<const Command> commands);
 
  private:

@@ -19,7 +19,7 @@ using graph::View;
 using ir::Link;
 
 /// Their states share a GPU's small group memory.
-constexpr std::size_t most_reductions = 4;
+constexpr std::size_t most_state_values = 8;
 
 Space refined(const Space& space, Refinement cut) {
   Space result;
@@ -78,16 +78,19 @@ class Fuser {
 
   [[nodiscard]] bool is_full() const {
     const backend::Capacity& capacity = context_.budget.capacity;
-    // A reduction may gain a kept axis, and write two states for each output.
-    const std::size_t states = fused_.kernel.reductions.size();
+    // A reduction may gain a kept axis, and write its state in place of its output.
+    std::size_t states = 0;
+    for (const ir::Reduction* reduction : fused_.kernel.reductions)
+      states += std::max<std::size_t>(reduction->identity.size(), 2);
+    const std::size_t more_outputs = states - fused_.kernel.reductions.size();
     constexpr std::size_t failure_records = 1;
     const std::size_t rank =
         std::max<std::size_t>(fused_.space.shape.size(), 1) + (states > 0 ? 1 : 0);
     const std::size_t words = ir::ParameterLayout::extents + 2 * rank + numbers_ +
-                              (strided_operands_ + states) * (1 + rank);
-    return buffers_ + states + failure_records > capacity.buffers ||
+                              (strided_operands_ + more_outputs) * (1 + rank);
+    return buffers_ + more_outputs + failure_records > capacity.buffers ||
            words > capacity.parameter_bytes / sizeof(Word) ||
-           fused_.weight > graph::max_weight + graph::max_weight / 2 || states > most_reductions;
+           fused_.weight > graph::max_weight + graph::max_weight / 2 || states > most_state_values;
   }
 
   Fused take() && {

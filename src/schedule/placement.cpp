@@ -126,8 +126,10 @@ bool suits_row_maps(const graph::Snapshot& graph, const Budget& budget) {
 /// Whether a reduction is over the last axes, and a device's threads have room for such a row.
 bool has_rows_to_hold(const graph::Snapshot& graph, const Vertex& vertex, const Budget& budget) {
   const graph::Node& source = *graph.vertices[vertex.inputs[0].from].node;
-  if (source.size() < budget.granularity.unrolled_elements) return false;
-  const AxisSet axes = vertex.node->as<graph::Reduce>()->axes;
+  const auto [reduction, axes, is_running] = *vertex.node->as<graph::Reduce>();
+  if (source.size() < budget.granularity.unrolled_elements ||
+      reduction->element_count() > ir::RowBoard::values)
+    return false;
   std::int64_t row = 1;
   for (std::size_t axis = source.shape().size(); axis-- > 0;) {
     if (!contains(axes, axis) && source.shape()[axis] != 1) break;

@@ -19,16 +19,17 @@ graph::View standing_still(const Window& window) {
 
 Workload workload_of(const Fused& fused, const Budget& budget) {
   Workload work{.form = fused.form(), .weight = fused.weight};
+  bool walks_large_input = true;
   if (element_count(fused.space.shape) >= budget.granularity.unrolled_elements) {
     work.shares_work = ir::neighbours_share_work(fused.kernel);
     work.has_loop = std::ranges::any_of(fused.kernel.calls, [](const ir::Call& call) {
       return call.function->has(ir::Op::begin_loop);
     });
-    work.streams_input = std::ranges::any_of(fused.arguments, [&](const Argument& input) {
-      return input.segment_elements > 0 &&
-             (input.view.strides.empty() || 4 * elements_reached(fused.space.shape, input.view) >
-                                                element_count(fused.space.shape));
+    walks_large_input = std::ranges::any_of(fused.arguments, [&](const Argument& input) {
+      return input.segment_elements > 0 && !input.view.strides.empty() &&
+             4 * elements_reached(fused.space.shape, input.view) > element_count(fused.space.shape);
     });
+    work.streams_input = walks_large_input || std::ranges::count(fused.kernel.inputs, Source::buffer, &ir::Operand::source) > 0;
   }
   for (const ir::Operand& input : fused.kernel.inputs) {
     if (input.type == float64) work.takes_float64 = true;
@@ -44,7 +45,7 @@ Workload workload_of(const Fused& fused, const Budget& budget) {
                          fused.kernel.is_pure();
   // A launch does its own loads, which coalesce only if neighbouring threads take neighbours.
   const bool is_launch = fused.outputs.empty() && work.form == ir::Form::map;
-  if (is_launch && (work.item_bytes == 0 || !(work.streams_input || work.shares_work)))
+  if (is_launch && (work.item_bytes == 0 || !(walks_large_input || work.shares_work)))
     work.item_bytes = widest_pack_bytes;
   if (work.item_bytes == 0) work.item_bytes = 4;
   return work;
