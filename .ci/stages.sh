@@ -19,6 +19,7 @@ export CMAKE_GENERATOR=Ninja CMAKE_BUILD_PARALLEL_LEVEL=$jobs CTEST_PARALLEL_LEV
 # GoogleTest filters for the stages that are too slow for the whole suite.
 oclgrind_sample='*InTinyChunks:*CarriesItsScale*:Aliasing.ALazy*:EmptyAxes.*:Floats.*:Views.*'
 oclgrind_sample+=':Integers.*:Reductions.Take*:Reductions.Variance*:*TransposeNarrow*'
+oclgrind_sample+=':LargeIndexing.CountsAny*:LargeIndexing.Selects*:RowStatistics.Keep*'
 oclgrind_sample+=':NarrowRows.AreReduced*:NarrowRows.AreWritten*:Scans.StartAfresh*:-*TheMostAxes*'
 pocl_sample='Aliasing.*:Buffers.*:Devices.*:Errors.*:Laziness.*:Npy.*:Threads.*'
 pocl_sample+=':Recording.*:Spilling.*'

@@ -144,7 +144,8 @@ void run(const Case& each, const Options& options, Tally& tally) try {
   for (const hr::Shape& shape : each.inputs) {
     read += bytes_of(inputs.emplace_back(random_array(shape, each.dtype)));
   }
-  const double written = bytes_of(each.expression(inputs));  // All is lazy so far.
+  // All is lazy so far, but for the routines that run at the call.
+  const double written = read > options.budget ? 0 : bytes_of(each.expression(inputs));
   if (read + written > options.budget) {
     ++tally.skipped;
     return;

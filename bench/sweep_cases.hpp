@@ -43,6 +43,11 @@ class Cases {
     softmaxes();
     scans();
     short_axes();
+    for (const std::int64_t columns : {std::int64_t{3}, side(n_) - 1}) {
+      statistics({n_ / columns, columns});
+      rearrangements({n_ / columns, columns});
+      selections({n_ / columns, columns});
+    }
     for (const hr::Dtype dtype : {hr::int8, hr::float16, hr::float64}) in_type(dtype);
   }
 
@@ -218,6 +223,50 @@ class Cases {
       for (const hr::Axes& axes : {hr::Axes{0, 2, 1}, {1, 0, 2}, {2, 1, 0}}) transpose(shape, axes);
       for (const int axis : {0, 1}) cumsum(shape, axis);
     }
+  }
+
+  void statistics(const hr::Shape& shape) {
+    const auto variance = [](const hr::Array& x, const hr::Axes& axes, bool keepdims) {
+      return hr::var(x, axes, keepdims);
+    };
+    for (const hr::Axes& axes : {hr::Axes{0}, {1}, {0, 1}}) {
+      reduce("mean", hr::mean, shape, axes);
+      reduce("var", variance, shape, axes);
+      reduce("logsumexp", hr::logsumexp, shape, axes);
+    }
+    list("standardize[1]", {shape}, [](const Inputs& x) {
+      return (x[0] - hr::mean(x[0], {1}, true)) / hr::std(x[0], {1}, true);
+    });
+    list("logsoftmax", {shape},
+         [](const Inputs& x) { return x[0] - hr::logsumexp(x[0], {1}, true); });
+    list("broadcast.divide", {shape, {shape[1]}}, [](const Inputs& x) { return x[0] / x[1]; });
+    list("astype.int32", {shape}, [](const Inputs& x) { return x[0].astype(hr::int32); });
+  }
+
+  void rearrangements(const hr::Shape& shape) {
+    for (const int axis : {0, 1}) {
+      list(fmt::format("concatenate[{}]", axis), {shape, shape},
+           [=](const Inputs& x) { return hr::concatenate(x, axis); });
+      list(fmt::format("roll[{}]", axis), {shape},
+           [=](const Inputs& x) { return hr::roll(x[0], 1, axis); });
+    }
+    list("stack[2]", {shape, shape, shape}, [](const Inputs& x) { return hr::stack(x, 2); });
+    list("pad", {shape}, [](const Inputs& x) { return hr::pad(x[0], 1); });
+    list("roll.stencil", {shape}, [](const Inputs& x) {
+      const auto beside = [&](int axis) {
+        return hr::roll(x[0], 1, axis) + hr::roll(x[0], -1, axis);
+      };
+      return beside(0) + beside(1) - 4 * x[0];
+    });
+  }
+
+  void selections(const hr::Shape& shape) {
+    list("extract", {shape}, [](const Inputs& x) { return hr::extract(x[0] > 0.5, x[0]); });
+    list("histogram", {shape},
+         [](const Inputs& x) { return hr::histogram(x[0], 100, {0, 1}).counts; });
+    list("bincount", {shape}, [](const Inputs& x) {
+      return hr::bincount(hr::ravel(x[0] * 100).astype(hr::int32), hr::Length{101});
+    });
   }
 
   void in_type(hr::Dtype dtype) {

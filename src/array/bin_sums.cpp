@@ -60,9 +60,11 @@ struct Replicas {
                                    ? 16 * mib
                                    : std::min<std::uint64_t>(16 * mib, slab_elements(device, 1));
     count = std::bit_floor(std::max<std::uint64_t>(std::min(worthwhile, room / bytes_each), 1));
-    // A GPU's neighbouring threads run together, but a processor's cores work far apart.
+    // A GPU's neighbouring threads run together. A processor's cores take neighbouring shares of
+    // the work, of which there are up to this many.
+    constexpr std::uint64_t shares = 512;
     if (!device.info().gpu)
-      shift = 64 - std::countl_zero(static_cast<std::uint64_t>(indices - 1) / count);
+      shift = 64 - std::countl_zero(static_cast<std::uint64_t>(indices - 1) / (2 * shares));
   }
 
   std::uint64_t count = 1;

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <span>
 #include <utility>
 #include <vector>
 
@@ -10,6 +9,9 @@
 
 #include "array/access.hpp"
 #include "base/fail.hpp"
+#include "schedule/geometry.hpp"
+#include "schedule/placement.hpp"
+#include "trace/one_pass.hpp"
 #include "trace/reductions.hpp"
 
 namespace headroom {
@@ -74,15 +76,21 @@ class Reducer {
 
   /// Both ways stay accurate however far the mean is from zero.
   [[nodiscard]] Array variance(const Array& x, int ddof) const {
-    if (!gains_from_one_pass(x)) return mean(square(x - aligned(mean(x))), ddof);
-    const ir::FunctionRef& moments = trace::lone_moments(x.dtype());
-    std::vector<graph::Input> inputs(moments->outputs.size());
-    for (std::size_t i = 0; i < inputs.size(); ++i) {
-      inputs[i].node = node_of(make_array(operation_, state_of(x.device()), x.dtype(), x.shape(),
-                                          graph::Apply{moments, i}, {{node_of(x)}}));
-    }
-    return reduce(trace::reduction_of(Fold::deviations, x.dtype()), std::move(inputs)) /
+    if (!can_afford_one_pass(x) || holds_rows(x, 1 << 16))
+      return mean(square(x - aligned(mean(x))), ddof);
+    return in_one_pass(trace::squared_deviations(x.dtype()), x) /
            std::max<std::int64_t>(count() - ddof, 0);
+  }
+
+  [[nodiscard]] Array log_sum_exp(const Array& x) const {
+    if (count() == 0) return log(fold(Fold::sum, x));
+    // The other way ends with a pass over the results, which tiny rows have many of.
+    if (can_afford_one_pass(x) && (count() <= 16 || !holds_rows(x, 1 << 14)))
+      return in_one_pass(trace::log_sum_exp(x.dtype()), x);
+    const Array greatest = fold(Fold::max, x);
+    // Subtracting an infinity from itself would give NaN.
+    const Array shift = where(isfinite(greatest), greatest, 0);
+    return log(fold(Fold::sum, exp(x - aligned(shift)))) + shift;
   }
 
   /// Whether any element is true (`max`), or all are (`min`).
@@ -92,15 +100,27 @@ class Reducer {
   }
 
  private:
-  /// One pass takes more arithmetic than two, which only a GPU has to spare. Short rows that lie
-  /// along memory are held between the two, and so are read once anyway.
-  [[nodiscard]] bool gains_from_one_pass(const Array& x) const {
-    constexpr std::int64_t longest_short_row = 1 << 14;
+  /// It takes more arithmetic than two, which only a GPU has to spare, and is slower to compile.
+  static bool can_afford_one_pass(const Array& x) {
     runtime::Device& device = state_of(x.device());
-    const auto* first_reduced = std::ranges::find_if(reduced_, [](auto length) { return length > 1; });
-    const bool has_rows = element_count(std::span(kept_.begin() + (first_reduced - reduced_.begin()), kept_.end())) == 1;
-    return !device.capacity().runs_tiles && x.size() > device.granularity().unrolled_elements &&
-           !(has_rows && count() <= longest_short_row);
+    return !device.capacity().runs_tiles && x.size() > device.granularity().unrolled_elements;
+  }
+
+  /// Whether a row map would hold what is reduced between two passes. Past `most` it is slower.
+  [[nodiscard]] bool holds_rows(const Array& x, std::int64_t most) const {
+    runtime::Device& device = state_of(x.device());
+    const std::int64_t longest = schedule::longest_held_row(
+        element_count(kept_), itemsize(x.dtype()), {device.capacity(), device.granularity()});
+    return schedule::row_length(x.shape(), axes_) == count() && count() <= std::min(longest, most);
+  }
+
+  [[nodiscard]] Array in_one_pass(const trace::OnePass& way, const Array& x) const {
+    std::vector<graph::Input> inputs(way.element->outputs.size());
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+      inputs[i].node = node_of(make_array(operation_, state_of(x.device()), x.dtype(), x.shape(),
+                                          graph::Apply{way.element, i}, {{node_of(x)}}));
+    }
+    return reduce(way.reduction, std::move(inputs));
   }
 
   [[nodiscard]] Array reduce(const ir::Reduction& reduction,
@@ -173,14 +193,9 @@ Array all(const Array& x, const Axes& axes, bool keepdims) {
 }
 
 Array logsumexp(const Array& x, const Axes& axes, bool keepdims) {
-  const Reducer reducer("logsumexp", x, axes, keepdims);
-  const Array wide = as_wide_float(x);
-  if (reducer.count() == 0) return log(reducer.fold(Fold::sum, wide)).astype(floating(x.dtype()));
-  const Array greatest = reducer.fold(Fold::max, wide);
-  // Subtracting an infinity from itself would give NaN.
-  const Array shift = where(isfinite(greatest), greatest, 0);
-  const Array total = reducer.fold(Fold::sum, exp(wide - reducer.aligned(shift)));
-  return (log(total) + shift).astype(floating(x.dtype()));
+  return Reducer("logsumexp", x, axes, keepdims)
+      .log_sum_exp(as_wide_float(x))
+      .astype(floating(x.dtype()));
 }
 
 Array sum(const Array& x) { return sum(x, all_axes(x.shape())); }

@@ -21,6 +21,15 @@ bool gains_from_packed_body(const ir::Kernel& kernel) {
           std::ranges::count(kernel.inputs, ir::Source::buffer, &ir::Operand::source) > 0);
 }
 
+/// Most functions of floats have special cases, and so has division.
+bool may_branch(const ir::Function& body) {
+  return std::ranges::any_of(body.code, [](const ir::Instruction& instruction) {
+    const ir::Op op = instruction.op;
+    return op >= ir::Op::check || op == ir::Op::divide || op == ir::Op::remainder ||
+           op == ir::Op::sqrt || op == ir::Op::fmod || (is_transcendental(op) && op != ir::Op::exp);
+  });
+}
+
 bool has_large_state(const ir::Kernel& kernel) {
   return std::ranges::any_of(kernel.reductions,
                              [](const ir::Reduction* each) { return each->identity.size() > 2; });
@@ -132,6 +141,9 @@ Values Frame::neutral_element(const ir::Reduction& reduction) {
 }
 
 void Frame::compute(std::span<Pack> packs) {
+  // A compiler would put each pack's loads off until after the branches of the one before.
+  if (packs.size() > 1 && may_branch(stages.body))
+    out.verbatim("#ifdef LOADS_FIRST\nLOADS_FIRST;\n#endif\n");
   for (Pack& pack : packs) {
     if (has_packed_body) {
       compute_together(pack.elements);

@@ -25,6 +25,7 @@ inline constexpr std::string_view ptx_helpers = R"(#define WARP 32
 // Written in C, this becomes two multiplications, or else arithmetic in 64 bits throughout.
 #define multiply_wide(a, b, low, high) \
   asm("{ .reg .u64 t; mul.wide.u32 t, %2, %3; mov.b64 {%0, %1}, t; }" : "=r"(low), "=r"(high) : "r"(a), "r"(b))
+#define LOADS_FIRST asm volatile("" ::: "memory")
 #define read_fresh(at) (*(volatile GLOBAL u32*)(at))
 // In C this takes two instructions. A selector with its high bit set spreads the byte's sign.
 #define signed_byte(word, n) permuted(word, 0x8880 + 0x1111 * n)

@@ -130,11 +130,7 @@ bool has_rows_to_hold(const graph::Snapshot& graph, const Vertex& vertex, const 
   if (source.size() < budget.granularity.unrolled_elements ||
       reduction->element_count() > ir::RowBoard::values)
     return false;
-  std::int64_t row = 1;
-  for (std::size_t axis = source.shape().size(); axis-- > 0;) {
-    if (!contains(axes, axis) && source.shape()[axis] != 1) break;
-    row *= source.shape()[axis];
-  }
+  const std::int64_t row = row_length(source.shape(), axes);
   return row > 1 && row * vertex.node->size() == source.size() &&
          row <= longest_held_row(vertex.node->size(), itemsize(source.dtype()), budget);
 }
@@ -173,6 +169,15 @@ std::string_view describe(Store reason) {
     case Store::scan: return "a scan";
     default: return "requested";
   }
+}
+
+std::int64_t row_length(const Shape& shape, AxisSet reduced) {
+  std::int64_t row = 1;
+  for (std::size_t axis = shape.size(); axis-- > 0;) {
+    if (!contains(reduced, axis) && shape[axis] != 1) break;
+    row *= shape[axis];
+  }
+  return row;
 }
 
 std::vector<Placement> place(const graph::Snapshot& graph, const Budget& budget) {

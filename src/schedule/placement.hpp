@@ -45,6 +45,9 @@ struct Placement {
   std::set<const void*> risks;
 };
 
+/// The elements along those of the reduced axes that come after all the kept ones.
+std::int64_t row_length(const Shape& shape, AxisSet reduced);
+
 /// Decides, for each vertex, between storing it and computing it wherever it is needed. What could
 /// be computed is stored only if it takes at most half of the spare bytes.
 std::vector<Placement> place(const graph::Snapshot& graph, const Budget& budget);

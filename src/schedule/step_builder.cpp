@@ -29,7 +29,9 @@ Workload workload_of(const Fused& fused, const Budget& budget) {
       return input.segment_elements > 0 && !input.view.strides.empty() &&
              4 * elements_reached(fused.space.shape, input.view) > element_count(fused.space.shape);
     });
-    work.streams_input = walks_large_input || std::ranges::count(fused.kernel.inputs, Source::buffer, &ir::Operand::source) > 0;
+    work.streams_input =
+        walks_large_input ||
+        std::ranges::count(fused.kernel.inputs, Source::buffer, &ir::Operand::source) > 0;
   }
   for (const ir::Operand& input : fused.kernel.inputs) {
     if (input.type == float64) work.takes_float64 = true;
@@ -43,9 +45,10 @@ Workload workload_of(const Fused& fused, const Budget& budget) {
   work.can_store_words = work.item_bytes < 4 && outputs.size() == 1 &&
                          itemsize(outputs.front().type) == work.item_bytes &&
                          fused.kernel.is_pure();
-  // A launch does its own loads, which coalesce only if neighbouring threads take neighbours.
+  // A launch does its own accesses, which coalesce only if neighbouring threads take neighbours.
+  // A pack pays for that only if it loads wide elements, or shares their work.
   const bool is_launch = fused.outputs.empty() && work.form == ir::Form::map;
-  if (is_launch && (work.item_bytes == 0 || !(walks_large_input || work.shares_work)))
+  if (is_launch && (work.item_bytes < 4 || !(walks_large_input || work.shares_work)))
     work.item_bytes = widest_pack_bytes;
   if (work.item_bytes == 0) work.item_bytes = 4;
   return work;

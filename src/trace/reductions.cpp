@@ -5,6 +5,7 @@
 
 #include "base/immortal.hpp"
 #include "base/memo.hpp"
+#include "trace/compensation.hpp"
 #include "trace/numerics.hpp"
 #include "trace/value.hpp"
 
@@ -28,25 +29,6 @@ ir::Reduction simple(std::string_view name, Dtype type, Word identity,
 ir::Reduction extreme(Dtype type, bool greatest) {
   return greatest ? simple("max", type, lowest(type), maximum)
                   : simple("min", type, highest(type), minimum);
-}
-
-/// Knuth's two-sum: the rounded sum, and exactly what the rounding lost.
-std::vector<Value> two_sum(Value a, Value b) {
-  const Value sum = a + b;
-  const Value b_taken = sum - a;
-  return {sum, (a - (sum - b_taken)) + (b - b_taken)};
-}
-
-Value finite_or_zero(Value x) { return select(is_finite(x), x, 0); }
-
-/// Adds `x` to a state, which is a total and the digits below it.
-std::vector<Value> add_compensated(Value total, Value low, Value x) {
-  const std::vector<Value> sum = two_sum(total, x);
-  // Once the total is infinite the lost part is NaN, and must not spread.
-  const Value below = finite_or_zero(low + sum[1]);
-  // Moving what fits into the total keeps the low part small, however long the run.
-  const Value high = sum[0] + below;
-  return {high, finite_or_zero(below - (high - sum[0]))};
 }
 
 /// Loses only what the short trees of `pair` do, whatever the length or the order.
@@ -80,63 +62,6 @@ ir::Reduction running_sum(Dtype type) {
     return std::vector{select((x[1] <= x[2]) & (x[3] < result), x[3], result)};
   });
   return sum;
-}
-
-/// A sample's mean is `origin + offset`, so it loses no digit of the spread however large it is.
-/// Both are kept at a quarter of their size, so that no difference of means overflows.
-struct Moments {
-  static constexpr int shrinkage = 4;
-
-  explicit Moments(Values x) : origin(x[0]), offset(x[1]), count(x[2]), squares(x[3]) {}
-
-  /// Takes on the other's mean and count. Returns what the distance between the two adds to their
-  /// squares (Chan, Golub and LeVeque, 1979).
-  Value meet(const Moments& other) {
-    origin = select(count == 0, other.origin, origin);
-    const Value distance = (other.origin - origin) + (other.offset - offset);
-    const Value both = count + other.count;
-    const Value share = other.count / select(both == 0, 1, both);
-    const Value weight = count * share * (shrinkage * shrinkage);
-    offset = offset + distance * share;
-    count = both;
-    return distance * (distance * weight);
-  }
-
-  Value origin;
-  Value offset;
-  Value count;
-  /// Of the deviations from the mean.
-  Value squares;
-};
-
-/// Only positive terms are added, so nothing cancels. The state also has the low digits of their
-/// sum.
-ir::Reduction squared_deviations(Dtype type) {
-  const auto define = [&](std::size_t inputs, const auto& body) {
-    return define_function(std::vector(inputs, type), body);
-  };
-  const auto merged = [](Values x, Value low) {
-    Moments all(x);
-    const Moments other(x.subspan(5));
-    const Value added = all.meet(other) + other.squares;
-    const std::vector<Value> mean = two_sum(all.origin, all.offset);
-    const std::vector<Value> squares = add_compensated(all.squares, low, added);
-    return std::vector{mean[0], mean[1], all.count, squares[0], squares[1]};
-  };
-  return {.name = "deviations",
-          .identity = std::vector<Word>(5),
-          .neutral = std::vector<Word>(4),
-          .pair = define(8,
-                         [](Values x) {
-                           Moments all(x);
-                           const Moments other(x.subspan(4));
-                           const Value squares = all.meet(other) + (all.squares + other.squares);
-                           return std::vector{all.origin, all.offset, all.count, squares};
-                         }),
-          .accumulate = define(9, [&](Values x) { return merged(x, x[4]); }),
-          .combine = define(10, [&](Values x) { return merged(x, x[4] + x[9]); }),
-          // Nothing has a deviation from a mean that is not finite.
-          .finish = define(5, [](Values x) { return std::vector{x[3] + (x[0] - x[0])}; })};
 }
 
 /// The state is the best value so far and its position. NaN beats all, and ties go to the first.
@@ -185,7 +110,6 @@ ir::Reduction define_wide(Fold fold, Dtype type) {
       return simple("prod", type, convert(1, type), [](Value a, Value b) { return a * b; });
     case Fold::min:
     case Fold::max: return extreme(type, fold == Fold::max);
-    case Fold::deviations: return squared_deviations(type);
     case Fold::argmin:
     case Fold::argmax: return position_of_extreme(type, int64, fold == Fold::argmax);
     default: return position_of_extreme(type, uint32, fold == Fold::argmax32);
@@ -223,17 +147,6 @@ const ir::FunctionRef& rank_function(Dtype type, bool greatest) {
           return std::vector{bits_of(cast(x[0], int32)) * static_cast<std::uint32_t>(scale) +
                              (rest - cast(x[1], uint32))};
         }));
-  });
-}
-
-const ir::FunctionRef& lone_moments(Dtype type) {
-  static const Immortal<Memo<Dtype, ir::FunctionRef>> known;
-  return known->get(type, [&] {
-    return std::make_shared<const ir::Function>(define_function(std::array{type}, [](Values x) {
-      // A compiler knows that adding -0 changes nothing.
-      const Value zero = x[0].like(-0.0);
-      return std::vector{x[0] * (1.0 / Moments::shrinkage), zero, x[0].like(1), zero};
-    }));
   });
 }
 

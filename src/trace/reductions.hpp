@@ -21,8 +21,6 @@ enum class Fold : std::uint8_t {
   argmax32,
   // and fastest from what `rank_function` gives.
   best_rank,
-  // This gives the sum of squared deviations from the mean, from what `lone_moments` gives.
-  deviations,
 };
 
 /// How many positions fit into 32 bits beside a value of this type.
@@ -30,9 +28,6 @@ std::int64_t most_ranked_elements(Dtype type);
 
 /// (a narrow integer, its int64 position) -> a uint32 that is greatest for the first extreme.
 const ir::FunctionRef& rank_function(Dtype type, bool greatest);
-
-/// A float -> the values that describe a sample of just that one.
-const ir::FunctionRef& lone_moments(Dtype type);
 
 /// Takes each value as a `wide_number`, and gives one back in `type`. For `best_rank` that is the
 /// type that was ranked. Lasts as long as the program.

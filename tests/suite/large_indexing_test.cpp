@@ -138,7 +138,7 @@ TEST_F(LargeIndexing, JoinsShortRows) {
 
 // The CPU moves a block of neighbours at once, and the other lanes one by one.
 TEST_F(LargeIndexing, ShiftsRowsOfAnyLength) {
-  for (const Dtype dtype : {int8, float16, float32, int64}) {
+  for (const Dtype dtype : exhaustive() ? dtypes() : std::vector{float16}) {
     for (const std::int64_t columns : {3, 50, 1100}) {
       const std::int64_t rows = 4000 / columns;
       const Tensor x = dice_.tensor(dtype, {rows, columns});

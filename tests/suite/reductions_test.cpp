@@ -3,6 +3,7 @@
 #include <numbers>
 #include <span>
 
+#include "base/bytes.hpp"
 #include "support/checks.hpp"
 
 namespace headroom::test {
@@ -126,6 +127,50 @@ TEST(Accuracy, AcrossChunks) {
   const ForcedChunks chunks(100, 1024);
   expect_accurate({30'000}, {0});
   expect_accurate({10'000, 3}, {0});
+}
+
+// A GPU takes these in one pass, from the first element of each thread.
+TEST(Accuracy, OfAVarianceWhateverComesFirst) {
+  const ForcedChunks large_forms(std::int64_t{1} << 30, 64 * mib);
+  constexpr std::int64_t rows = 20'001;
+  const std::vector<float> noise = uniform(rows);
+  std::vector<float> values;
+  for (std::int64_t row = 0; row < rows; ++row) {
+    const auto ramp = static_cast<float>(row);
+    values.insert(values.end(), {noise[row] + (row == 0 ? 1e4F : 0), noise[row] + 1e6F, ramp + 5e6F,
+                                 noise[row] + (row % 16 == 0 ? 300.0F : 0), -ramp * ramp});
+  }
+  const Array x = array(values, {rows, 5});
+  const auto columns = oracle::groups(download(x), {0});
+  const auto found = var(x, {0}).to_vector<double>();
+  // The CPU's two passes are as good as NumPy's, which round the mean.
+  for (const std::size_t i : {0, 3, 4})
+    EXPECT_NEAR(found[i] / statistic<double>("var", columns[i]), 1, 0x1p-22) << i;
+  for (const std::size_t i : {1, 2}) {
+    const double exact = statistic<double>("var", columns[i]);
+    const double mean_ulp = statistic<double>("mean", columns[i]) * 0x1p-23;
+    EXPECT_NEAR(found[i], exact, exact * 0x1p-22 + (compiles_kernels() ? 0 : mean_ulp * mean_ulp));
+  }
+}
+
+// In one pass, each new greatest value rescales the total so far.
+TEST(Accuracy, OfALogsumexpOfRisingValues) {
+  const ForcedChunks chunks(100, 1024);
+  for (const double top : {0.01, 1.0, 300.0}) {
+    const Array x = linspace(-top, 0, 30'000);
+    double total = 0;
+    for (const double value : x.to_vector<double>()) total += std::exp(value);
+    EXPECT_NEAR(logsumexp(x).item<double>() / std::log(total), 1, 0x1p-22) << top;
+  }
+}
+
+TEST(Reductions, VarianceIsNaNUnlessTheMeanIsFinite) {
+  const ForcedChunks large_forms(std::int64_t{1} << 30, 64 * mib);
+  const Array x = array({inf, 1.0F, 1.0F, 3e38F, 7.0F,   //
+                         1.0F, 2.0F, nan, -3e38F, 7.0F,  //
+                         2.0F, -inf, 2.0F, 0.0F, 7.0F},
+                        {3, 5});
+  EXPECT_TRUE(holds(var(x, {0}), float32, 5, {nan, nan, nan, inf, 0}));
 }
 
 TEST(Accuracy, OfARepeatedValueWhoseRoundingErrorsAllAgree) {

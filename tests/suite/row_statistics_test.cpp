@@ -22,7 +22,7 @@ class RowStatistics : public testing::Test {
 };
 
 constexpr std::int64_t rows = 19;
-constexpr std::array lengths{3, 100, 1001, 20'004};
+constexpr std::array lengths{17, 100, 1001, 20'004};
 
 /// Groups that share a row on a GPU need their board cleared.
 std::uint64_t clearings(std::int64_t length) {
@@ -51,7 +51,7 @@ TEST_F(RowStatistics, TakeOneKernelAndAFinish) {
     const Meter meter;
     const auto variances = var(x, {1}).to_vector<double>();
     const auto totals = logsumexp(x, {1}).to_vector<double>();
-    EXPECT_EQ(meter.launches(), 2 * (2 + clearings(length))) << length;
+    EXPECT_LE(meter.launches(), 4 + clearings(length)) << length;
     for (std::int64_t row = 0; row < rows; ++row) {
       const Exact exact{std::span{values}.subspan(row * length, length)};
       ASSERT_NEAR(variances[row] / exact.variance, 1, 1e-6) << length;
@@ -99,10 +99,15 @@ TEST_F(RowStatistics, GiveResultsOfEveryWidthTogether) {
   }
 }
 
+// A GPU takes tiny rows, and columns, in another way.
 TEST_F(RowStatistics, KeepInfinitiesAndNaN) {
   const Array x =
       array({-inf, -inf, -inf, 1.0F, inf, 2.0F, 0.0F, nan, 3.0F, -inf, 4.0F, -inf}, {4, 3});
-  EXPECT_TRUE(holds(logsumexp(x, {1}), float32, 4, {-inf, inf, nan, 4}));
+  const Array wider = pad(x, {{0, 0}, {20, 0}}, PadMode::constant, -inf);
+  eval(wider);
+  for (const Array& totals :
+       {logsumexp(x, {1}), logsumexp(wider, {1}), logsumexp(transpose(x), {0})})
+    EXPECT_TRUE(holds(totals, float32, 4, {-inf, inf, nan, 4}));
 }
 
 TEST_F(RowStatistics, AreTheSameInAReplay) {

@@ -217,6 +217,25 @@ TEST_F(CpuLayouts, BroadcastOverShortRows) {
   }
 }
 
+// Blocks of small quotients take a short cut, in which a quotient may round up.
+TEST_F(CpuLayouts, TakeRemaindersOfNearMultiples) {
+  const auto expect_exact = [&]<class T>(T) {
+    std::vector<T> a;
+    std::vector<T> b;
+    std::vector<T> expected;
+    for (const float divisor : uniform(6000, -2, 2)) {
+      const auto bits = static_cast<int>(a.size() / 100);
+      const T multiple = static_cast<T>(dice_.between(0, std::int64_t{1} << bits)) * divisor / 3;
+      a.push_back(std::nextafter(multiple, multiple * static_cast<T>(dice_.between(0, 2))));
+      b.push_back(dice_.one_in(500) ? dice_.pick<T>({0, inf, nan}) : T{divisor} / 3);
+      expected.push_back(std::fmod(a.back(), b.back()));
+    }
+    EXPECT_TRUE(matches(fmod(array(a), array(b)), download(array(expected))));
+  };
+  expect_exact(0.0F);
+  expect_exact(0.0);
+}
+
 // They are divided as doubles, if all in a tile fit those.
 TEST_F(CpuLayouts, DivideIntegersWhoseQuotientIsNearlyWhole) {
   for (const auto& [dtype, bits] :

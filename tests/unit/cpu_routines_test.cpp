@@ -177,7 +177,9 @@ void fill_at_random(Register lanes, Dtype type, bool is_limit, std::mt19937& ran
     for (T& lane : std::span(lanes.block<T>(0), tile_lanes)) {
       lane = static_cast<T>(random() % 32);
       if constexpr (std::floating_point<T>)
-        lane = is_limit ? lane / 7 : lane == 0 ? std::numeric_limits<T>::quiet_NaN() : (lane - 9) / 7;
+        lane = is_limit    ? lane / 7
+               : lane == 0 ? std::numeric_limits<T>::quiet_NaN()
+                           : (lane - 9) / 7;
     }
   });
 }
@@ -265,7 +267,7 @@ TEST(CpuRoutines, EveryTypeIsWrittenPastTheCache) {
   for (const Dtype type : {int8, uint8, int16, float16, int32, float32, int64, float64}) {
     Workspace workspace;
     const Register lanes = workspace.tile();
-    fill_at_random(lanes, type, random);
+    fill_at_random(lanes, type, false, random);
     expect_writes(routines().transfers(type).write, {lanes}, lanes, type);
   }
 }

@@ -3,6 +3,7 @@
 #include <array>
 #include <atomic>
 #include <bit>
+#include <concepts>
 #include <cstring>
 #include <span>
 
@@ -112,15 +113,22 @@ T updated(T old, T value) {
 }
 
 template <Op Update, class T>
+T exchange_for_update(std::atomic_ref<T> element, T value) {
+  if constexpr (Update == Op::atomic_add && std::integral<T>)
+    return element.fetch_add(value, std::memory_order_relaxed);
+  T old = element.load(std::memory_order_relaxed);
+  while (
+      !element.compare_exchange_weak(old, updated<Update>(old, value), std::memory_order_relaxed)) {
+  }
+  return old;
+}
+
+template <Op Update, class T>
 void update(Operands operands, const Active& active) {
   const Register values = operands[2];
   const Register result = operands[3];
   each_element<T, false>(operands, active, [=](auto element, std::uint32_t first, std::size_t i) {
-    T old = element.load(std::memory_order_relaxed);
-    while (!element.compare_exchange_weak(old, updated<Update>(old, values.block<T>(first)[i]),
-                                          std::memory_order_relaxed)) {
-    }
-    result.block<T>(first)[i] = old;
+    result.block<T>(first)[i] = exchange_for_update<Update>(element, values.block<T>(first)[i]);
   });
 }
 

@@ -60,6 +60,8 @@ struct Routines {
 
   /// For an exact instruction. `operand` is the type of its last operand.
   Routine (*exact)(ir::Op op, Dtype operand, Dtype result);
+  /// What that gives for the divisions that vectors lack. Null for any other instruction.
+  Routine (*division)(ir::Op op, Dtype type);
   /// For an instruction of a `densified` function.
   Routine (*dense)(ir::Op op, Dtype element);
   /// For the other functions of floats.
@@ -107,6 +109,7 @@ const Routines& routines();
 
 // Each of the files in simd/ fills in its part.
 void provide_arithmetic(Routines& all);
+void provide_division(Routines& all);
 void provide_folds(Routines& all);
 void provide_functions(Routines& all);
 void provide_fusions(Routines& all);

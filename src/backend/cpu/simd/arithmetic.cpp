@@ -1,7 +1,6 @@
 // The exact instructions, one at a time.
 
 #include <array>
-#include <bit>
 #include <cmath>
 #include <concepts>
 #include <cstdint>
@@ -97,66 +96,8 @@ Routine cast(Dtype from, Dtype to) {
   });
 }
 
-/// No vector divides integers. But a quotient of doubles that hold them never rounds up to a whole
-/// number.
-template <Op Operation>
-struct DivideAsDoubles {
-  /// A 64-bit integer below this is the low bits of the sum with it.
-  static constexpr double base = 0x1p52;
-
-  template <class T>
-  T operator()(T a, T b) const {
-    const double quotient = std::trunc(to_double(a) / to_double(b));
-    const double result =
-        Operation == Op::divide ? quotient : to_double(a) - quotient * to_double(b);
-    if constexpr (sizeof(T) == 4) {
-      return static_cast<T>(result);
-    } else {
-      return std::bit_cast<T>(result + base) - std::bit_cast<T>(base);
-    }
-  }
-
-  template <class T>
-  static double to_double(T x) {
-    if constexpr (sizeof(T) == 4) {
-      return x;
-    } else {
-      return std::bit_cast<double>(x | std::bit_cast<T>(base)) - base;
-    }
-  }
-};
-
-/// Whether every 64-bit lane of these blocks is from 0 to below 2^52.
-bool all_fit_doubles(Register lanes, Blocks blocks) {
-  const hn::CappedTag<std::uint64_t, block_lanes> tag;
-  auto bits = hn::Zero(tag);
-  for (const auto [begin, end] : blocks) {
-    for (std::uint32_t lane = begin; lane < end; lane += std::uint32_t{hn::MaxLanes(tag)})
-      bits = hn::Or(bits, hn::LoadU(tag, lanes.block<std::uint64_t>(lane)));
-    if (lanes.spread == 0) break;
-  }
-  return hn::AllTrue(tag, hn::Eq(hn::ShiftRight<52>(bits), hn::Zero(tag)));
-}
-
-template <Op Operation, class T>
-void divide_integers(Operands operands, const Active& active) {
-  if (sizeof(T) == 4 ||
-      (all_fit_doubles(operands[0], active.blocks) && all_fit_doubles(operands[1], active.blocks)))
-    return lanewise<DivideAsDoubles<Operation>, T, T, T>(operands, active);
-  lanewise<ir::Exact<Operation>, T, T, T>(operands, active);
-}
-
-Routine integer_division(Op op, Dtype type) {
-  return with_computed_type(type, [&]<class T>(T) -> Routine {
-    if constexpr (std::integral<T>)
-      return op == Op::divide ? divide_integers<Op::divide, T> : divide_integers<Op::remainder, T>;
-    return nullptr;
-  });
-}
-
 Routine arithmetic(Op op, Dtype operand) {
-  if ((op == Op::divide || op == Op::remainder) && !is_float(operand))
-    return integer_division(op, operand);
+  if (const Routine division = routines().division(op, operand)) return division;
   return ir::with_arithmetic<Routine>(op, [&]<class F>(F) {
     return with_computed_type(operand, []<class T>(T) -> Routine {
       if constexpr (ir::arity_of<F, T> == 1) return lanewise<F, T, T>;

@@ -1,0 +1,144 @@
+#include "trace/one_pass.hpp"
+
+#include <limits>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "base/immortal.hpp"
+#include "base/memo.hpp"
+#include "trace/compensation.hpp"
+
+namespace headroom::trace {
+namespace {
+
+using Values = std::span<const Value>;
+
+ir::Function define(std::size_t inputs, Dtype type, const auto& body) {
+  return define_function(std::vector(inputs, type), body);
+}
+
+ir::FunctionRef define_element(Dtype type, const auto& body) {
+  return std::make_shared<const ir::Function>(define(1, type, body));
+}
+
+/// A sample's mean is `origin + offset`, so it loses no digit of the spread however large it is.
+/// Both are shrunk, so that no difference of means overflows.
+struct Moments {
+  static constexpr int shrinkage = 4;
+
+  explicit Moments(Values x) : origin(x[0]), offset(x[1]), count(x[2]), squares(x[3]) {}
+
+  static std::vector<Value> of_one(Values x) {
+    const Value zero = x[0].like(-0.0);  // A compiler knows that adding this one changes nothing.
+    return {x[0] * (1.0 / shrinkage), zero, x[0].like(1), zero};
+  }
+
+  /// Takes on the other's mean and count. Returns what the distance between the two adds to their
+  /// squares (Chan, Golub and LeVeque, 1979). That is positive, so nothing cancels.
+  Value meet(const Moments& other) {
+    origin = select(count == 0, other.origin, origin);
+    const Value distance = (other.origin - origin) + (other.offset - offset);
+    const Value both = count + other.count;
+    const Value share = other.count / select(both == 0, 1, both);
+    const Value weight = count * share * (shrinkage * shrinkage);
+    offset = offset + distance * share;
+    count = both;
+    return distance * (distance * weight);
+  }
+
+  Value origin;
+  Value offset;
+  Value count;
+  /// Of the deviations from the mean. In a state, their low digits come next.
+  Value squares;
+};
+
+OnePass define_squared_deviations(Dtype type) {
+  const auto pair = [](Values x) {
+    Moments all(x);
+    const Moments other(x.subspan(4));
+    const Value squares = all.meet(other) + (all.squares + other.squares);
+    return std::vector{all.origin, all.offset, all.count, squares};
+  };
+  const auto merge = [](Values x, Value low) {
+    Moments all(x);
+    const Moments other(x.subspan(5));
+    const Value added = all.meet(other) + other.squares;
+    const std::vector<Value> mean = two_sum(all.origin, all.offset);
+    const std::vector<Value> squares = add_compensated(all.squares, low, added);
+    return std::vector{mean[0], mean[1], all.count, squares[0], squares[1]};
+  };
+  const auto finish = [](Values x) {
+    const Moments all(x);
+    return std::vector{
+        select(is_finite(all.origin), all.squares, std::numeric_limits<float>::quiet_NaN())};
+  };
+  return {define_element(type, Moments::of_one),
+          {.name = "squared deviations",
+           .identity = std::vector<Word>(5),
+           .neutral = std::vector<Word>(4),
+           .pair = define(8, type, pair),
+           .accumulate = define(9, type, [&](Values x) { return merge(x, x[4]); }),
+           .combine = define(10, type, [&](Values x) { return merge(x, x[4] + x[9]); }),
+           .finish = define(5, type, finish)}};
+}
+
+/// Two sums of exponentials, each in units of `exp(level)`, brought to one of those levels.
+struct Levelling {
+  /// The second is taken if it is higher by more than `slack`.
+  Levelling(Value first, Value second, int slack)
+      : rises(slack > 0 ? second > first + slack : second > first),
+        level(select(rises, second, first)),
+        // An infinity less itself is NaN.
+        scale(
+            apply(ir::Op::exp, select(first == second, 0, select(rises, first, second) - level))) {}
+
+  /// Of a value from each sum, the one that is at that level already, and the other scaled.
+  [[nodiscard]] Value kept(Value first, Value second) const { return select(rises, second, first); }
+  [[nodiscard]] Value scaled(Value first, Value second) const {
+    return select(rises, first, second) * scale;
+  }
+
+  Value rises;
+  Value level;
+  Value scale;
+};
+
+/// An element is a level and a sum, and a state also has that sum's low digits.
+OnePass define_log_sum_exp(Dtype type) {
+  const auto pair = [](Values x) {
+    const Levelling to(x[0], x[2], 0);
+    return std::vector{to.level, to.kept(x[1], x[3]) + to.scaled(x[1], x[3])};
+  };
+  const auto merge = [](Values x, Value second_low) {
+    // If it followed every small rise, the errors of the scales would add up.
+    const Levelling to(x[0], x[3], 1);
+    const std::vector<Value> sum =
+        add_compensated(to.kept(x[1], x[4]), to.kept(x[2], second_low), to.scaled(x[1], x[4]));
+    return std::vector{to.level, sum[0], sum[1]};
+  };
+  return {define_element(type, [](Values x) { return std::vector{x[0], x[0].like(1)}; }),
+          {.name = "logsumexp",
+           .identity = {lowest(type), 0, 0},
+           .neutral = {lowest(type), 0},
+           .pair = define(4, type, pair),
+           .accumulate = define(5, type, [&](Values x) { return merge(x, x[0].like(0)); }),
+           .combine = define(6, type, [&](Values x) { return merge(x, x[5]); }),
+           .finish = define(
+               3, type, [](Values x) { return std::vector{apply(ir::Op::log, x[1]) + x[0]}; })}};
+}
+
+}  // namespace
+
+const OnePass& squared_deviations(Dtype type) {
+  static const Immortal<Memo<Dtype, OnePass>> known;
+  return known->get(type, [&] { return define_squared_deviations(type); });
+}
+
+const OnePass& log_sum_exp(Dtype type) {
+  static const Immortal<Memo<Dtype, OnePass>> known;
+  return known->get(type, [&] { return define_log_sum_exp(type); });
+}
+
+}  // namespace headroom::trace
