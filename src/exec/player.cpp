@@ -31,6 +31,7 @@ void unalign_positions(std::span<Command> commands) {
 class Player::Reel {
  public:
   Reel(runtime::Device& device, const Plan& plan, const Held& kept, int encoders) {
+    device.kernels().prepare(plan.commands);
     lines_.reserve(plan.commands.size());
     for (const Command& command : plan.commands) {
       Line& line =

@@ -229,10 +229,19 @@ class Fuser {
 
   Link flat_index(RouteId route, Cue first = {}) {
     const auto* computed = std::get_if<Computed>(&routes_[route]);
-    if (computed == nullptr)
-      return add_input({ir::Source::position, int64},
-                       {.view = std::get<View>(routes_[route]), .cue = first});
+    if (computed == nullptr) return add_position(std::get<View>(routes_[route]), first);
     return first ? reindexed(computed->index, 1, {0, {1}}, first) : computed->index;
+  }
+
+  /// The shifts of a stencil have the same few.
+  Link add_position(const View& view, Cue first) {
+    for (std::size_t i = 0; !first && i < fused_.arguments.size(); ++i) {
+      const Argument& known = fused_.arguments[i];
+      if (fused_.kernel.inputs[i].source == ir::Source::position && !known.cue &&
+          known.view == view)
+        return {Link::input, static_cast<std::uint16_t>(i)};
+    }
+    return add_input({ir::Source::position, int64}, {.view = view, .cue = first});
   }
 
   Link reindexed(Link index, const Shape& shape, const View& view, Cue offset = {}) {

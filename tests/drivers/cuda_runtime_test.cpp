@@ -133,6 +133,19 @@ TEST_F(CudaRuntime, ARefusalAtAllocationOrAtLaunchIsTheSameOutOfMemory) {
   }
 }
 
+TEST_F(CudaRuntime, CompilesAnEvaluationsKernelsBeforeTheFirstRuns) {
+  in_new_process(with(simulated(), {{"HEADROOM_CACHE_DIR", "/dev/null"}}), [] {
+    const Array x = hr::array(values);
+    const Array y = x / hr::sum(x - hr::max(x));
+    sim::fail_every("cuLaunchKernel", sim::out_of_memory);
+    EXPECT_THROW(hr::eval(y), OutOfMemory);
+    EXPECT_EQ(hr::counters().compilations, 3U);
+    sim::stop_failing();
+    hr::eval(y);
+    EXPECT_EQ(hr::counters().compilations, 3U);
+  });
+}
+
 TEST_F(CudaRuntime, EvalDoesNotWaitAndMemoryOutlivesItsKernels) {
   in_new_process(simulated(), [] {
     sim::hold_work();

@@ -190,6 +190,17 @@ TEST_F(Nvrtc, CompilesTheFormsForLongRows) {
   });
 }
 
+TEST_F(Nvrtc, CompilesCountsAndStatistics) {
+  expect_to_compile([] {
+    const ForcedChunks unrolled(1 << 30, 1 << 26);
+    for (const Dtype dtype : {float16, float64}) {
+      const Array x = input(dtype, {64, 96});
+      eval(var(x, {0}), logsumexp(x), logsumexp(x, {1}), histogram(x, 10, {0, 1}).counts);
+    }
+    flatnonzero(input(bool_, {64, 96}));
+  });
+}
+
 TEST_F(Nvrtc, CompilesTheProbesPattern) {
   expect_to_compile([] { const probing::PatternKernels kernels(runtime::default_device()); });
 }
