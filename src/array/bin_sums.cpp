@@ -63,8 +63,9 @@ struct Replicas {
     // A GPU's neighbouring threads run together. A processor's cores take neighbouring shares of
     // the work, of which there are up to this many.
     constexpr std::uint64_t shares = 512;
+    const std::uint64_t blocks = std::max(count, 2 * shares);
     if (!device.info().gpu)
-      shift = 64 - std::countl_zero(static_cast<std::uint64_t>(indices - 1) / (2 * shares));
+      shift = 64 - std::countl_zero(static_cast<std::uint64_t>(indices - 1) / blocks);
   }
 
   std::uint64_t count = 1;

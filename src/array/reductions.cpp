@@ -76,7 +76,9 @@ class Reducer {
 
   /// Both ways stay accurate however far the mean is from zero.
   [[nodiscard]] Array variance(const Array& x, int ddof) const {
-    if (!can_afford_one_pass(x) || holds_rows(x, 1 << 16))
+    // Two passes can also join a map that needs the result, which is worth a longer wait.
+    constexpr std::int64_t longest_row = 1 << 16;
+    if (!can_afford_one_pass(x) || suits_row_map(x, longest_row))
       return mean(square(x - aligned(mean(x))), ddof);
     return in_one_pass(trace::squared_deviations(x.dtype()), x) /
            std::max<std::int64_t>(count() - ddof, 0);
@@ -84,8 +86,10 @@ class Reducer {
 
   [[nodiscard]] Array log_sum_exp(const Array& x) const {
     if (count() == 0) return log(fold(Fold::sum, x));
-    // The other way ends with a pass over the results, which tiny rows have many of.
-    if (can_afford_one_pass(x) && (count() <= 16 || !holds_rows(x, 1 << 14)))
+    // Two passes end with another over the results, which tiny rows have many of.
+    constexpr std::int64_t longest_tiny_row = 16;
+    constexpr std::int64_t longest_row = 1 << 14;
+    if (can_afford_one_pass(x) && (count() <= longest_tiny_row || !suits_row_map(x, longest_row)))
       return in_one_pass(trace::log_sum_exp(x.dtype()), x);
     const Array greatest = fold(Fold::max, x);
     // Subtracting an infinity from itself would give NaN.
@@ -107,7 +111,7 @@ class Reducer {
   }
 
   /// Whether a row map would hold what is reduced between two passes. Past `most` it is slower.
-  [[nodiscard]] bool holds_rows(const Array& x, std::int64_t most) const {
+  [[nodiscard]] bool suits_row_map(const Array& x, std::int64_t most) const {
     runtime::Device& device = state_of(x.device());
     const std::int64_t longest = schedule::longest_held_row(
         element_count(kept_), itemsize(x.dtype()), {device.capacity(), device.granularity()});

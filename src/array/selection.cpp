@@ -17,7 +17,7 @@
 #include "trace/indexing.hpp"
 #include "trace/reductions.hpp"
 
-// The mask is packed into words. A running count of their bits, with those before an element in
+// The mask is packed into words. A running count of their bits, less those from an element on in
 // its own word, gives a chosen element its place in the result.
 namespace headroom {
 namespace {
@@ -67,15 +67,16 @@ class Piece {
     return make_array(operation_, node_of(terms)->device(), uint32, shape, how, {{node_of(terms)}});
   }
 
-  [[nodiscard]] Array in_place(const Array& bits) const {
+  [[nodiscard]] Array shifted_to_columns(const Array& bits) const {
     ElementKernel kernel(operation_);
     const Var bit = kernel.element_of(bits);
     return kernel.map(on_words(ir::Op::shift_left, bit, kernel.element_of(columns_)));
   }
 
   [[nodiscard]] Array packed(const Array& bits) const {
-    return columns_.size() == 1 ? bits
-                                : total(in_place(bits), {.axes = 1U << 1}, {bits.shape(0), 1});
+    return columns_.size() == 1
+               ? bits
+               : total(shifted_to_columns(bits), {.axes = 1U << 1}, {bits.shape(0), 1});
   }
 
   [[nodiscard]] Array counts() const {
@@ -96,8 +97,8 @@ class Choice {
   /// Packing takes launches of its own, so small work has a word for each element. So has what is
   /// left over from whole words.
   Choice(std::string_view operation, const Array& mask, const Array& x) {
-    const bool is_large = x.size() >= 16 * node_of(x)->device().granularity().unrolled_elements;
-    const std::int64_t in_words = is_large ? x.size() - x.size() % word_bits : 0;
+    const std::int64_t in_words =
+        is_large(node_of(x)->device(), x.size()) ? x.size() - x.size() % word_bits : 0;
     const auto add = [&](std::int64_t start, std::int64_t stop, std::int64_t width) {
       if (start == stop) return;
       pieces_.emplace_back(operation, slice(ravel(mask), {start}, {stop}),

@@ -25,8 +25,9 @@ bool gains_from_packed_body(const ir::Kernel& kernel) {
 bool may_branch(const ir::Function& body) {
   return std::ranges::any_of(body.code, [](const ir::Instruction& instruction) {
     const ir::Op op = instruction.op;
-    return op >= ir::Op::check || op == ir::Op::divide || op == ir::Op::remainder ||
-           op == ir::Op::sqrt || op == ir::Op::fmod || (is_transcendental(op) && op != ir::Op::exp);
+    return op == ir::Op::check || op == ir::Op::begin_if || op == ir::Op::begin_loop ||
+           op == ir::Op::divide || op == ir::Op::remainder || op == ir::Op::sqrt ||
+           op == ir::Op::fmod || (is_transcendental(op) && op != ir::Op::exp);
   });
 }
 

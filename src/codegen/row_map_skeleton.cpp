@@ -216,7 +216,7 @@ void write_row_map(Frame& frame) {
 
   for (std::size_t i = 0; i < folds.size(); ++i)
     out.line("{} = {};", results[i], folds[i].result(row, packs));
-  if (kernel.stores_fold) {
+  if (kernel.is_row_reduction) {
     frame.compute({packs.data(), 1});
     frame.operands.store(joined(row, Values(frame.skeleton.reduced_rank, "0")),
                          {packs.front().elements.front()}, "k < kept && rank == 0 && split == 0");

@@ -121,7 +121,7 @@ class Evaluation {
     job.arrays.pop_back();
     job.fused.outputs.clear();
     job.fused.kernel.outputs.clear();
-    // The results before it are what a row map reduces.
+    // Only a count needs the root's value. The results before that are what a row map reduces.
     if (job.fused.form() != ir::Form::count) job.fused.kernel.results.pop_back();
     recorder_ ? recorder_->add(job) : run_for_effect(job, targets);
   }
@@ -162,7 +162,7 @@ class Evaluation {
     }
     try {
       device_.kernels().prepare(commands);
-    } catch (const OutOfMemory&) {  // NOLINT(bugprone-empty-catch): each stage makes room itself
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a stage that needs it will try again
     }
   }
 

@@ -95,7 +95,7 @@ std::vector<FunctionRef> fallible_functions(const Kernel& kernel) {
 Digest digest_of(const Kernel& kernel) {
   Fingerprint print;
   print.add(kernel.skeleton);
-  print.add(kernel.stores_fold);
+  print.add(kernel.is_row_reduction);
   print.add_all(kernel.inputs);
   print.add_all(kernel.outputs);
   print.add_all(kernel.results);

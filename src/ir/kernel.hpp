@@ -211,7 +211,7 @@ struct Kernel {
   std::vector<const Reduction*> reductions;
   std::vector<Operand> outputs;
   /// Whether a row map's outputs are results of its reductions, and have one element for each row.
-  bool stores_fold = false;
+  bool is_row_reduction = false;
 
   [[nodiscard]] Form form() const { return skeleton.form; }
   [[nodiscard]] bool can_fail() const;

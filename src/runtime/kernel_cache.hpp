@@ -29,7 +29,7 @@ class KernelCache {
   /// Only if the device has memory of its own. Anywhere else a second compiler would need more of
   /// the host's than is set aside.
   [[nodiscard]] bool builds_side_by_side() const;
-  /// If so, builds the first few of these kernels that are new.
+  /// Builds the first few of these kernels that are new, if it can do so side by side.
   void prepare(std::span<const Command> commands);
 
  private:

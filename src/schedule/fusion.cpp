@@ -34,7 +34,7 @@ Space refined(const Space& space, Refinement cut) {
   return result;
 }
 
-/// Until it turns out to hold rows.
+/// A kernel's first output gives it this form, which lasts unless it turns out to hold rows.
 ir::Form form_for(const graph::Node& output) {
   if (const auto* reduce = output.as<graph::Reduce>())
     return reduce->is_running ? ir::Form::scan : ir::Form::reduce;
@@ -61,7 +61,7 @@ class Fuser {
     ++buffers_;
     if (fused_.outputs.size() == 1) fused_.kernel.skeleton.form = form_for(*vertex(output).node);
     if (const auto held = links_.find(key(output, 0));
-        fused_.kernel.stores_fold && held != links_.end()) {
+        fused_.kernel.is_row_reduction && held != links_.end()) {
       stored_.push_back(held->second);
       return std::nullopt;
     }
@@ -157,6 +157,7 @@ class Fuser {
     if (!context_.available[input]) {
       if (store != Store::no && store != Store::requested && store != Store::in_rows)
         return Obstacle{input, store};
+      if (is_broadcast_after_all(input)) return Obstacle{input, Store::broadcast};
       path_.push_back({input, route, {}});
       return std::nullopt;
     }
@@ -174,6 +175,13 @@ class Fuser {
     }
     links_.emplace(key(input, route), links.back());
     return std::nullopt;
+  }
+
+  [[nodiscard]] bool is_broadcast_after_all(VertexId id) const {
+    const Placement& own = context_.placements[id];
+    return own.counts_on_held_rows &&
+           std::ranges::any_of(own.from_reductions,
+                               [&](VertexId reduction) { return context_.available[reduction]; });
   }
 
   /// Makes the kernel a row map, if each of its elements needs this reduction of its own row.
@@ -194,7 +202,7 @@ class Fuser {
     if (element_count(kept) != rows || routes_[route] != Route(graph::contiguous(kept)) ||
         (form != ir::Form::map && reduced != space.reduced))
       return false;
-    if (is_lone_reduction) fused_.kernel.stores_fold = true;
+    if (is_lone_reduction) fused_.kernel.is_row_reduction = true;
     form = ir::Form::row_map;
     space.reduced = reduced;
     return true;
@@ -262,7 +270,7 @@ class Fuser {
     if (const auto* reduce = node.as<graph::Reduce>()) {
       kernel.reductions.push_back(reduce->reduction);
       kernel.results.insert(kernel.results.end(), visit.inputs.begin(), visit.inputs.end());
-      if (path_.empty() && !kernel.stores_fold) return;
+      if (path_.empty() && !kernel.is_row_reduction) return;
     }
     const Link link = link_for(node, visit);
     links_.emplace(key(visit.vertex, visit.route), link);

@@ -50,7 +50,7 @@ struct Fused {
   [[nodiscard]] ir::Form form() const { return kernel.form(); }
   /// Whether its outputs lack the reduced axes.
   [[nodiscard]] bool is_reduction() const {
-    return form() == ir::Form::reduce || kernel.stores_fold;
+    return form() == ir::Form::reduce || kernel.is_row_reduction;
   }
   [[nodiscard]] bool is_output(runtime::Slot slot) const { return slot >= arguments.size(); }
   [[nodiscard]] ir::Operand operand(runtime::Slot slot) const {

@@ -26,8 +26,8 @@ struct Demand {
   int least_times_fused = std::numeric_limits<int>::max();
   /// Whether all of them run over `most_elements`, and could hold their rows.
   bool holds_rows = true;
-  /// One of them that is a reduction, and could.
-  std::optional<VertexId> holder = std::nullopt;
+  /// Any of them that is a reduction which could hold its rows.
+  std::optional<VertexId> row_reduction = std::nullopt;
   /// Whether the vertex's own user takes it whole. It must be stored, so the others may read it.
   bool is_indexed = false;
   bool from_a_scan = false;
@@ -39,11 +39,26 @@ struct Demand {
     from_a_scan = from_a_scan || other.from_a_scan;
     holds_rows = holds_rows && other.holds_rows &&
                  (most_elements == 0 || most_elements == other.most_elements);
-    if (!holder) holder = other.holder;
+    if (!row_reduction) row_reduction = other.row_reduction;
     most_elements = std::max(most_elements, other.most_elements);
     least_times_fused = std::min(least_times_fused, other.least_times_fused);
   }
 };
+
+std::set<VertexId> reductions_behind(const graph::Snapshot& graph,
+                                     const std::vector<Placement>& placements,
+                                     const Vertex& vertex) {
+  std::set<VertexId> all;
+  for (const Edge& edge : vertex.inputs) {
+    if (edge.is_number()) continue;
+    const Placement& input = placements[edge.from];
+    const std::set<VertexId> own =
+        input.store == Store::reduction ? std::set{edge.from} : input.from_reductions;
+    if (own.empty() || graph.vertices[edge.from].node->size() != vertex.node->size()) return {};
+    all.insert(own.begin(), own.end());
+  }
+  return all;
+}
 
 std::vector<Placement> measure(const graph::Snapshot& graph) {
   std::vector<Placement> placements(graph.vertices.size());
@@ -62,10 +77,8 @@ std::vector<Placement> measure(const graph::Snapshot& graph) {
       const bool is_barrier = input.store != Store::no;
       own.level = std::max(own.level, input.level + (is_barrier ? 1 : 0));
       if (!is_barrier) own.weight = std::min(own.weight + input.weight, 1 << 20);
-      if (graph.vertices[edge.from].node->size() != vertex.node->size()) continue;
-      if (input.store == Store::reduction) own.finishes = edge.from;
-      if (!is_barrier && input.finishes) own.finishes = input.finishes;
     }
+    if (own.store == Store::no) own.from_reductions = reductions_behind(graph, placements, vertex);
   }
   return placements;
 }
@@ -87,8 +100,8 @@ Store reason_to_store(const Vertex& vertex, const Placement& own, const Demand& 
   // A GPU computes a lone value again for each pack sooner than it starts another launch.
   const bool is_lone = !budget.capacity.runs_tiles && node.size() == 1;
   // In large work, even the division of a mean is worth a launch.
-  const int least_weight =
-      own.finishes && demand.most_elements >= 1 << 22 ? costly / 16 : costly / 8;
+  const bool is_large = demand.most_elements >= 1 << 22;
+  const int least_weight = is_large && !own.from_reductions.empty() ? costly / 16 : costly / 8;
   if (weight >= least_weight && demand.most_elements / 8 >= node.size() &&
       demand.most_elements >= std::max(1 << 16, is_lone ? (1 << 28) / weight : 0)) {
     return Store::broadcast;
@@ -124,7 +137,7 @@ bool suits_row_maps(const graph::Snapshot& graph, const Budget& budget) {
 }
 
 /// Whether a reduction is over the last axes, and a device's threads have room for such a row.
-bool has_rows_to_hold(const graph::Snapshot& graph, const Vertex& vertex, const Budget& budget) {
+bool reduces_short_rows(const graph::Snapshot& graph, const Vertex& vertex, const Budget& budget) {
   const graph::Node& source = *graph.vertices[vertex.inputs[0].from].node;
   const auto [reduction, axes, is_running] = *vertex.node->as<graph::Reduce>();
   if (source.size() < budget.granularity.unrolled_elements ||
@@ -133,6 +146,21 @@ bool has_rows_to_hold(const graph::Snapshot& graph, const Vertex& vertex, const 
   const std::int64_t row = row_length(source.shape(), axes);
   return row > 1 && row * vertex.node->size() == source.size() &&
          row <= longest_held_row(vertex.node->size(), itemsize(source.dtype()), budget);
+}
+
+/// Whether the kernels that need a reduction should do it on the way: all of them, or else the
+/// first, which then stores it for the others.
+bool will_be_held(const graph::Snapshot& graph, const std::vector<Placement>& placements,
+                  VertexId reduction, const Demand& demand, const Budget& budget) {
+  const Vertex& vertex = graph.vertices[reduction];
+  const std::optional<VertexId> first = demand.row_reduction;
+  const bool is_held_first = first && placements[*first].level == demand.first_level &&
+                             space_of(graph, *first) == space_of(graph, reduction);
+  return (demand.holds_rows || is_held_first) &&
+         demand.most_elements == graph.vertices[vertex.inputs[0].from].node->size() &&
+         placements[reduction].weight <= costly &&
+         std::ranges::count(graph.roots, reduction) == 0 &&
+         reduces_short_rows(graph, vertex, budget) && suits_row_maps(graph, budget);
 }
 
 /// In bytes. An array that exists only as a formula may be far larger than memory.
@@ -189,18 +217,6 @@ std::vector<Placement> place(const graph::Snapshot& graph, const Budget& budget)
   }
   const std::uint64_t affordable_bytes = largest_affordable(graph);
 
-  const auto can_be_in_rows = [&](VertexId reduction, const Demand& demand) {
-    const Vertex& vertex = graph.vertices[reduction];
-    const bool has_holder = demand.holder &&
-                            placements[*demand.holder].level == demand.first_level &&
-                            space_of(graph, *demand.holder) == space_of(graph, reduction);
-    return (demand.holds_rows || has_holder) &&
-           demand.most_elements == graph.vertices[vertex.inputs[0].from].node->size() &&
-           placements[reduction].weight <= costly &&
-           std::ranges::count(graph.roots, reduction) == 0 &&
-           has_rows_to_hold(graph, vertex, budget) && suits_row_maps(graph, budget);
-  };
-
   std::vector<Demand> demands(placements.size());
   for (auto id = static_cast<VertexId>(placements.size()); id-- > 0;) {
     const Vertex& vertex = graph.vertices[id];
@@ -210,12 +226,16 @@ std::vector<Placement> place(const graph::Snapshot& graph, const Budget& budget)
     if (own.store == Store::no && demand.is_indexed) own.store = Store::indexed;
     if (own.store == Store::no && vertex.node->bytes() <= budget.spare_bytes / 2)
       own.store = reason_to_store(vertex, own, demand, budget, affordable_bytes);
+    const auto is_held = [&](VertexId reduction) {
+      return will_be_held(graph, placements, reduction, demand, budget);
+    };
     // Storing a row's result would cost a pass over the rows.
-    if (own.store == Store::broadcast && own.finishes && can_be_in_rows(*own.finishes, demand))
-      own.store = Store::no;
-    if (own.store == Store::reduction && can_be_in_rows(id, demand)) {
+    own.counts_on_held_rows = own.store == Store::broadcast && !own.from_reductions.empty() &&
+                              std::ranges::all_of(own.from_reductions, is_held);
+    if (own.counts_on_held_rows) own.store = Store::no;
+    if (own.store == Store::reduction && is_held(id)) {
       own.store = Store::in_rows;
-      if (!demand.holds_rows) own.stored_with = demand.holder;
+      if (!demand.holds_rows) own.stored_with = demand.row_reduction;
     } else if (own.store != Store::no) {
       const bool is_map = vertex.node->as<graph::Reduce>() == nullptr;
       const graph::Node& space =
@@ -224,8 +244,8 @@ std::vector<Placement> place(const graph::Snapshot& graph, const Budget& budget)
       demand.from_a_scan = own.store == Store::scan;
       demand.holds_rows =
           own.weight <= costly &&
-          (is_map || (own.store == Store::reduction && has_rows_to_hold(graph, vertex, budget)));
-      if (demand.holds_rows && !is_map) demand.holder = id;
+          (is_map || (own.store == Store::reduction && reduces_short_rows(graph, vertex, budget)));
+      if (demand.holds_rows && !is_map) demand.row_reduction = id;
     }
     demand.least_times_fused = vertex.node->times_fused();
     const auto* apply = vertex.node->as<graph::Apply>();

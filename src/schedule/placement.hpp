@@ -37,8 +37,10 @@ struct Placement {
   int level = 0;
   /// The weight of what would fuse into it, itself included.
   int weight = 0;
-  /// A reduction that it would be computed from, element for element.
-  std::optional<graph::VertexId> finishes;
+  /// The reductions that it is computed from, element for element, if it needs no other array.
+  std::set<graph::VertexId> from_reductions;
+  /// Whether it is to be stored after all, as a `broadcast`, if one of those is.
+  bool counts_on_held_rows = false;
   /// For one that is `in_rows` and needed elsewhere too: the reduction whose kernel also stores it.
   std::optional<graph::VertexId> stored_with;
   /// Whatever under it may fail.

@@ -138,11 +138,11 @@ TEST(Indexing, UpdatesCopyOnlyWhatIsShared) {
 
 TEST(Indexing, ManyTermsInOneBinStayAccurate) {
   // One float32 accumulator would be 4% out.
-  constexpr std::int64_t n = 4'000'000;
+  const std::int64_t n = scale() > 1 ? 270'000'000 : 4'000'000;
   const Array labels = zeros(n, int32);
   for (const std::int64_t bins : {8, 20'000}) {
     const double total = floats(add_at(zeros(bins), labels, 0.1F)).front();
-    EXPECT_NEAR(total, n * double{0.1F}, 1e-6 * total) << bins;
+    EXPECT_NEAR(total, static_cast<double>(n) * double{0.1F}, 1e-6 * total) << bins;
   }
   EXPECT_EQ(floats(add_at(zeros(1), array({0, 0, 0}), array({1.0F, inf, 1.0F}))).front(), inf);
 }

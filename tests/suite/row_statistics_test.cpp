@@ -79,6 +79,14 @@ TEST_F(RowStatistics, NormaliseRowsInOneKernel) {
   }
 }
 
+// Without `keepdims` the totals go with the columns, so the rows cannot be held after all.
+TEST_F(RowStatistics, StoreACostlyResultThatTheyCannotHold) {
+  const Array x = array(std::vector(256 * 256, 1.0F), {256, 256});
+  const Meter meter;
+  EXPECT_EQ((x * sqrt(sqrt(sum(x, {1})))).to_vector<float>(), std::vector(256 * 256, 4.0F));
+  EXPECT_EQ(meter.launches(), 3);
+}
+
 TEST_F(RowStatistics, GiveResultsOfEveryWidthTogether) {
   for (const Dtype dtype : {int8, float16, int64}) {
     for (const std::int64_t length : {5, 700}) {

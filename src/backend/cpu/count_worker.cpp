@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <bit>
 
 #include "backend/cpu/worker.hpp"
 
@@ -24,6 +25,7 @@ class CountWorker final : public Worker {
 
   void count(const std::uint32_t* bins, int lanes) {
     // A lane that has failed a check holds anything.
+    static_assert(std::has_single_bit(ir::no_bin + 1));
     const auto count_lane = [&](int lane, int copy) { ++counts_[bins[lane] & ir::no_bin][copy]; };
 #pragma GCC unroll 4
     for (int lane = 0; lane + 1 < lanes; lane += 2) {

@@ -34,7 +34,7 @@ class Stager {
       results_.push_back(rest.first(reduction->element_count()));
       rest = rest.subspan(reduction->element_count());
     }
-    results_.push_back(kernel.stores_fold ? rest.first(0) : rest);
+    results_.push_back(kernel.is_row_reduction ? rest.first(0) : rest);
     find_first_stages();
     find_row_values();
     choose_parked();
@@ -51,7 +51,7 @@ class Stager {
       stages.back().stored_folds = stored_folds_for(*stages.back().reduction, stages.back().code);
       stages.back().row_values = code_for_row_values(number);
     }
-    if (!kernel_.stores_fold) stages.push_back(stage(last()));
+    if (!kernel_.is_row_reduction) stages.push_back(stage(last()));
     return stages;
   }
 

@@ -71,7 +71,7 @@ class RowWorker final : public Worker {
       restart(*pass.row_values);
     }
     const std::int64_t length = parameter(ParameterLayout::reduced_count);
-    if (length > longest_fetched_batch || !code_.folds_stored.empty()) return;
+    if (length > longest_fetched_batch || !code_.row_results.empty()) return;
     for (std::size_t i = 0; i < outputs_.size(); ++i) {
       spare_the_cache(outputs_[i]);
       if (outputs_[i].bypasses_cache() && !has_short_rows_ && is_parked_in(i))
@@ -118,9 +118,9 @@ class RowWorker final : public Worker {
           fold_long_row(pass, batch);
         }
       }
-      for (std::size_t i = 0; i < code_.folds_stored.size(); ++i) {
+      for (std::size_t i = 0; i < code_.row_results.size(); ++i) {
         outputs_[i].copy_out({kept_, row, static_cast<int>(batch.size() / length)},
-                             body_.inputs()[code_.folds_stored[i].index]);
+                             body_.inputs()[code_.row_results[i].index]);
       }
     }
   }

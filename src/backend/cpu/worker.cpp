@@ -30,8 +30,8 @@ KernelCode::KernelCode(const ir::Kernel& kernel)
   if (kernel.form() == ir::Form::row_map) {
     for (const ir::Operand& input : inputs) body.inputs.push_back(input.type);
     row_stages = stages_of_row_map(kernel);
-    if (kernel.stores_fold)
-      folds_stored.assign(kernel.results.end() - std::ssize(outputs), kernel.results.end());
+    if (kernel.is_row_reduction)
+      row_results.assign(kernel.results.end() - std::ssize(outputs), kernel.results.end());
     return;
   }
   ir::Stages stages = flatten(kernel);

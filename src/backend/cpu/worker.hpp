@@ -35,7 +35,7 @@ struct KernelCode {
   std::optional<std::size_t> position;
   std::vector<RowStage> row_stages;
   /// For each output of a row map that stores only folds.
-  std::vector<ir::Link> folds_stored;
+  std::vector<ir::Link> row_results;
   std::optional<ReductionCode> reduction;
   /// For the input that the body forwards to that reduction.
   std::optional<StoredFolds> stored_folds;

@@ -128,8 +128,9 @@ Blocks find_runs_of(Register indices, const Active& active) {
     for (std::uint32_t first = begin; first < end; first += block_lanes) {
       const Index* index = indices.block<Index>(first);
       const std::uint32_t block = first / block_lanes;
-      if (index[block_lanes - 1] - index[0] != block_lanes - 1 || (*active.mask)[block] != 0xffff)
-        continue;
+      // In 64 bits, so that no run wraps round.
+      const std::uint64_t last = std::uint64_t{index[0]} + block_lanes - 1;
+      if (index[block_lanes - 1] != last || (*active.mask)[block] != 0xffff) continue;
       const auto expected = hn::Add(ramp, hn::Set(tag, index[0]));
       auto difference = hn::Zero(tag);
       HWY_UNROLL(4)
