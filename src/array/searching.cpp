@@ -76,9 +76,10 @@ Array search_in_passes(const Array& sorted, const Array& values, Side side) {
 Var count_leading(ElementKernel& kernel, std::int64_t count, const Array& values,
                   const std::function<Var(const Var&)>& passes) {
   const Var size = kernel.number(count, index_type(count));
-  // With no loop, a thread can make several searches at once. That takes a kernel for each power
-  // of two, so it is kept for large work.
-  if (values.size() < node_of(values)->device().granularity().unrolled_elements)
+  // With no loop, a GPU's thread can make several searches at once. That takes a kernel for each
+  // power of two, so it is kept for large work.
+  runtime::Device& device = node_of(values)->device();
+  if (device.capacity().runs_tiles || values.size() < device.granularity().unrolled_elements)
     return trace::count_leading(size, passes);
   const auto power_of_two = std::bit_floor(static_cast<std::uint64_t>(count));
   return trace::count_leading(size, static_cast<std::int64_t>(power_of_two), passes);

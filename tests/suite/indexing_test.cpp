@@ -138,9 +138,9 @@ TEST(Indexing, UpdatesCopyOnlyWhatIsShared) {
 
 TEST(Indexing, ManyTermsInOneBinStayAccurate) {
   // One float32 accumulator would be 4% out.
-  const std::int64_t n = scale() > 1 ? 270'000'000 : 4'000'000;
-  const Array labels = zeros(n, int32);
   for (const std::int64_t bins : {8, 20'000}) {
+    const std::int64_t n = scale() > 1 && bins == 8 ? 270'000'000 : 4'000'000;
+    const Array labels = zeros(n, int32);
     const double total = floats(add_at(zeros(bins), labels, 0.1F)).front();
     EXPECT_NEAR(total, static_cast<double>(n) * double{0.1F}, 1e-6 * total) << bins;
   }

@@ -50,8 +50,10 @@ TEST_F(RowStatistics, TakeOneKernelAndAFinish) {
     const Array x = array(values, {rows, length});
     const Meter meter;
     const auto variances = var(x, {1}).to_vector<double>();
+    EXPECT_EQ(meter.launches(), 2 + clearings(length)) << length;
     const auto totals = logsumexp(x, {1}).to_vector<double>();
-    EXPECT_EQ(meter.launches(), 4 + clearings(length)) << length;
+    // A GPU takes the longest in one pass, with a merge only if it splits them.
+    EXPECT_LE(meter.launches(), 4 + clearings(length)) << length;
     for (std::int64_t row = 0; row < rows; ++row) {
       const Exact exact{std::span{values}.subspan(row * length, length)};
       ASSERT_NEAR(variances[row] / exact.variance, 1, 1e-6) << length;
