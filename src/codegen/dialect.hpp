@@ -19,9 +19,9 @@ struct Dialect {
   ///   arguments   SLOT(n) after the nth buffer; then PARAMETERS(n), which declares `Parameters p`
   ///   threads     GROUP_ID, THREAD_ID, BARRIER
   ///   functions   as_f32, bits_of_f32, half_to_f32, f32_to_half, multiply_high_u32 and _u64,
-  ///               quick_log2, quick_sqrt, quick_sin, and the atomics compare_swap_u32 and _u64,
-  ///               read_fresh, which sees what another group's atomic has written,
-  ///               and increment_shared, which takes the address of a SHARED u32
+  ///               popcount, quick_log2, quick_sqrt, quick_sin, and the atomics compare_swap_u32
+  ///               and _u64, read_fresh, which sees what another group's atomic has written, and
+  ///               increment_shared, which takes the address of a SHARED u32
   /// For devices that keep groups running, it defines increment_global likewise.
   /// Where the hardware has them, it also defines quick_cos; quick_reciprocal with quick_rsqrt and
   /// quick_exp2; and WARP, a number of threads that run in step, with exchange(u32, gap) between

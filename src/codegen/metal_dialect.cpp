@@ -15,6 +15,7 @@ namespace {
 constexpr std::string_view library = R"(#include <metal_stdlib>
 #pragma METAL fp contract(off)
 using metal::fma;
+using metal::popcount;
 using metal::precise::sqrt;
 )";
 

@@ -162,7 +162,7 @@ class Evaluation {
     }
     try {
       device_.kernels().prepare(commands);
-    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a stage that needs it will try again
+    } catch (const OutOfMemory&) {  // NOLINT(bugprone-empty-catch): each stage makes room itself
     }
   }
 

@@ -148,6 +148,21 @@ bool reduces_short_rows(const graph::Snapshot& graph, const Vertex& vertex, cons
          row <= longest_held_row(vertex.node->size(), itemsize(source.dtype()), budget);
 }
 
+/// What the kernel that stores a vertex asks of its inputs.
+Demand demand_to_store(const graph::Snapshot& graph, VertexId id, const Placement& own,
+                       const Budget& budget) {
+  const Vertex& vertex = graph.vertices[id];
+  const bool is_map = vertex.node->as<graph::Reduce>() == nullptr;
+  const graph::Node& space = is_map ? *vertex.node : *graph.vertices[vertex.inputs[0].from].node;
+  Demand demand{own.level, own.level, is_map, space.size()};
+  demand.from_a_scan = own.store == Store::scan;
+  demand.holds_rows =
+      own.weight <= costly &&
+      (is_map || (own.store == Store::reduction && reduces_short_rows(graph, vertex, budget)));
+  if (demand.holds_rows && !is_map) demand.row_reduction = id;
+  return demand;
+}
+
 /// Whether the kernels that need a reduction should do it on the way: all of them, or else the
 /// first, which then stores it for the others.
 bool will_be_held(const graph::Snapshot& graph, const std::vector<Placement>& placements,
@@ -237,15 +252,7 @@ std::vector<Placement> place(const graph::Snapshot& graph, const Budget& budget)
       own.store = Store::in_rows;
       if (!demand.holds_rows) own.stored_with = demand.row_reduction;
     } else if (own.store != Store::no) {
-      const bool is_map = vertex.node->as<graph::Reduce>() == nullptr;
-      const graph::Node& space =
-          is_map ? *vertex.node : *graph.vertices[vertex.inputs[0].from].node;
-      demand = {own.level, own.level, is_map, space.size()};
-      demand.from_a_scan = own.store == Store::scan;
-      demand.holds_rows =
-          own.weight <= costly &&
-          (is_map || (own.store == Store::reduction && reduces_short_rows(graph, vertex, budget)));
-      if (demand.holds_rows && !is_map) demand.row_reduction = id;
+      demand = demand_to_store(graph, id, own, budget);
     }
     demand.least_times_fused = vertex.node->times_fused();
     const auto* apply = vertex.node->as<graph::Apply>();

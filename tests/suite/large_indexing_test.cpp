@@ -34,7 +34,7 @@ Counts counts_of(const Array& x) { return x.to_vector<std::int64_t>(); }
 Counts count_between(const std::vector<double>& values, const std::vector<double>& edges) {
   Counts counts(edges.size() - 1);
   for (const double x : values) {
-    if (!(edges.front() <= x && x <= edges.back())) continue;
+    if (std::isnan(x) || x < edges.front() || x > edges.back()) continue;
     ++counts[std::upper_bound(edges.begin(), edges.end() - 1, x) - edges.begin() - 1];
   }
   return counts;
@@ -75,14 +75,13 @@ TEST_F(LargeIndexing, CountsDrawsAsTheyAreMade) {
 
 TEST_F(LargeIndexing, PlacesValuesOnAndBesideEqualEdges) {
   // The second range has fewer floats than bins, and the third's width overflows a quotient.
-  for (const auto& range : {std::pair{0.1, 0.7}, {1e6, 1e6 + 1}, {0.0, 1e-37}}) {
+  for (const auto& range : {std::pair{0.1, 0.7}, {1e6, 1e6 + 1}, {1e-36, 1.1e-36}}) {
     std::vector<float> values{nan, inf, -inf};
     for (const float edge : histogram(zeros(1), 100, range).edges.to_vector<float>())
       values.insert(values.end(), {edge, std::nextafter(edge, inf), std::nextafter(edge, -inf)});
-    std::erase_if(values, [](float x) { return std::fpclassify(x) == FP_SUBNORMAL; });
     const Array x = array(values);
     const auto [counts, edges] = histogram(x, 100, range);
-    std::vector<double> exact(values.begin(), values.end());
+    const std::vector<double> exact(values.begin(), values.end());
     EXPECT_EQ(counts_of(counts), count_between(exact, edges.to_vector<double>())) << range.second;
     EXPECT_EQ(counts_of(histogram(x, 100, range, ones_like(x)).counts), counts_of(counts));
   }

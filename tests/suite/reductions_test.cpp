@@ -147,7 +147,7 @@ TEST(Accuracy, OfAVarianceWhateverComesFirst) {
   for (const std::size_t i : {0, 3, 4})
     EXPECT_NEAR(found[i] / statistic<double>("var", columns[i]), 1, 0x1p-22) << i;
   for (const std::size_t i : {1, 2}) {
-    const double exact = statistic<double>("var", columns[i]);
+    const auto exact = statistic<double>("var", columns[i]);
     const double mean_ulp = statistic<double>("mean", columns[i]) * 0x1p-23;
     EXPECT_NEAR(found[i], exact, exact * 0x1p-22 + (compiles_kernels() ? 0 : mean_ulp * mean_ulp));
   }

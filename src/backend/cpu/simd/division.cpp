@@ -90,7 +90,7 @@ struct IsShortDivision {
   template <class T>
   bool operator()(T a, T b) const {
     using Limits = std::numeric_limits<T>;
-    return (std::fabs(a) * Limits::epsilon() < std::fabs(b)) & (std::fabs(b) <= Limits::max());
+    return std::fabs(a) * Limits::epsilon() < std::fabs(b) && std::fabs(b) <= Limits::max();
   }
 };
 
