@@ -24,7 +24,7 @@ namespace {
 
 constexpr std::int64_t word_bits = 32;
 
-/// One instruction on uint32s. A shift then needs no guard against its count.
+/// One instruction on uint32s, without the guards that `<<` and `>>` have.
 Var on_words(ir::Op op, const auto&... words) {
   trace::Tracer& tracer = trace::Tracer::current();
   return tracer.make(apply(op, tracer.read(words, uint32)...));
@@ -52,7 +52,7 @@ class Piece {
     ElementKernel kernel(operation_);
     const Buffer buffer = kernel.write(result);
     const Var word = kernel.element_of(words_);
-    const Var onward = on_words(ir::Op::shift_right, word, kernel.element_of(columns_));
+    const Var onward = on_words(ir::Op::shift_right, word, column(kernel));
     const Var end = kernel.element_of(ends_).astype(index) + kernel.number(first, index);
     const Var place = end - on_words(ir::Op::popcount, onward).astype(index);
     const Var value = kernel.element_of(rows_);
@@ -61,6 +61,11 @@ class Piece {
   }
 
  private:
+  /// Masked, since the CPU also computes lanes past the end, which hold anything.
+  [[nodiscard]] Var column(ElementKernel& kernel) const {
+    return kernel.element_of(columns_) & (word_bits - 1);
+  }
+
   /// `sum` and `cumsum` would take 64 bits.
   [[nodiscard]] Array total(const Array& terms, graph::Reduce how, const Shape& shape) const {
     how.reduction = &trace::reduction_of(trace::Fold::sum, uint32);
@@ -70,7 +75,7 @@ class Piece {
   [[nodiscard]] Array shifted_to_columns(const Array& bits) const {
     ElementKernel kernel(operation_);
     const Var bit = kernel.element_of(bits);
-    return kernel.map(on_words(ir::Op::shift_left, bit, kernel.element_of(columns_)));
+    return kernel.map(on_words(ir::Op::shift_left, bit, column(kernel)));
   }
 
   [[nodiscard]] Array packed(const Array& bits) const {
