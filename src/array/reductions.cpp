@@ -71,7 +71,7 @@ class Reducer {
   }
 
   [[nodiscard]] Array mean(const Array& x, std::int64_t ddof = 0) const {
-    return fold(Fold::sum, x) / std::max<std::int64_t>(count() - ddof, 0);
+    return per_element(fold(Fold::sum, x), ddof);
   }
 
   /// Both ways stay accurate however far the mean is from zero.
@@ -80,8 +80,7 @@ class Reducer {
     constexpr std::int64_t longest_row = 1 << 16;
     if (!can_afford_one_pass(x) || suits_row_map(x, longest_row))
       return mean(square(x - aligned(mean(x))), ddof);
-    return in_one_pass(trace::squared_deviations(x.dtype()), x) /
-           std::max<std::int64_t>(count() - ddof, 0);
+    return per_element(in_one_pass(trace::squared_deviations(x.dtype()), x), ddof);
   }
 
   [[nodiscard]] Array log_sum_exp(const Array& x) const {
@@ -104,6 +103,10 @@ class Reducer {
   }
 
  private:
+  [[nodiscard]] Array per_element(const Array& totals, std::int64_t ddof) const {
+    return totals / std::max<std::int64_t>(count() - ddof, 0);
+  }
+
   /// It takes more arithmetic than two, which only a GPU has to spare, and is slower to compile.
   static bool can_afford_one_pass(const Array& x) {
     runtime::Device& device = state_of(x.device());
