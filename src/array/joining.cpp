@@ -91,7 +91,8 @@ class Joint {
     const auto is_cheap = [](const Array& array) {
       return node_of(array)->is_stored() || node_of(array)->backlog().weight <= 16;
     };
-    return !device().capacity().runs_tiles && is_large(device(), element_count(shape_)) &&
+    return !device().capacity().runs_tiles &&
+           device().granularity().is_large(element_count(shape_)) &&
            row * itemsize(dtype_) <= arrays_.size() * longest_run_bytes &&
            shape_[axis_] / layer_thickness() <= most_layers &&
            std::ranges::all_of(arrays_, is_cheap);

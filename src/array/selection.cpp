@@ -103,7 +103,7 @@ class Choice {
   /// left over from whole words.
   Choice(std::string_view operation, const Array& mask, const Array& x) {
     const std::int64_t in_words =
-        is_large(node_of(x)->device(), x.size()) ? x.size() - x.size() % word_bits : 0;
+        node_of(x)->device().granularity().is_large(x.size()) ? x.size() - x.size() % word_bits : 0;
     const auto add = [&](std::int64_t start, std::int64_t stop, std::int64_t width) {
       if (start == stop) return;
       pieces_.emplace_back(operation, slice(ravel(mask), {start}, {stop}),

@@ -31,10 +31,6 @@ void claim_room_for(const Array& table) {
   if (current_recording() == 0 && node.bytes() > node.device().ledger().spare() / 8) eval(table);
 }
 
-bool is_large(runtime::Device& device, std::int64_t elements) {
-  return elements >= 16 * device.granularity().unrolled_elements;
-}
-
 std::int64_t slab_elements(runtime::Device& device, std::size_t item_bytes) {
   constexpr std::uint64_t slabs_in_the_room = 8;
   std::uint64_t bytes = std::min(256 * mib, device.granularity().segment_bytes);

@@ -21,9 +21,6 @@ bool fits_whole(const Array& x);
 /// is stored now, so that the next such array does not count on the same room.
 void claim_room_for(const Array& table);
 
-/// Whether work on so many elements takes long enough to be worth more launches, or a new kernel.
-bool is_large(runtime::Device& device, std::int64_t elements);
-
 /// How many elements to work on at a time, so that several such slabs fit together. At least 1.
 std::int64_t slab_elements(runtime::Device& device, std::size_t item_bytes);
 

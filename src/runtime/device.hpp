@@ -25,6 +25,12 @@ struct Granularity {
   std::int64_t tile_elements = 0;
   /// This many groups may share a held row, even on a device that would not run them at once.
   std::int64_t row_splits = 0;
+
+  /// Whether work on so many elements fills a GPU even in batches, and so takes long enough to be
+  /// worth more launches, or a kernel of its own.
+  [[nodiscard]] bool is_large(std::int64_t elements) const {
+    return elements >= 16 * unrolled_elements;
+  }
 };
 
 /// A back end, with all that the library keeps for it. Lasts as long as the program.

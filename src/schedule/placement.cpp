@@ -83,6 +83,12 @@ std::vector<Placement> measure(const graph::Snapshot& graph) {
   return placements;
 }
 
+/// In large work even the division of a mean is worth a launch, and so are a few passes on the CPU.
+int least_broadcast_weight(const Placement& own, const Demand& demand, const Budget& budget) {
+  const bool is_felt = budget.capacity.runs_tiles || !own.from_reductions.empty();
+  return is_felt && budget.granularity.is_large(demand.most_elements) ? costly / 16 : costly / 8;
+}
+
 Store reason_to_store(const Vertex& vertex, const Placement& own, const Demand& demand,
                       const Budget& budget, std::uint64_t affordable_bytes) {
   const graph::Node& node = *vertex.node;
@@ -99,10 +105,8 @@ Store reason_to_store(const Vertex& vertex, const Placement& own, const Demand& 
   }
   // A GPU computes a lone value again for each pack sooner than it starts another launch.
   const bool is_lone = !budget.capacity.runs_tiles && node.size() == 1;
-  // In large work, even the division of a mean is worth a launch.
-  const bool is_large = demand.most_elements >= 1 << 22;
-  const int least_weight = is_large && !own.from_reductions.empty() ? costly / 16 : costly / 8;
-  if (weight >= least_weight && demand.most_elements / 8 >= node.size() &&
+  if (weight >= least_broadcast_weight(own, demand, budget) &&
+      demand.most_elements / 8 >= node.size() &&
       demand.most_elements >= std::max(1 << 16, is_lone ? (1 << 28) / weight : 0)) {
     return Store::broadcast;
   }

@@ -84,7 +84,7 @@ bool is_worth_unrolling(const Window& window, const Budget& budget) {
 }
 
 bool fills_device_in_batches(const Window& window, const Budget& budget) {
-  return element_count(window.shape) >= 16 * budget.granularity.unrolled_elements;
+  return budget.granularity.is_large(element_count(window.shape));
 }
 
 void choose_pack(ir::Skeleton& skeleton, const Window& window, const Workload& work, int most) {
