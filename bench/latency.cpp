@@ -35,7 +35,7 @@ struct Expression {
 
 hr::Generator gen(1);
 
-constexpr std::array<Expression, 6> expressions{{
+constexpr std::array<Expression, 8> expressions{{
     {"map", [](const hr::Array& x) { return hr::tanh(x) * hr::exp(-x * x) + 1; }},
     {"reduction", [](const hr::Array& x) { return hr::sum(hr::exp(x)); }},
     {"softmax",
@@ -43,6 +43,8 @@ constexpr std::array<Expression, 6> expressions{{
        const hr::Array e = hr::exp(x - hr::max(x, {1}, true));
        return e / hr::sum(e, {1}, true);
      }},
+    {"var", [](const hr::Array& x) { return hr::var(x, {0}); }},
+    {"logsumexp", [](const hr::Array& x) { return hr::logsumexp(x, {0}); }},
     {"cumsum", [](const hr::Array& x) { return hr::cumsum(x); }},
     {"normal", [](const hr::Array& x) { return gen.sample(hr::Normal(x, 1)); }},
     {"gamma", [](const hr::Array& x) { return gen.sample(hr::Gamma(x)); }},

@@ -31,11 +31,6 @@ bool may_branch(const ir::Function& body) {
   });
 }
 
-bool has_large_state(const ir::Kernel& kernel) {
-  return std::ranges::any_of(kernel.reductions,
-                             [](const ir::Reduction* each) { return each->identity.size() > 2; });
-}
-
 /// A warp exchanges 32 bits at a time.
 std::string exchanged(Dtype type, std::string_view value) {
   Values words = to_words(type, value);
@@ -86,6 +81,11 @@ Frame::Frame(const ir::Kernel& from)
                      is_fixed);
   }
   stages.body = ordered_for_threads(stages.body, invariant);
+}
+
+bool Frame::has_large_state() const {
+  return std::ranges::any_of(kernel.reductions,
+                             [](const ir::Reduction* each) { return each->identity.size() > 2; });
 }
 
 Values Frame::call(std::string_view name, const ir::Function& function, Values arguments) {
@@ -277,7 +277,7 @@ void Frame::butterfly(std::span<const Dtype> types, const Values& mailboxes, con
   Values theirs(values.size());
   // Unrolled, it is slow to compile, and gains little unless it is much of a thread's work.
   const bool is_minor =
-      skeleton.sharing == 0 || skeleton.relayed_run > 0 || has_large_state(kernel) ||
+      skeleton.sharing == 0 || skeleton.relayed_run > 0 || has_large_state() ||
       (skeleton.form == ir::Form::row_map && skeleton.pack * skeleton.batch >= 16);
   const char* unrolling = is_minor ? "#pragma unroll 1\n" : "";
   out.open("/* butterfly */");

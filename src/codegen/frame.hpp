@@ -41,6 +41,9 @@ struct Places {
 struct Frame {
   explicit Frame(const ir::Kernel& from);
 
+  /// Whether a reduction's steps are so long that each copy of them is slow to compile.
+  [[nodiscard]] bool has_large_state() const;
+
   /// Calls a function that has been written under this name.
   Values call(std::string_view name, const ir::Function& function, Values arguments);
   /// `state = name(state, with)`.

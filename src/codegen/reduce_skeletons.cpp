@@ -64,12 +64,27 @@ struct Row {
   Coordinates at;
 };
 
-void combine_and_store(Frame& frame, const ir::Reduction& reduction, const Values& mailboxes,
-                       const Row& row, std::vector<Values> states) {
-  for (const Values& state : states) {
+void combine_threads(Frame& frame, const ir::Reduction& reduction, const Values& mailboxes,
+                     const std::vector<Values>& states) {
+  const auto combine = [&](const Values& state) {
     frame.butterfly(reduction.state_types(), mailboxes, state, "apart", "apart * step",
                     [&](const Values& theirs) { frame.update("combine", state, theirs); });
-  }
+  };
+  if (states.size() == 1 || !frame.has_large_state() || frame.skeleton.sharing == 1)
+    return void(std::ranges::for_each(states, combine));
+  // They take turns in the first place, so that the code is compiled once.
+  frame.out.verbatim("#pragma unroll 1\n");
+  frame.out.open("for (u32 turn = 0; turn < {}; ++turn)", states.size());
+  const Values first = frame.variables(reduction.state_types(), states.front());
+  combine(first);
+  for (std::size_t i = 0; i < states.size(); ++i)
+    frame.assign(states[i], i + 1 < states.size() ? states[i + 1] : first);
+  frame.out.close();
+}
+
+void combine_and_store(Frame& frame, const ir::Reduction& reduction, const Values& mailboxes,
+                       const Row& row, std::vector<Values> states) {
+  combine_threads(frame, reduction, mailboxes, states);
   frame.out.open("if ({} < kept && rank == 0)", row.number);
   for (Values& state : states) state = frame.call("finish", reduction.finish, state);
   frame.operands.store(row.at, states);
@@ -77,8 +92,10 @@ void combine_and_store(Frame& frame, const ir::Reduction& reduction, const Value
 }
 
 /// How many packs of a ragged end are taken at a time, so that their loads overlap too.
-std::size_t ragged_batch(const ir::Skeleton& skeleton) {
-  return std::min<std::size_t>(skeleton.batch, skeleton.pack > 4 ? 1 : skeleton.pack > 1 ? 2 : 4);
+std::size_t ragged_batch(const Frame& frame) {
+  const ir::Skeleton& skeleton = frame.skeleton;
+  const bool is_much_code = skeleton.pack > (frame.has_large_state() ? 1 : 4);
+  return std::min<std::size_t>(skeleton.batch, is_much_code ? 1 : skeleton.pack > 1 ? 2 : 4);
 }
 
 void reduce_long_row(Frame& frame, const ir::Reduction& reduction, const Values& mailboxes) {
@@ -86,7 +103,7 @@ void reduce_long_row(Frame& frame, const ir::Reduction& reduction, const Values&
   Writer& out = frame.out;
   const Row row{"k", frame.operands.unravel({}, skeleton.kept_rank, "k")};
   const std::vector<Values> states = empty_states(frame, reduction);
-  const std::size_t few = ragged_batch(skeleton);
+  const std::size_t few = ragged_batch(frame);
   out.open("if (k < kept)");
   out.line("Count i = first + rank;");
   if (skeleton.batch > few) {

@@ -12,20 +12,17 @@ using trace::Value;
 
 Value value_of(const Var& var) { return Tracer::current().read(var); }
 
-Var marked_quick(Value value) {
-  if (value.type() == float32) value.function().code[value.id()].immediate = ir::quick;
-  return Tracer::current().make(value);
-}
+Var quickly(Value result) { return Tracer::current().make(marked_quick(result)); }
 
 }  // namespace
 
-Var quick_divide(const Var& a, const Var& b) { return marked_quick(value_of(a) / value_of(b)); }
+Var quick_divide(const Var& a, const Var& b) { return quickly(value_of(a) / value_of(b)); }
 
-Var quick_divide(double a, const Var& b) { return marked_quick(a / value_of(b)); }
+Var quick_divide(double a, const Var& b) { return quickly(a / value_of(b)); }
 
-Var quick_sqrt(const Var& x) { return marked_quick(apply(Op::sqrt, value_of(x))); }
+Var quick_sqrt(const Var& x) { return quickly(apply(Op::sqrt, value_of(x))); }
 
-Var rough_log(const Var& x) { return marked_quick(apply(Op::log, value_of(x))); }
+Var rough_log(const Var& x) { return quickly(apply(Op::log, value_of(x))); }
 
 Var quick_count(const Var& x) {
   const Value real = value_of(x);

@@ -226,4 +226,9 @@ Value erfinv(Value y) {
   return copy_sign(select(size == 1, infinity, x), y);
 }
 
+Value marked_quick(Value result) {
+  if (result.type() == float32) result.function().code[result.id()].immediate = ir::quick;
+  return result;
+}
+
 }  // namespace headroom::trace

@@ -36,4 +36,7 @@ Value log_add_exp2(Value a, Value b);
 Value sinc(Value x);
 Value erfinv(Value y);
 
+/// Makes the instruction that gives a float32 `ir::quick`.
+Value marked_quick(Value result);
+
 }  // namespace headroom::trace

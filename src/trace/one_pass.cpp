@@ -8,6 +8,7 @@
 #include "base/immortal.hpp"
 #include "base/memo.hpp"
 #include "trace/compensation.hpp"
+#include "trace/numerics.hpp"
 
 namespace headroom::trace {
 namespace {
@@ -26,6 +27,8 @@ ir::FunctionRef define_element(Dtype type, const auto& body) {
 /// Both are shrunk, so that no difference of means overflows.
 struct Moments {
   static constexpr int shrinkage = 4;
+  /// A compiler folds an exact division of constants, and is slow to compile any other.
+  enum class Counts : bool { are_constant, vary };
 
   explicit Moments(Values x) : origin(x[0]), offset(x[1]), count(x[2]), squares(x[3]) {}
 
@@ -36,11 +39,12 @@ struct Moments {
 
   /// Takes on the other's mean and count. Returns what the distance between the two adds to their
   /// squares (Chan, Golub and LeVeque, 1979). That is positive, so nothing cancels.
-  Value meet(const Moments& other) {
+  Value meet(const Moments& other, Counts counts) {
     origin = select(count == 0, other.origin, origin);
     const Value distance = (other.origin - origin) + (other.offset - offset);
     const Value both = count + other.count;
-    const Value share = other.count / select(both == 0, 1, both);
+    Value share = other.count / select(both == 0, 1, both);
+    if (counts == Counts::vary) share = marked_quick(share);
     const Value weight = count * share * (shrinkage * shrinkage);
     offset = offset + distance * share;
     count = both;
@@ -58,13 +62,14 @@ OnePass define_squared_deviations(Dtype type) {
   const auto pair = [](Values x) {
     Moments all(x);
     const Moments other(x.subspan(4));
-    const Value squares = all.meet(other) + (all.squares + other.squares);
+    const Value squares =
+        all.meet(other, Moments::Counts::are_constant) + (all.squares + other.squares);
     return std::vector{all.origin, all.offset, all.count, squares};
   };
   const auto merge = [](Values x, Value low) {
     Moments all(x);
     const Moments other(x.subspan(5));
-    const Value added = all.meet(other) + other.squares;
+    const Value added = all.meet(other, Moments::Counts::vary) + other.squares;
     const std::vector<Value> mean = two_sum(all.origin, all.offset);
     const std::vector<Value> squares = add_compensated(all.squares, low, added);
     return std::vector{mean[0], mean[1], all.count, squares[0], squares[1]};
