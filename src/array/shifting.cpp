@@ -148,17 +148,17 @@ Array pad(const Array& x, const PadWidths& widths, PadMode mode, Scalar value) {
   if (x.size() == 0) return full(shape, value, x.dtype(), x.device());
 
   Array padded = lookups.empty() ? x : gather("pad", x, lookups);
-  if (mode != PadMode::constant) return padded;
+  if (mode != PadMode::constant || lookups.empty()) return padded;
   const Array constant = full({}, value, x.dtype(), x.device());
+  ElementKernel kernel("pad");
+  Var is_inside(true, bool_);
   for (const Lookup& lookup : lookups) {
-    ElementKernel kernel("pad");
     const Var at = as_unsigned(unpadded(kernel, kernel.element_of(lookup.indices),
                                         shape[lookup.axis], pairs[lookup.axis].first));
-    const Var is_inside = at < kernel.number(x.shape()[lookup.axis], at.dtype());
-    const Var element = kernel.element_of(padded);
-    padded = kernel.map(where(is_inside, element, kernel.element_of(constant)));
+    is_inside = is_inside && at < kernel.number(x.shape()[lookup.axis], at.dtype());
   }
-  return padded;
+  const Var element = kernel.element_of(padded);
+  return kernel.map(where(is_inside, element, kernel.element_of(constant)));
 }
 
 Array diff(const Array& x, int n, int axis) {

@@ -54,7 +54,7 @@ class MapWorker final : public Worker {
   }
 
   [[nodiscard]] bool looks_ahead() const {
-    return !crossing_.is_needed() && in_lane_ == 1 && dispatch_.groups > 1 &&
+    return !crossing_.is_needed() && in_lane_ == 1 && tracker_ == nullptr && dispatch_.groups > 1 &&
            code_.body.steps.size() >= Lookahead::least_steps &&
            inputs_.size() + outputs_.size() <= Lookahead::most_streams;
   }
@@ -62,7 +62,14 @@ class MapWorker final : public Worker {
   void run(std::int64_t group) override {
     if (crossing_.is_needed())
       return crossing_.each_run(group, dispatch_.groups, [&](Range run) { map(run); });
+    if (tracker_ != nullptr) return map_along_tracks(share_of(group).kept);
     looks_ahead() ? map_looking_ahead(share_of(group).kept) : map(share_of(group).kept);
+  }
+
+  void map_along_tracks(Range run) {
+    each_tile(kept_, run, tile_lanes, [&](const Rows& rows, std::int64_t first) {
+      store_results(tracker_->load(inputs_, rows, first), rows);
+    });
   }
 
   void map_looking_ahead(Range run) {

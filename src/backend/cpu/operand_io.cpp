@@ -11,7 +11,6 @@ namespace {
 constexpr std::int64_t least_fetched_elements = 1 << 17;
 constexpr std::int64_t most_cached_bytes = 32 << 20;
 constexpr int longest_pattern = 64;
-constexpr std::uint32_t usual_bytes_ahead = 8192;
 constexpr std::uint64_t most_streams = 32;
 
 /// As one row, if each carries on where the last ended.

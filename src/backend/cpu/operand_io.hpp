@@ -16,6 +16,7 @@
 namespace headroom::backend::cpu {
 
 inline constexpr std::size_t most_axes = max_ndim + 2;
+inline constexpr std::uint32_t usual_bytes_ahead = 8192;
 
 struct Range {
   std::int64_t begin;

@@ -98,6 +98,7 @@ class ReduceWorker final : public Worker {
     for (std::int64_t at = reduced.begin; at < reduced.end; at += Folder::chunk_lanes) {
       each_tile(kept_, kept, 1, [&](const Rows& row, std::int64_t index) {
         move_inputs(row);
+        row_start_ = index * parameter(ParameterLayout::reduced_count);
         add_chunk({at, std::min(at + Folder::chunk_lanes, reduced.end)});
         folder_->end_chunk(index - kept.begin);
       });
@@ -113,9 +114,9 @@ class ReduceWorker final : public Worker {
     }
     each_tile(all_, {kept.begin * length, kept.end * length}, tile_lanes / length * length,
               [&](const Rows& rows, std::int64_t first) {
-                load(rows);
-                folder_->fold_rows(evaluate(rows.count(), elements_), positions(rows), length,
-                                   rows.count() / length, first / length - kept.begin);
+                const Register values = values_of(rows, first);
+                folder_->fold_rows(values, positions(rows), length, rows.count() / length,
+                                   first / length - kept.begin);
               });
   }
 
@@ -155,13 +156,25 @@ class ReduceWorker final : public Worker {
   void add_tiles(Range chunk) {
     const bool keeps_to_rows =
         reduced_.last_extent() >= tile_lanes / 4 && reduced_.extents.size() > 1;
-    each_tile_of_rows(
-        reduced_, chunk, keeps_to_rows ? reduced_.last_extent() : 0, [&](const Rows& rows) {
-          load(rows);
-          folder_->add(evaluate(rows.count(), elements_), positions(rows), rows.count());
-          for (std::size_t i = 1; !locates_ && i < elements_.size(); ++i)
-            folder_->add(elements_[i], {}, rows.count());
-        });
+    each_tile_of_rows(reduced_, chunk, keeps_to_rows ? reduced_.last_extent() : 0,
+                      [&](const Rows& rows) {
+                        const Register values = values_of(rows, row_start_ + rows.first());
+                        folder_->add(values, positions(rows), rows.count());
+                        for (std::size_t i = 1; !locates_ && i < elements_.size(); ++i)
+                          folder_->add(elements_[i], {}, rows.count());
+                      });
+  }
+
+  /// Evaluates a tile, which starts at element `first` of all the axes.
+  Register values_of(const Rows& rows, std::int64_t first) {
+    if (tracker_ == nullptr) {
+      load(rows);
+      return evaluate(rows.count(), elements_);
+    }
+    Machine& body = tracker_->load(inputs_, rows, first);
+    std::ranges::copy(elements_, body.outputs().begin());
+    body.run(rows.count());
+    return elements_.front();
   }
 
   /// Of a tile that has been evaluated.
@@ -178,6 +191,7 @@ class ReduceWorker final : public Worker {
   bool locates_;
   /// What the body gives, for each element of a pack in turn.
   std::vector<Register> elements_;
+  std::int64_t row_start_ = 0;
 };
 
 }  // namespace

@@ -142,8 +142,10 @@ class Selector {
   /// The longest fusion that gives `value` at `user`. Appends its operands.
   const Fusion* fuse(ValueId user, ValueId value, std::vector<ValueId>& operands) const {
     const auto is_free = [&](ValueId part) {
+      const bool is_squared = code_[part].op == Op::subtract && code_[value].op == Op::multiply &&
+                              std::ranges::count(code_[value].operands(), part) == 2;
       return variation_[part] == ir::Variation::varying && scope_[part] == scope_[user] &&
-             (part == value || uses_[part] == 1);
+             (part == value || uses_[part] == (is_squared ? 2 : 1));
     };
     for (const Fusion& fusion : routines().fusions) {
       if (fusion.terms.front().op != code_[value].op || (user != value && fusion.test == nullptr))

@@ -41,18 +41,26 @@ KernelCode::KernelCode(const ir::Kernel& kernel)
     if (reduction->searches && skeleton.pack == 1) position = drop_position(stages.body, inputs);
   } else if (stages.reduction) {
     scan.emplace(*stages.reduction);
+  } else if (kernel.form() == ir::Form::map && skeleton.pack == 1) {
+    strided_store = take_strided_store(stages.body, inputs);
+  }
+  if (strided_store) {
+    outputs.push_back({Source::memory, inputs[strided_store->buffer].type});
+    layout.outputs.push_back(layout.inputs[strided_store->position]);
   }
   const std::vector<bool> uniform = body_inputs_from(Source::number, kernel);
   if (skeleton.pack > 1) stages.body = packed(kernel);
   if (skeleton.has_small_positions && stages.body.has(ir::Op::philox))
     stages.body = with_narrow_inputs(stages.body, body_inputs_from(Source::position, kernel));
   narrow_positions(stages.body, inputs, skeleton.pack);
-  body = assemble(kernel.form() == ir::Form::map ? for_storing(stages.body) : stages.body, uniform);
-  if (kernel.form() == ir::Form::map && skeleton.pack == 1) {
-    if (const auto dense = densified(stages.body, inputs, outputs))
-      dense_body = assemble(*dense, uniform);
-  }
-  if (reduction && skeleton.pack == 1) stored_folds = stored_folds_for(*reduction, body);
+  const bool is_map = kernel.form() == ir::Form::map;
+  const ir::Function function = is_map ? for_storing(stages.body) : stages.body;
+  body = assemble(function, uniform);
+  if (skeleton.pack > 1) return;
+  if (const auto dense = is_map ? densified(stages.body, inputs, outputs) : std::nullopt)
+    dense_body = assemble(*dense, uniform);
+  if (is_map || (reduction && !skeleton.runs_along_kept)) tracked_body = tracked(function, inputs);
+  if (reduction) stored_folds = stored_folds_for(*reduction, body);
 }
 
 Worker::Worker(const KernelCode& code)
@@ -70,6 +78,7 @@ Worker::Worker(const KernelCode& code)
   staging_ = workspace_.tiles(staged);
   inputs_.reserve(code.inputs.size());
   outputs_.reserve(code.outputs.size());
+  if (code.tracked_body) own_tracker_.emplace(*code.tracked_body, workspace_);
 }
 
 void Worker::take_part(const Dispatch& dispatch, os::ThreadPool::Tasks& groups,
@@ -85,6 +94,7 @@ void Worker::take_part(const Dispatch& dispatch, os::ThreadPool::Tasks& groups,
   all_ = {0, extents};
   bind_operands();
   restart(body_);
+  bind_tracker();
   if (code_.reduction && !skeleton.writes_states) {
     for (OperandIo& output : outputs_) spare_the_cache(output);
   }
@@ -104,6 +114,7 @@ void Worker::bind_operands() {
   const std::uint64_t* parameters = dispatch_.parameters.data();
   const std::uint64_t* extents = parameters + ParameterLayout::extents;
 
+  const std::optional<StridedStore>& store = code_.strided_store;
   inputs_.clear();
   for (std::size_t i = 0, index = 0; i < code_.inputs.size(); ++i) {
     const ir::Operand& operand = code_.inputs[i];
@@ -121,7 +132,7 @@ void Worker::bind_operands() {
       if (!memory.empty()) limit_overrun(io, memory);
       if (i == code_.position) {
         position_ = io;
-      } else {
+      } else if (!store || i != store->position) {
         inputs_.push_back({index, io});
       }
     }
@@ -133,13 +144,22 @@ void Worker::bind_operands() {
     const std::span staging = take_staging(stored_copies_);
     for (std::size_t element = 0; element < staging.size(); ++element)
       targets_[element * code_.outputs.size() + i] = staging[element];
+    std::byte* memory = store ? body_.inputs()[store->buffer].data : next_buffer().data();
     outputs_.emplace_back(code_.outputs[i], code_.skeleton, extents,
-                          parameters + code_.layout.outputs[i], next_buffer().data(), staging);
+                          parameters + code_.layout.outputs[i], memory, staging);
   }
 
   if (buffer == dispatch_.buffers.end()) return;
   failure_ = reinterpret_cast<ir::FailureRecord*>(next_buffer().data()) +
              parameter(ParameterLayout::failure_record);
+}
+
+void Worker::bind_tracker() {
+  tracker_ = own_tracker_ && Tracker::suits(all_) ? &*own_tracker_ : nullptr;
+  if (tracker_ == nullptr) return;
+  tracker_->bind(dispatch_, all_, code_.inputs, code_.layout);
+  std::ranges::copy(body_.inputs(), tracker_->machine().inputs().begin());
+  restart(tracker_->machine());
 }
 
 /// Folds and scans overrun whatever they use in place, so they stage a buffer that they also write.

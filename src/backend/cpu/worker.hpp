@@ -14,6 +14,8 @@
 #include "backend/cpu/operand_io.hpp"
 #include "backend/cpu/row_stages.hpp"
 #include "backend/cpu/scanner.hpp"
+#include "backend/cpu/strided_store.hpp"
+#include "backend/cpu/tracker.hpp"
 #include "ir/kernel.hpp"
 #include "os/thread_pool.hpp"
 
@@ -31,8 +33,11 @@ struct KernelCode {
   Bytecode body;
   /// A map's, if its lanes can each hold several elements.
   std::optional<Bytecode> dense_body;
+  std::optional<TrackedBody> tracked_body;
   /// The input that gives an argmax its positions, if the body is spared from passing them on.
   std::optional<std::size_t> position;
+  /// If it has one, that is its only output.
+  std::optional<StridedStore> strided_store;
   std::vector<RowStage> row_stages;
   /// For each output of a row map that stores only folds.
   std::vector<ir::Link> row_results;
@@ -130,6 +135,8 @@ class Worker {
   bool retires_ = false;
   Workspace workspace_;
   Machine body_;
+  /// Null unless the code has a tracked body that suits this launch.
+  Tracker* tracker_ = nullptr;
   AxisRange kept_;
   AxisRange reduced_;
   AxisRange all_;
@@ -144,8 +151,10 @@ class Worker {
   virtual void run(std::int64_t group) = 0;
 
   void bind_operands();
+  void bind_tracker();
   void limit_overrun(OperandIo& input, std::span<const std::byte> memory) const;
 
+  std::optional<Tracker> own_tracker_;
   LocalMemory* locals_ = nullptr;
   ir::FailureRecord* failure_ = nullptr;
   /// Of each output.

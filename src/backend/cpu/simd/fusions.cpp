@@ -85,6 +85,7 @@ void fuse_floats(Fusions& all) {
   fuse_pairs<T, multiply>(all);
   fuse<Do<add, Do<multiply, A, B>, Do<multiply, C, D>>, T, T, T, T>(all);
   fuse<Do<subtract, Do<multiply, A, B>, Do<multiply, C, D>>, T, T, T, T>(all);
+  fuse<Do<multiply, Do<subtract, A, B>, Do<subtract, A, B>>, T, T>(all);
   fuse<Do<fma, Do<fma, A, B, C>, B, D>, T, T, T, T>(all);
   fuse_extremes<T>(all);
   using IsFinite = Do<less, Do<fabs, A>, B>;

@@ -1,0 +1,164 @@
+#include "backend/cpu/track.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+
+namespace headroom::backend::cpu {
+namespace {
+
+constexpr std::array<std::byte, 2> truths{std::byte{0}, std::byte{1}};
+
+Range overlap(Range a, Range b) { return {std::max(a.begin, b.begin), std::min(a.end, b.end)}; }
+
+/// Unlike a gather, it writes no lane but the patch's own.
+void copy_exactly(Dtype type, const std::byte* memory, Patch patch, std::byte* lanes, int pitch) {
+  with_stored_type(type, [&]<class Stored>(Stored) {
+    const auto* from = reinterpret_cast<const Stored*>(memory);
+    auto* to = reinterpret_cast<Lane<Stored>*>(lanes);
+    const auto copy = [&](std::int64_t row, std::int64_t column) {
+      to[row * pitch + column] = to_lane(from[row * patch.row_stride + column * patch.stride]);
+    };
+    if (patch.count < patch.rows) {
+      for (int column = 0; column < patch.count; ++column) {
+#pragma GCC unroll 4
+        for (int row = 0; row < patch.rows; ++row) copy(row, column);
+      }
+      return;
+    }
+    for (int row = 0; row < patch.rows; ++row) {
+      for (int column = 0; column < patch.count; ++column) copy(row, column);
+    }
+  });
+}
+
+}  // namespace
+
+Track::Track(const TrackCode& code, Register staging)
+    : code_(code),
+      evaluator_(code.index),
+      staging_(staging),
+      transfers_(routines().transfers(code.type)),
+      ramps_(code.index.inputs.size()) {}
+
+void Track::bind(AxisRange axes, std::span<const BoundInput> inputs) {
+  axes_ = axes;
+  inputs_ = inputs;
+  memory_ = code_.buffer ? inputs[*code_.buffer].memory : std::span<const std::byte>(truths);
+  band_ = {};
+}
+
+Register Track::load(Range tile) {
+  const auto lane = static_cast<std::int64_t>(lane_bytes(code_.type));
+  for (std::int64_t at = tile.begin; at < tile.end;) {
+    if (!has_surveyed(at)) survey(at);
+    const Part part = first_part({at, tile.end});
+    if (part.size() == tile.size()) {
+      if (const Register lanes = without_copy(part); lanes.data != nullptr) return lanes;
+    }
+    copy(part, staging_.data + (at - tile.begin) * lane);
+    at += part.size();
+  }
+  return staging_;
+}
+
+bool Track::has_surveyed(std::int64_t element) const {
+  const auto [row, column] = std::div(element - band_.origin, band_.width);
+  return element >= band_.origin && row < band_.height && column >= band_.columns.begin &&
+         column < band_.columns.end;
+}
+
+void Track::survey(std::int64_t element) {
+  const std::int64_t width = axes_.last_extent();
+  const std::int64_t height = axes_.last() > 0 ? axes_.extent(axes_.last() - 1) : 1;
+  const auto [row, first] = std::div(element, width);
+  band_ = {element - first, width, height - row % height, {first, first}};
+  for (piece_count_ = 0; piece_count_ < pieces_.size() && band_.columns.end < width;) {
+    const std::int64_t column = band_.columns.end;
+    place_inputs({axes_, band_.origin + column, 1});
+    Extent box{width - column, band_.height};
+    const Ramp index = evaluator_.evaluate(ramps_, box);
+    band_.columns.end += box[0];
+    band_.height = box[1];
+    pieces_[piece_count_++] = {{column, band_.columns.end},
+                               static_cast<std::int64_t>(index.corner),
+                               box[0] > 1 ? static_cast<std::int64_t>(index.slope[0]) : 1,
+                               box[1] > 1 ? static_cast<std::int64_t>(index.slope[1]) : 0};
+  }
+  // Rows that follow on from each other are one.
+  if (Piece& all = pieces_.front();
+      all.columns.size() == width && all.row_stride == width * all.stride) {
+    all.columns.end *= band_.height;
+    band_ = {band_.origin, all.columns.end, 1, all.columns};
+  }
+}
+
+void Track::place_inputs(const Rows& corner) {
+  std::ranges::transform(inputs_, ramps_.begin(), [&](const BoundInput& input) -> Ramp {
+    if (input.words.size() <= 1) return {input.words.empty() ? 0 : input.words.front()};
+    const std::span strides = input.words.subspan(1);
+    return {
+        input.words.front() + corner.offset(reinterpret_cast<const std::int64_t*>(strides.data())),
+        {strides.back(), strides.size() > 1 ? strides[strides.size() - 2] : 0}};
+  });
+}
+
+Track::Part Track::first_part(Range range) const {
+  const auto [row, column] = std::div(range.begin - band_.origin, band_.width);
+  if (column == 0 && range.size() >= band_.width && band_.columns.size() == band_.width)
+    return {{row, std::min(band_.height, row + range.size() / band_.width)}, band_.columns};
+  return {{row, row + 1}, overlap(band_.columns, {column, column + range.size()})};
+}
+
+const Track::Piece& Track::widest_in(const Part& part) const {
+  return *std::ranges::max_element(pieces(), {}, [&](const Piece& piece) {
+    return overlap(piece.columns, part.columns).size();
+  });
+}
+
+Track::Source Track::source_of(const Piece& piece, const Part& part) const {
+  const Range columns = overlap(piece.columns, part.columns);
+  const std::int64_t first = piece.index + (columns.begin - piece.columns.begin) * piece.stride +
+                             part.rows.begin * piece.row_stride;
+  const std::size_t skipped = first * itemsize(code_.type);
+  // Fetching past the end would walk the page tables, and a small buffer is in the cache.
+  const bool fetches =
+      memory_.size() >= 1 << 19 && memory_.size() - skipped > 2 * usual_bytes_ahead;
+  return {memory_.data() + skipped,
+          {static_cast<int>(columns.size()), piece.stride, static_cast<int>(part.rows.size()),
+           piece.row_stride, fetches ? usual_bytes_ahead : 0},
+          (columns.begin - part.columns.begin) * lane_bytes(code_.type)};
+}
+
+Register Track::without_copy(const Part& part) const {
+  const auto [memory, patch, unused] = source_of(widest_in(part), part);
+  if (patch.count < part.columns.size() || patch.rows > 1) return {};
+  if (patch.stride == 0) {
+    transfers_.gather(memory, {block_lanes, 0}, staging_.data, block_lanes);
+    return {staging_.data, 0};
+  }
+  // Routines read whole blocks, and write to no input.
+  const bool suits_lanes = patch.stride == 1 && itemsize(code_.type) == lane_bytes(code_.type) &&
+                           part.size() % block_lanes == 0;
+  return suits_lanes ? Register{.data = const_cast<std::byte*>(memory), .ahead = patch.ahead}
+                     : Register{};
+}
+
+void Track::copy(const Part& part, std::byte* lanes) const {
+  const auto pitch = static_cast<int>(part.columns.size());
+  const Piece& widest = widest_in(part);
+  Source most = source_of(widest, part);
+  // With what lies between its rows, which the other pieces then overwrite.
+  if (Patch& patch = most.patch; patch.row_stride == pitch * patch.stride)
+    patch = {.count = (patch.rows - 1) * pitch + patch.count,
+             .stride = patch.stride,
+             .ahead = patch.ahead};
+  transfers_.gather(most.memory, most.patch, lanes + most.place,
+                    most.patch.rows > 1 ? pitch : most.patch.count);
+  for (const Piece& piece : pieces()) {
+    if (&piece == &widest || overlap(piece.columns, part.columns).size() <= 0) continue;
+    const auto [memory, patch, place] = source_of(piece, part);
+    copy_exactly(code_.type, memory, patch, lanes + place, pitch);
+  }
+}
+
+}  // namespace headroom::backend::cpu
