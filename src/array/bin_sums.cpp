@@ -38,24 +38,53 @@ void add_integer(const Buffer& words, const Var& at, const Var& value) {
   when(high != 0, [&] { atomic_add_at(words, at + 1, high); });
 }
 
+/// An atomic addition to a float.
+struct Addition {
+  Addition(const Buffer& words, const Var& at, const Var& term)
+      : before(atomic_add_at(words, at, term)), after(before + term), lost(lost_of(term)) {}
+
+  [[nodiscard]] Var lost_of(const Var& term) const {
+    const Var taken = after - before;
+    return (before - (after - taken)) + (term - taken);
+  }
+  /// What is lost is NaN once the total is not finite.
+  [[nodiscard]] Var was_rounded() const { return abs(lost) > 0; }
+
+  Var before;
+  Var after;
+  Var lost;
+};
+
 void add_float(const Buffer& words, const Var& at, const Var& value) {
-  const Var term = value.astype(words.dtype());
-  const Var before = atomic_add_at(words, at, term);
-  const Var after = before + term;
-  const Var taken = after - before;
-  const Var lost = (before - (after - taken)) + (term - taken);
-  // It is NaN once the total is not finite.
-  when(abs(lost) > 0, [&] { atomic_add_at(words, at + 1, lost); });
+  const Addition high(words, at, value.astype(words.dtype()));
+  when(high.was_rounded(), [&] { atomic_add_at(words, at + 1, high.lost); });
+}
+
+/// The same for a float32 that takes so many terms that its second word would lose digits too.
+/// Whichever thread takes that word past a multiple of a unit carries one unit to the first.
+void add_float_carrying(const Buffer& words, const Var& at, const Var& value) {
+  const Addition high(words, at, value.astype(words.dtype()));
+  when(high.was_rounded(), [&] {
+    const Addition low(words, at + 1, high.lost);
+    const Var unit = high.after * 0x1p-19;
+    when(abs(trunc(low.after / unit)) > abs(trunc(low.before / unit)), [&] {
+      const Var carried = where(low.after < 0, -abs(unit), abs(unit));
+      atomic_add_at(words, at + 1, Addition(words, at, carried).lost - carried);
+    });
+  });
 }
 
 /// Copies of the totals, so that threads seldom meet and no word takes many terms. Index number `i`
 /// goes to copy `(i >> shift) % count`.
 struct Replicas {
+  /// Past about this many, a float32's second word starts to lose digits too.
+  static constexpr std::int64_t most_terms = 1 << 16;
+
   Replicas(runtime::Device& device, std::int64_t indices, std::int64_t bins,
            std::uint64_t bytes_each) {
-    // Clearing and summing them should stay a small part of the work. But past 2^16 terms, a
-    // float32's second word starts to lose digits too, and one bin may get them all.
-    const std::uint64_t worthwhile = indices / std::clamp<std::int64_t>(8 * bins, 256, 1 << 16);
+    // Clearing and summing them should stay a small part of the work. But one bin may get all the
+    // terms.
+    const std::uint64_t worthwhile = indices / std::clamp<std::int64_t>(8 * bins, 256, most_terms);
     const std::uint64_t room = current_recording() != 0
                                    ? 16 * mib
                                    : std::min<std::uint64_t>(16 * mib, slab_elements(device, 1));
@@ -143,8 +172,11 @@ Array bin_sums(std::string_view operation, std::int64_t bins, const Array& indic
       at *= kernel.number(element_count(row));
       at += kernel.element_of(positions(device, row));
     }
-    when(bin.astype(uint64) < bin_count.astype(uint64),
-         [&] { (is_float(word) ? add_float : add_integer)(buffer, at * 2, value); });
+    const bool are_crowded = indices.size() / replicas.count >= 2 * Replicas::most_terms;
+    const auto add = !is_float(word)                  ? add_integer
+                     : word == float32 && are_crowded ? add_float_carrying
+                                                      : add_float;
+    when(bin.astype(uint64) < bin_count.astype(uint64), [&] { add(buffer, at * 2, value); });
     kernel.scatter();
   }
   const auto plane = [&](int i) { return slice(words, {0, 0, i}, {replicas.count, size, i + 1}); };
@@ -171,8 +203,8 @@ Array checked_bins(std::string_view operation, const Array& indices, std::int64_
     fail("{}: there are {} indices, but no place for them to go", operation, indices.size());
   ElementKernel kernel(operation);
   const Var index = kernel.element_of(indices);
-  return kernel.map(
-      trace::checked_position(operation, index, kernel.number(bins), trace::Negative::is_refused));
+  const Var length = kernel.number(bins, trace::type_for_checking(index.dtype(), bins));
+  return kernel.map(trace::checked_position(operation, index, length, trace::Negative::is_refused));
 }
 
 Array add_at(Array x, const Array& indices, const Array& values) {

@@ -18,7 +18,7 @@ Array bin_sums(std::string_view operation, std::int64_t bins, const Array& indic
 /// The same for a value of 1 at each index, as int64.
 Array bin_counts(std::string_view operation, std::int64_t bins, const Array& indices);
 
-/// Lazy int64 indices that fail, in the name of `operation`, unless they are from 0 to `bins - 1`.
+/// Lazy signed indices that fail, in the name of `operation`, unless they are from 0 to `bins - 1`.
 Array checked_bins(std::string_view operation, const Array& indices, std::int64_t bins);
 
 }  // namespace headroom

@@ -1,8 +1,11 @@
 #include <algorithm>
 #include <array>
+#include <cstdint>
+#include <limits>
 #include <span>
 
 #include <headroom/indexing.hpp>
+#include <headroom/math.hpp>
 #include <headroom/views.hpp>
 
 #include "array/access.hpp"
@@ -13,13 +16,38 @@
 namespace headroom {
 namespace {
 
+/// Whether the CPU would spend long on checking each index again for each element of its row.
+bool is_worth_checking_apart(const Array& x, const Array& indices, std::size_t axis) {
+  std::int64_t row = 1;
+  for (std::size_t other = 0; other < x.shape().size(); ++other)
+    row *= other != axis && indices.shape()[other] == 1 ? x.shape()[other] : 1;
+  runtime::Device& device = node_of(x)->device();
+  return device.capacity().runs_tiles && x.size() > 0 && row >= 8 &&
+         device.granularity().is_large(std::min<std::int64_t>(indices.size(), 1 << 30) *
+                                       std::min<std::int64_t>(row, 1 << 30));
+}
+
 Array look_up(std::string_view operation, const Array& x, const Array& indices, std::size_t axis) {
   check_indices(operation, x, indices);
-  const auto position = [&](ElementKernel& kernel, const Var& index) {
-    return trace::checked_position(operation, index, kernel.number(x.shape()[axis]),
-                                   trace::Negative::counts_from_the_end);
+  const std::int64_t length = x.shape()[axis];
+  const auto checked = [&](ElementKernel& kernel, const Var& index) {
+    return trace::checked_position(
+        operation, index, kernel.number(length, trace::type_for_checking(index.dtype(), length)),
+        trace::Negative::counts_from_the_end);
   };
-  return gather(operation, x, std::array{Lookup{axis, indices, position}});
+  if (!is_worth_checking_apart(x, indices, axis))
+    return gather(operation, x, std::array{Lookup{axis, indices, checked}});
+
+  const Dtype type = length <= std::numeric_limits<std::uint32_t>::max() ? uint32 : uint64;
+  const Array places = [&] {
+    ElementKernel kernel(operation);
+    return kernel.map(checked(kernel, kernel.element_of(indices)).astype(type));
+  }();
+  // A failed check leaves anything in its place.
+  const auto clamped = [&](ElementKernel& kernel, const Var& place) {
+    return minimum(place, kernel.number(length - 1, type));
+  };
+  return gather(operation, x, std::array{Lookup{axis, places, clamped}});
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include "trace/indexing.hpp"
 
+#include <utility>
 #include <vector>
 
 #include <headroom/control.hpp>
@@ -75,15 +76,21 @@ Var atomic_add_at(const Buffer& buffer, const Var& index, const Var& value) {
 Var checked_position(std::string_view operation, const Var& index, const Var& length,
                      Negative negative) {
   Tracer& tracer = Tracer::current();
-  const Value given = tracer.read(index, index.dtype() == uint64 ? uint64 : int64);
-  const Value size = tracer.read(length, int64);
+  const Dtype type = length.dtype();
+  const Dtype without_sign = integer_dtype(itemsize(type), false);
+  const Value given = tracer.read(index, index.dtype() == without_sign ? without_sign : type);
+  const Value size = tracer.read(length);
   const bool wraps = negative == Negative::counts_from_the_end && is_signed_integer(index.dtype());
   const Value position = wraps ? select(given < 0, given + size, given) : given;
   // As unsigned numbers, negative positions are too large.
   tracer.require(bits_of(position) < bits_of(size),
                  fmt::format("{}: index {{0}} is out of range for size {{1}}", operation), given,
                  size);
-  return tracer.make(cast(position, int64));
+  return tracer.make(cast(position, type));
+}
+
+Dtype type_for_checking(Dtype index, std::int64_t length) {
+  return itemsize(index) <= 4 && std::in_range<std::int32_t>(length) ? int32 : int64;
 }
 
 Var count_leading(const Var& count, const std::function<Var(const Var&)>& passes) {

@@ -25,9 +25,12 @@ Var atomic_add_at(const Buffer& buffer, const Var& index, const Var& value);
 
 enum class Negative : bool { is_refused, counts_from_the_end };
 
-/// An integer as an int64 below `length`. Fails the kernel, in the name of `operation`, otherwise.
+/// An integer as a position below `length`, which has the `type_for_checking` and gives it to the
+/// result. Fails the kernel, in the name of `operation`, if there is no such position.
 Var checked_position(std::string_view operation, const Var& index, const Var& length,
                      Negative negative);
+/// int32 if that will do, or else int64.
+Dtype type_for_checking(Dtype index, std::int64_t length);
 
 /// How many of the numbers from 0 to `count - 1` pass a test, given that those that do come first.
 /// `count` is at least 1. Every element makes the same passes, and none branches.

@@ -1,5 +1,6 @@
 // What tests/numpy does not compare: spellings, errors, fusion, accuracy and recordings.
 
+#include <cmath>
 #include <utility>
 #include <vector>
 
@@ -145,6 +146,16 @@ TEST(Indexing, ManyTermsInOneBinStayAccurate) {
     EXPECT_NEAR(total, static_cast<double>(n) * double{0.1F}, 1e-6 * total) << bins;
   }
   EXPECT_EQ(floats(add_at(zeros(1), array({0, 0, 0}), array({1.0F, inf, 1.0F}))).front(), inf);
+}
+
+// So many bins leave room for only one copy of their totals.
+TEST(Indexing, ManyTermsInOneOfManyBinsStayAccurate) {
+  const std::int64_t n = is_real_gpu() || scale() > 1 ? 270'000'000 : 4'000'000;
+  for (const float term : {0.1F, -0.7F}) {
+    const Array totals = bincount(zeros(n, int32), full(n, term), Length{1 << 21});
+    const double exact = static_cast<double>(n) * double{term};
+    EXPECT_NEAR(slice(totals, {0}, {1}).item<double>(), exact, 1e-5 * std::abs(exact));
+  }
 }
 
 TEST(Indexing, AReplayGivesWhatTheCallDoes) {
