@@ -148,14 +148,17 @@ Array count_between(const Array& x, const Array& lower, const Array& last, const
   return totals_by_bin("histogram", lower.size(), bins, weights);
 }
 
-/// Each element's uint32 bin, or one past the last. Arithmetic guesses it, and the edges, which
-/// were rounded, decide.
+/// Each element's uint32 bin, or one past the last. Arithmetic finds its *place* on a scale of
+/// bins, which keeps the order of values. The edges were rounded, and lie a little off the whole
+/// numbers on that scale, so they decide for a place that is as close to one.
 Array find_equal_bins(const Array& x, const Array& edges) {
   const std::int64_t bins = edges.size() - 1;
   const Dtype real = widened(edges.dtype());
   const Array first = reshape(slice(edges, {0}, {1}), {}).astype(real);
   const Array last = reshape(slice(edges, {bins}, {bins + 1}), {}).astype(real);
   const Array bins_per_unit = static_cast<double>(bins) / (last - first);
+  const Array doubt = max(abs((edges.astype(real) - first) * bins_per_unit -
+                              positions(node_of(x)->device(), bins + 1).astype(real)));
   claim_room_for(edges);
 
   ElementKernel kernel("histogram");
@@ -163,14 +166,18 @@ Array find_equal_bins(const Array& x, const Array& edges) {
   const auto edge = [&](const Var& i) { return trace::load_at(table, i).astype(real); };
   const Var value = kernel.element_of(x).astype(real);
   const Var low = kernel.element_of(first);
-  const Var guess = ((value - low) * kernel.element_of(bins_per_unit)).astype(uint32);
-  Var bin = minimum(guess, kernel.number(bins - 1, uint32));
+  const Var place = (value - low) * kernel.element_of(bins_per_unit);
   const Var is_within = low <= value && value <= kernel.element_of(last);
-  const Var is_right = edge(bin) <= value && value < edge(bin + 1);
-  when(is_within && !is_right, [&] {
-    bin = count_leading(kernel, bins, x, [&](const Var& i) { return edge(i) <= value; }) - 1;
+  const Var is_clear = kernel.element_of(doubt) < abs(place - rint(place));
+  const Var count = kernel.number(bins, uint32);
+  Var bin = where(is_within, place.astype(uint32), count);
+  when(is_within && !is_clear, [&] {
+    bin = minimum(bin, count - 1);
+    when(!(edge(bin) <= value && value < edge(bin + 1)), [&] {
+      bin = count_leading(kernel, bins, x, [&](const Var& i) { return edge(i) <= value; }) - 1;
+    });
   });
-  return kernel.map(where(is_within, bin, kernel.number(bins, uint32)));
+  return kernel.map(bin);
 }
 
 Histogram in_equal_bins(const Array& x, const Array& edges, const Weights& weights) {

@@ -87,6 +87,21 @@ TEST_F(LargeIndexing, PlacesValuesOnAndBesideEqualEdges) {
   }
 }
 
+// Edges that were rounded coarsely, or whose span overflows, lie far from where arithmetic has
+// them.
+TEST_F(LargeIndexing, PlacesValuesBetweenUnevenEdges) {
+  for (const Dtype dtype : {float16, float32}) {
+    const float far = dtype == float16 ? 6e4F : 3e38F;
+    for (const auto& [low, high] : {std::pair{0.0F, 1.0F}, {100.0F, 101.0F}, {-far, far}}) {
+      const Array fraction = array(uniform(3000, -0.01F, 1.01F));
+      const Array x = (low * (1 - fraction) + high * fraction).astype(dtype);
+      const auto [counts, edges] = histogram(x, 700, {low, high});
+      EXPECT_EQ(counts_of(counts), count_between(x.to_vector<double>(), edges.to_vector<double>()))
+          << name(dtype) << " to " << high;
+    }
+  }
+}
+
 TEST_F(LargeIndexing, CountsARowMapsResult) {
   const Array x = array(uniform(7000, -5, 5), {7, 1000});
   const auto centred = [&] { return x - max(x, {1}, true); };
@@ -152,6 +167,22 @@ TEST_F(LargeIndexing, ShiftsRowsOfAnyLength) {
       EXPECT_TRUE(matches(roll(upload(x), {1, 2}, {0, 1}), rolled)) << columns;
       EXPECT_TRUE(matches(pad(upload(x), 1), padded)) << columns;
     }
+  }
+}
+
+// The CPU checks each index once, in a launch of its own.
+TEST_F(LargeIndexing, TakesWholeRowsAndRefusesABadOne) {
+  const Array x = reshape(arange(7 * 300), {7, 300});
+  std::vector<std::int32_t> indices(250);
+  Counts expected;
+  for (std::int32_t& index : indices) {
+    index = static_cast<std::int32_t>(dice_.between(-7, 6));
+    for (int column = 0; column < 300; ++column) expected.push_back((index + 7) % 7 * 300 + column);
+  }
+  EXPECT_EQ(counts_of(take(x, array(indices), 0)), expected);
+  for (const std::int32_t bad : {7, -8, 2'000'000'000}) {
+    indices[100] = bad;
+    EXPECT_ERROR(counts_of(take(x, array(indices), 0)), fmt::format("index {} ", bad), "size 7");
   }
 }
 
