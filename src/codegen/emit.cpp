@@ -36,11 +36,20 @@ void write_steps(Writer& out, const Dialect& dialect, const ir::Reduction& reduc
   emit_function(out, dialect, "finish" + suffix, reduction.finish);
 }
 
+/// Only so that its instructions can be listed: nothing calls it.
+void include(ir::Function& everything, const ir::Function& function) {
+  const auto first = static_cast<ir::ValueId>(everything.code.size());
+  for (ir::Instruction instruction : function.code) {
+    for (ir::ValueId& operand : instruction.operands()) operand += first;
+    everything.code.push_back(instruction);
+  }
+}
+
 void write_functions(Frame& frame, const Dialect& dialect) {
   const auto& [body, reduction, row_elements] = frame.stages;
   ir::Function everything = body;
-  for (const ir::Function& function : row_elements)
-    std::ranges::copy(function.code, std::back_inserter(everything.code));
+  for (const ir::Function& function : row_elements) include(everything, function);
+  for (const ir::Reduction* each : frame.kernel.reductions) include(everything, each->combine);
   if (uses_float64(everything)) frame.out.verbatim(dialect.float64_prelude);
   frame.operands.declare_types(dialect);
   emit_helpers(frame.out, dialect, everything);

@@ -119,6 +119,9 @@ void emit_atomic(Writer& out, std::string_view name, Op op, Dtype type) {
   const std::string_view value = value_type(type);
   const std::string_view bits = itemsize(type) == 4 ? "u32" : "u64";
   out.open("FUNCTION {0} {1}(GLOBAL {0}* at, {0} x)", value, name);
+  // Where many threads meet, each pass of the loop lets only one through.
+  if (op == Op::atomic_add && type == float32)
+    out.verbatim("#ifdef NATIVE_FLOAT_ADD\n  NATIVE_FLOAT_ADD(at, x);\n  return x;\n#endif\n");
   out.line("{} seen = 0;", bits);
   out.open("for (;;)");
   out.line("const {} old = {};", value, from_parameter(type, "seen"));

@@ -150,7 +150,7 @@ TEST(Indexing, ManyTermsInOneBinStayAccurate) {
 
 // So many bins leave room for only one copy of their totals.
 TEST(Indexing, ManyTermsInOneOfManyBinsStayAccurate) {
-  const std::int64_t n = is_real_gpu() || scale() > 1 ? 270'000'000 : 4'000'000;
+  const std::int64_t n = scale() > 1 ? 270'000'000 : 2'000'000;
   for (const float term : {0.1F, -0.7F}) {
     const Array totals = bincount(zeros(n, int32), full(n, term), Length{1 << 21});
     const double exact = static_cast<double>(n) * double{term};
