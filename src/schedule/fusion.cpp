@@ -179,9 +179,10 @@ class Fuser {
 
   [[nodiscard]] bool is_broadcast_after_all(VertexId id) const {
     const Placement& own = context_.placements[id];
-    return own.counts_on_held_rows &&
-           std::ranges::any_of(own.from_reductions,
-                               [&](VertexId reduction) { return context_.available[reduction]; });
+    return own.counts_on_held_rows && vertex(id).node->size() < element_count(fused_.space.shape) &&
+           std::ranges::any_of(
+               own.from_reductions,
+               [&](VertexId reduction) { return context_.available[reduction]; });
   }
 
   /// Makes the kernel a row map, if each of its elements needs this reduction of its own row.
