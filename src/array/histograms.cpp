@@ -1,12 +1,9 @@
 #include <algorithm>
-#include <cmath>
 #include <cstdint>
 #include <limits>
 #include <optional>
 #include <utility>
-#include <vector>
 
-#include <headroom/control.hpp>
 #include <headroom/creation.hpp>
 #include <headroom/math.hpp>
 #include <headroom/reductions.hpp>
@@ -17,18 +14,15 @@
 #include "array/access.hpp"
 #include "array/bin_sums.hpp"
 #include "array/element_kernel.hpp"
-#include "array/searching.hpp"
+#include "array/equal_bins.hpp"
 #include "array/slabs.hpp"
 #include "base/dtype.hpp"
 #include "base/fail.hpp"
-#include "base/word.hpp"
-#include "exec/admission.hpp"
-#include "trace/indexing.hpp"
 
 namespace headroom {
 namespace {
 
-using Range = std::pair<double, double>;
+using Range = EqualBins::Range;
 
 /// With none, each element counts once.
 using Weights = std::optional<Array>;
@@ -85,59 +79,6 @@ Array count_integers(const Array& x, const Weights& weights, Length length) {
   return totals_by_bin("bincount", length.value, bins.astype(index_type(length.value)), weights);
 }
 
-/// The type that equal bins are computed in. NumPy places integers in float64.
-Dtype edge_type(const Array& x) {
-  return !is_float(x.dtype()) && x.device().supports(float64) ? float64 : floating(x.dtype());
-}
-
-void check_bins(std::int64_t bins) {
-  if (bins >= 1 && bins <= std::numeric_limits<std::int32_t>::max()) return;
-  fail("histogram: there are {} bins, but there must be from 1 to 2^31 - 1", bins);
-}
-
-/// On the host, since NumPy rounds them from float64.
-Array edges_over(Range range, std::int64_t bins, Dtype dtype, Device device) {
-  check_bins(bins);
-  auto [low, high] = range;
-  if (!std::isfinite(high - low) || low > high)
-    fail("histogram: the range is ({}, {}), but must be finite and in order", low, high);
-  if (low == high) {
-    low -= 0.5;
-    high += 0.5;
-  }
-  exec::check_host_room((bins + 1) * itemsize(dtype), "histogram");
-  std::vector<std::byte> edges((bins + 1) * itemsize(dtype));
-  const double step = (high - low) / static_cast<double>(bins);
-  for (std::int64_t i = 0; i <= bins; ++i) {
-    const double offset = static_cast<double>(i) * step;
-    store_word(edges.data(), i, dtype, convert(Scalar(i == bins ? high : offset + low), dtype));
-  }
-  return detail::upload(edges.data(), bins + 1, dtype, bins + 1, device);
-}
-
-/// On the device, so that nothing waits.
-Array edges_around(const Array& x, std::int64_t bins) {
-  const Dtype real = edge_type(x);
-  if (x.size() == 0) return edges_over({0, 1}, bins, real, x.device());
-  check_bins(bins);
-  if (real == float16 && bins > 65504)
-    fail("histogram: float16 cannot count to {} bins; convert the array with astype", bins);
-  const Array least = min(x).astype(real);
-  const Array greatest = max(x).astype(real);
-  ElementKernel kernel("histogram");
-  Var low = kernel.element_of(least);
-  Var high = kernel.element_of(greatest);
-  kernel.require(isfinite(high - low), "the elements span {0}, which is not finite; give a range",
-                 high - low);
-  const Var margin = (low == high).astype(real) * 0.5;
-  low -= margin;
-  high += margin;
-  const Var i = kernel.element_of(positions(node_of(x)->device(), bins + 1));
-  const Var count = kernel.number(bins);
-  const Var step = (high - low) / count.astype(real);
-  return kernel.map(where(i == count, high, minimum(i.astype(real) * step + low, high)));
-}
-
 /// `lower` has all the edges but the last.
 Array count_between(const Array& x, const Array& lower, const Array& last, const Weights& weights) {
   // Integers would otherwise be rounded to the edges' type.
@@ -148,43 +89,12 @@ Array count_between(const Array& x, const Array& lower, const Array& last, const
   return totals_by_bin("histogram", lower.size(), bins, weights);
 }
 
-/// Each element's uint32 bin, or one past the last. Arithmetic finds its *place* on a scale of
-/// bins, which keeps the order of values. The edges were rounded, and lie a little off the whole
-/// numbers on that scale, so they decide for a place that is as close to one.
-Array find_equal_bins(const Array& x, const Array& edges) {
-  const std::int64_t bins = edges.size() - 1;
-  const Dtype real = widened(edges.dtype());
-  const Array first = reshape(slice(edges, {0}, {1}), {}).astype(real);
-  const Array last = reshape(slice(edges, {bins}, {bins + 1}), {}).astype(real);
-  const Array bins_per_unit = static_cast<double>(bins) / (last - first);
-  const Array doubt = max(abs((edges.astype(real) - first) * bins_per_unit -
-                              positions(node_of(x)->device(), bins + 1).astype(real)));
-  claim_room_for(edges);
-
-  ElementKernel kernel("histogram");
-  const Buffer table = kernel.read(edges);
-  const auto edge = [&](const Var& i) { return trace::load_at(table, i).astype(real); };
-  const Var value = kernel.element_of(x).astype(real);
-  const Var low = kernel.element_of(first);
-  const Var place = (value - low) * kernel.element_of(bins_per_unit);
-  const Var is_within = low <= value && value <= kernel.element_of(last);
-  const Var is_clear = kernel.element_of(doubt) < abs(place - rint(place));
-  const Var count = kernel.number(bins, uint32);
-  Var bin = where(is_within, place.astype(uint32), count);
-  when(is_within && !is_clear, [&] {
-    bin = minimum(bin, count - 1);
-    when(!(edge(bin) <= value && value < edge(bin + 1)), [&] {
-      bin = count_leading(kernel, bins, x, [&](const Var& i) { return edge(i) <= value; }) - 1;
-    });
-  });
-  return kernel.map(bin);
-}
-
-Histogram in_equal_bins(const Array& x, const Array& edges, const Weights& weights) {
+Histogram in_equal_bins(const Array& x, const EqualBins& bins, const Weights& weights) {
   check_weights("histogram", x, weights);
+  const Array& edges = bins.edges();
   const Array counts =
       fits_whole(edges) && x.size() > 0
-          ? totals_by_bin("histogram", edges.size() - 1, find_equal_bins(x, edges), weights)
+          ? totals_by_bin("histogram", edges.size() - 1, bins.find(x), weights)
           : count_between(x, slice(edges, {0}, {-1}), slice(edges, {-1}, {edges.size()}), weights);
   return {counts, edges.astype(floating(x.dtype()))};
 }
@@ -227,19 +137,19 @@ Array bincount(const Array& x, const Array& weights, Length length) {
 }
 
 Histogram histogram(const Array& x, std::int64_t bins) {
-  return in_equal_bins(x, edges_around(x, bins), {});
+  return in_equal_bins(x, EqualBins(x, bins), {});
 }
 
 Histogram histogram(const Array& x, std::int64_t bins, const Array& weights) {
-  return in_equal_bins(x, edges_around(x, bins), weights);
+  return in_equal_bins(x, EqualBins(x, bins), weights);
 }
 
 Histogram histogram(const Array& x, std::int64_t bins, Range range) {
-  return in_equal_bins(x, edges_over(range, bins, edge_type(x), x.device()), {});
+  return in_equal_bins(x, EqualBins(x, bins, range), {});
 }
 
 Histogram histogram(const Array& x, std::int64_t bins, Range range, const Array& weights) {
-  return in_equal_bins(x, edges_over(range, bins, edge_type(x), x.device()), weights);
+  return in_equal_bins(x, EqualBins(x, bins, range), weights);
 }
 
 Histogram histogram(const Array& x, const Array& edges) { return in_given_bins(x, edges, {}); }
