@@ -24,7 +24,8 @@
 
 // Each total is two words, and an atomic addition to the first tells what is owed to the second:
 // for integers the carry, and for floats the rounding error. So 32-bit atomics give 64-bit sums,
-// and floats that barely depend on the order of the threads.
+// and floats that barely depend on the order of the threads. Narrower floats take one float64
+// instead, if the device can add to that.
 namespace headroom {
 namespace {
 
@@ -38,53 +39,43 @@ void add_integer(const Buffer& words, const Var& at, const Var& value) {
   when(high != 0, [&] { atomic_add_at(words, at + 1, high); });
 }
 
-/// An atomic addition to a float.
-struct Addition {
-  Addition(const Buffer& words, const Var& at, const Var& term)
-      : before(atomic_add_at(words, at, term)), after(before + term), lost(lost_of(term)) {}
-
-  [[nodiscard]] Var lost_of(const Var& term) const {
-    const Var taken = after - before;
-    return (before - (after - taken)) + (term - taken);
-  }
-  /// What is lost is NaN once the total is not finite.
-  [[nodiscard]] Var was_rounded() const { return abs(lost) > 0; }
-
-  Var before;
-  Var after;
-  Var lost;
-};
-
 void add_float(const Buffer& words, const Var& at, const Var& value) {
-  const Addition high(words, at, value.astype(words.dtype()));
-  when(high.was_rounded(), [&] { atomic_add_at(words, at + 1, high.lost); });
+  const Var term = value.astype(words.dtype());
+  const Var before = atomic_add_at(words, at, term);
+  const Var after = before + term;
+  const Var taken = after - before;
+  const Var lost = (before - (after - taken)) + (term - taken);
+  // It is NaN once the total is not finite.
+  when(abs(lost) > 0, [&] { atomic_add_at(words, at + 1, lost); });
 }
 
-/// The same for a float32 that takes so many terms that its second word would lose digits too.
-/// Whichever thread takes that word past a multiple of a unit carries one unit to the first.
-void add_float_carrying(const Buffer& words, const Var& at, const Var& value) {
-  const Addition high(words, at, value.astype(words.dtype()));
-  when(high.was_rounded(), [&] {
-    const Addition low(words, at + 1, high.lost);
-    const Var unit = high.after * 0x1p-19;
-    when(abs(trunc(low.after / unit)) > abs(trunc(low.before / unit)), [&] {
-      const Var carried = where(low.after < 0, -abs(unit), abs(unit));
-      atomic_add_at(words, at + 1, Addition(words, at, carried).lost - carried);
-    });
-  });
+void add_narrow_float(const Buffer& words, const Var& at, const Var& value) {
+  atomic_add_at(words, at, value.astype(float64));
+}
+
+/// How the totals of some values are kept.
+struct Layout {
+  Dtype word;
+  std::int64_t words;
+  void (*add)(const Buffer& words, const Var& at, const Var& value);
+};
+
+Layout layout_for(const Array& values) {
+  if (!is_float(values.dtype())) return {uint32, 2, add_integer};
+  const DeviceInfo& device = node_of(values)->device().info();
+  if (values.dtype() != float64 && device.float64 && device.atomics64)
+    return {float64, 1, add_narrow_float};
+  return {widened(values.dtype()), 2, add_float};
 }
 
 /// Copies of the totals, so that threads seldom meet and no word takes many terms. Index number `i`
 /// goes to copy `(i >> shift) % count`.
 struct Replicas {
-  /// Past about this many, a float32's second word starts to lose digits too.
-  static constexpr std::int64_t most_terms = 1 << 16;
-
   Replicas(runtime::Device& device, std::int64_t indices, std::int64_t bins,
            std::uint64_t bytes_each) {
-    // Clearing and summing them should stay a small part of the work. But one bin may get all the
-    // terms.
-    const std::uint64_t worthwhile = indices / std::clamp<std::int64_t>(8 * bins, 256, most_terms);
+    // Clearing and summing them should stay a small part of the work. But past 2^16 terms, a
+    // float32's second word starts to lose digits too, and one bin may get them all.
+    const std::uint64_t worthwhile = indices / std::clamp<std::int64_t>(8 * bins, 256, 1 << 16);
     const std::uint64_t room = current_recording() != 0
                                    ? 16 * mib
                                    : std::min<std::uint64_t>(16 * mib, slab_elements(device, 1));
@@ -146,18 +137,19 @@ void check_kind(Dtype values, const Array& x) {
 
 Array bin_sums(std::string_view operation, std::int64_t bins, const Array& indices,
                const Array& values) {
-  const Dtype word = is_float(values.dtype()) ? widened(values.dtype()) : uint32;
+  const Layout layout = layout_for(values);
+  const Dtype result = is_float(values.dtype()) ? widened(values.dtype()) : uint64;
   const Shape row = row_shape(indices, values);
   const Shape shape = prefixed(bins, row);
-  check_shape(operation, prefixed(2, shape), word);
+  check_shape(operation, prefixed(layout.words, shape), layout.word);
   const std::int64_t size = element_count(shape);
-  if (values.size() == 0 || size == 0)
-    return zeros(shape, is_float(word) ? word : uint64, values.device());
+  if (values.size() == 0 || size == 0) return zeros(shape, result, values.device());
 
   runtime::Device& device = node_of(values)->device();
-  const Replicas replicas(device, indices.size(), bins, 2 * size * itemsize(word));
+  const Replicas replicas(device, indices.size(), bins,
+                          size * layout.words * itemsize(layout.word));
   const Array column = as_column(indices, values.shape().size());
-  Array words = zeros({replicas.count, size, 2}, word, values.device());
+  Array words = zeros({replicas.count, size, layout.words}, layout.word, values.device());
   {
     ElementKernel kernel(operation);
     const Buffer buffer = kernel.write(words);
@@ -172,17 +164,15 @@ Array bin_sums(std::string_view operation, std::int64_t bins, const Array& indic
       at *= kernel.number(element_count(row));
       at += kernel.element_of(positions(device, row));
     }
-    const bool are_crowded = indices.size() / replicas.count >= 2 * Replicas::most_terms;
-    const auto add = !is_float(word)                  ? add_integer
-                     : word == float32 && are_crowded ? add_float_carrying
-                                                      : add_float;
-    when(bin.astype(uint64) < bin_count.astype(uint64), [&] { add(buffer, at * 2, value); });
+    when(bin.astype(uint64) < bin_count.astype(uint64),
+         [&] { layout.add(buffer, at * layout.words, value); });
     kernel.scatter();
   }
   const auto plane = [&](int i) { return slice(words, {0, 0, i}, {replicas.count, size, i + 1}); };
-  const Array totals = is_float(word) ? plane(0) + plane(1)
-                                      : plane(0).astype(uint64) | plane(1).astype(uint64) << 32;
-  return reshape(replicas.count > 1 ? sum(totals, {0}) : totals, shape);
+  const Array totals = layout.words == 1  ? plane(0)
+                       : is_float(result) ? plane(0) + plane(1)
+                                          : plane(0).astype(uint64) | plane(1).astype(uint64) << 32;
+  return reshape(replicas.count > 1 ? sum(totals, {0}) : totals, shape).astype(result);
 }
 
 Array bin_counts(std::string_view operation, std::int64_t bins, const Array& indices) {

@@ -120,8 +120,9 @@ void emit_atomic(Writer& out, std::string_view name, Op op, Dtype type) {
   const std::string_view bits = itemsize(type) == 4 ? "u32" : "u64";
   out.open("FUNCTION {0} {1}(GLOBAL {0}* at, {0} x)", value, name);
   // Where many threads meet, each pass of the loop lets only one through.
-  if (op == Op::atomic_add && type == float32)
-    out.verbatim("#ifdef NATIVE_FLOAT_ADD\n  NATIVE_FLOAT_ADD(at, x);\n  return x;\n#endif\n");
+  if (op == Op::atomic_add)
+    out.verbatim(fmt::format(
+        "#ifdef NATIVE_ADD_{0}\n  NATIVE_ADD_{0}(at, x);\n  return x;\n#endif\n", value));
   out.line("{} seen = 0;", bits);
   out.open("for (;;)");
   out.line("const {} old = {};", value, from_parameter(type, "seen"));

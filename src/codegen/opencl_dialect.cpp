@@ -43,8 +43,12 @@ FUNCTION u32 exchange(u32 word, u32 gap) {
   asm volatile("shfl.sync.bfly.b32 %0, %0, %1, 31, -1;" : "+r"(word) : "r"(gap));
   return word;
 }
-#define NATIVE_FLOAT_ADD(at, x) \
+#define NATIVE_ADD_f32(at, x) \
   asm volatile("atom.global.add.f32 %0, [%1], %0;" : "+f"(x) : "l"(at) : "memory")
+#if NVIDIA_GENERATION >= 6
+#define NATIVE_ADD_f64(at, x) \
+  asm volatile("atom.global.add.f64 %0, [%1], %0;" : "+d"(x) : "l"(at) : "memory")
+#endif
 #define quick_sin native_sin
 #define quick_cos native_cos
 )";

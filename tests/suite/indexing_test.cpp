@@ -150,11 +150,13 @@ TEST(Indexing, ManyTermsInOneBinStayAccurate) {
 
 // So many bins leave room for only one copy of their totals.
 TEST(Indexing, ManyTermsInOneOfManyBinsStayAccurate) {
+  if (const DeviceInfo info = default_device().info(); !info.float64 || !info.atomics64)
+    GTEST_SKIP() << "takes float64 atomics";
   const std::int64_t n = scale() > 1 ? 270'000'000 : 2'000'000;
   for (const float term : {0.1F, -0.7F}) {
     const Array totals = bincount(zeros(n, int32), full(n, term), Length{1 << 21});
     const double exact = static_cast<double>(n) * double{term};
-    EXPECT_NEAR(slice(totals, {0}, {1}).item<double>(), exact, 1e-5 * std::abs(exact));
+    EXPECT_NEAR(slice(totals, {0}, {1}).item<double>(), exact, 1e-6 * std::abs(exact));
   }
 }
 

@@ -132,6 +132,11 @@ std::string build_options(const Properties& device) {
   if ((single & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0) {
     options += " -cl-fp32-correctly-rounded-divide-sqrt";
   }
+  if (device.text(CL_DEVICE_EXTENSIONS).find("cl_nv_device_attribute_query") != std::string::npos) {
+    constexpr cl_device_info compute_capability_major = 0x4000;
+    options +=
+        fmt::format(" -DNVIDIA_GENERATION={}", device.get<cl_uint>(compute_capability_major));
+  }
   return options;
 }
 
