@@ -90,6 +90,18 @@ struct Scale {
   std::optional<Array> is_faithful;
 };
 
+/// As a uint32, for a float from 0 to 2^23. For any other it gives anything. `astype` would take
+/// several times as long, to look after those.
+Var nearest_whole_number(const Var& x) {
+  // From here on floats are whole, so their bits count up.
+  const double first_whole = x.dtype() == float32 ? 0x1p23 : 0x1p52;
+  trace::Tracer& tracer = trace::Tracer::current();
+  const auto low_bits = [&](const Var& y) {
+    return tracer.make(bits_of(tracer.read(y))).astype(uint32);
+  };
+  return low_bits(x + first_whole) - low_bits(Var(first_whole, x.dtype()));
+}
+
 Scale measured_scale(const Array& edges) {
   const std::int64_t bins = edges.size() - 1;
   const Array wide = edges.astype(widened(edges.dtype()));
@@ -98,7 +110,7 @@ Scale measured_scale(const Array& edges) {
   const Array bins_per_unit = static_cast<double>(bins) / (last - first);
   const Array numbers = positions(node_of(edges)->device(), bins + 1).astype(wide.dtype());
   const Array errors = abs((wide - first) * bins_per_unit - numbers);
-  // Past this, a float32 has no halves.
+  // No element's place may be past what `nearest_whole_number` takes.
   return {first, last, bins_per_unit, all(errors < (bins < 1 << 23 ? 0.5 : 0))};
 }
 
@@ -140,7 +152,7 @@ Array EqualBins::find(const Array& x) const {
   const Var value = kernel.element_of(x).astype(first.dtype());
   const auto edge = [&](const Var& i) { return trace::load_at(table, i).astype(first.dtype()); };
   const Var place = (value - first) * kernel.element_of(scale.bins_per_unit);
-  const Var nearest = minimum(rint(place).astype(uint32), kernel.number(bins - 1, uint32));
+  const Var nearest = minimum(nearest_whole_number(place), kernel.number(bins - 1, uint32));
   Var bin = nearest - (value < edge(nearest)).astype(uint32);
   if (scale.is_faithful) {
     when(!kernel.element_of(*scale.is_faithful), [&] {

@@ -142,8 +142,9 @@ Values Frame::neutral_element(const ir::Reduction& reduction) {
 }
 
 void Frame::compute(std::span<Pack> packs) {
-  // A compiler would put each pack's loads off until after the branches of the one before.
-  if (packs.size() > 1 && may_branch(stages.body))
+  // A compiler would put each pack's loads off until after the branches or atomics of the one
+  // before.
+  if (packs.size() > 1 && (may_branch(stages.body) || skeleton.form == ir::Form::count))
     out.verbatim("#ifdef LOADS_FIRST\nLOADS_FIRST;\n#endif\n");
   for (Pack& pack : packs) {
     if (has_packed_body) {
