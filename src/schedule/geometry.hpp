@@ -52,6 +52,8 @@ struct Workload {
   bool merges = false;
   /// Whether it reads an array as large as itself.
   bool streams_input = true;
+  /// The whole buffers that its body indexes.
+  int buffers = 0;
   /// Whether it is a scan whose last axis is that of its columns.
   bool has_flat_slabs = false;
 };

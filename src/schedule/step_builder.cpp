@@ -29,9 +29,9 @@ Workload workload_of(const Fused& fused, const Budget& budget) {
       return input.segment_elements > 0 && !input.view.strides.empty() &&
              4 * elements_reached(fused.space.shape, input.view) > element_count(fused.space.shape);
     });
-    work.streams_input =
-        walks_large_input ||
-        std::ranges::count(fused.kernel.inputs, Source::buffer, &ir::Operand::source) > 0;
+    work.buffers = static_cast<int>(
+        std::ranges::count(fused.kernel.inputs, Source::buffer, &ir::Operand::source));
+    work.streams_input = walks_large_input || work.buffers > 0;
   }
   for (const ir::Operand& input : fused.kernel.inputs) {
     if (input.type == float64) work.takes_float64 = true;

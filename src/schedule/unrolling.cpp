@@ -47,7 +47,8 @@ void pack_unaligned(ir::Skeleton& skeleton, const Window& window, const Workload
 
 int wanted_batch(const ir::Skeleton& skeleton, const Workload& work, bool is_large) {
   const int pack_bytes = static_cast<int>(work.item_bytes) * skeleton.pack;
-  if (skeleton.pack == 1) return is_large ? 8 : 4;
+  // Each element of a stencil has several loads in flight already.
+  if (skeleton.pack == 1) return is_large && work.buffers < 4 ? 8 : 4;
   // Such a pack is several loads.
   if (skeleton.overlap > 0) return 4;
   if (!is_map(skeleton.form)) return is_large ? std::max(4, 32 / pack_bytes) : 2;
