@@ -251,6 +251,12 @@ class Cases {
            [=](const Inputs& x) { return hr::roll(x[0], 1, axis); });
     }
     list("stack[2]", {shape, shape, shape}, [](const Inputs& x) { return hr::stack(x, 2); });
+    // Shorter rows would each use a part of the line that they fetch.
+    if (shape[1] >= 64) {
+      list("take[0]", {shape}, [](const Inputs& x) {
+        return hr::take(x[0], hr::arange(x[0].shape(0)) * 7919 % x[0].shape(0), 0);
+      });
+    }
     list("pad", {shape}, [](const Inputs& x) { return hr::pad(x[0], 1); });
     list("roll.stencil", {shape}, [](const Inputs& x) {
       const auto beside = [&](int axis) {

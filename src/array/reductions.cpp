@@ -9,7 +9,6 @@
 
 #include "array/access.hpp"
 #include "base/fail.hpp"
-#include "schedule/geometry.hpp"
 #include "schedule/placement.hpp"
 #include "trace/one_pass.hpp"
 #include "trace/reductions.hpp"
@@ -116,9 +115,8 @@ class Reducer {
   /// Whether a row map would hold what is reduced between two passes. Past `most` it is slower.
   [[nodiscard]] bool suits_row_map(const Array& x, std::int64_t most) const {
     runtime::Device& device = state_of(x.device());
-    const std::int64_t longest = schedule::longest_held_row(
-        element_count(kept_), itemsize(x.dtype()), {device.capacity(), device.granularity()});
-    return schedule::row_length(x.shape(), axes_) == count() && count() <= std::min(longest, most);
+    return count() <= most && schedule::can_hold_rows(x.shape(), x.dtype(), axes_,
+                                                      {device.capacity(), device.granularity()});
   }
 
   [[nodiscard]] Array in_one_pass(const trace::OnePass& way, const Array& x) const {

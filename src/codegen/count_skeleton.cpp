@@ -4,14 +4,8 @@ namespace headroom::codegen {
 
 void write_count(Frame& frame, const Dialect& dialect) {
   Writer& out = frame.out;
-  out.line("SHARED u32 counts[{}];", ir::no_bin + 1);
   frame.place_group();
-  out.line("for (u32 bin = THREAD_ID; bin < {}; bin += step) counts[bin] = 0;", ir::no_bin + 1);
-  out.line("BARRIER;");
-  frame.walk_kept([&](const Pack& pack) {
-    for (const Values& bin : pack.elements) out.line("increment_shared(&counts[{}]);", bin.front());
-  });
-  out.line("BARRIER;");
+  frame.count_kept(ir::no_bin + 1);
 
   std::size_t totals = frame.kernel.inputs.size() - 1;
   while (!frame.kernel.inputs[totals].has_buffer()) --totals;

@@ -203,6 +203,16 @@ void Frame::walk_kept(const std::function<void(const Pack&)>& consume) {
   walk(1, {}, skeleton.kept_rank, consume_each);
 }
 
+void Frame::count_kept(std::uint32_t bins) {
+  out.line("SHARED u32 counts[{}];", bins);
+  out.line("for (u32 bin = THREAD_ID; bin < {}; bin += step) counts[bin] = 0;", bins);
+  out.line("BARRIER;");
+  walk_kept([&](const Pack& pack) {
+    for (const Values& bin : pack.elements) out.line("increment_shared(&counts[{}]);", bin.front());
+  });
+  out.line("BARRIER;");
+}
+
 // Neighbouring threads differ on the running axis, so that their loads coalesce.
 void Frame::place_thread(std::string_view group) {
   out.line("const u32 bits = {}, step = 1u << bits, width = {}u >> bits;",

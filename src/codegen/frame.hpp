@@ -68,6 +68,8 @@ struct Frame {
   void place_group();
   /// Walks those: whole batches while they last, then single packs.
   void walk_kept(const std::function<void(const Pack&)>& consume);
+  /// Leaves how many of those elements the body puts in each bin, in the shared array `counts`.
+  void count_kept(std::uint32_t bins);
 
   /// `step` threads, `apart` in number, share each kept element `k` of one `split`. Gives the
   /// thread its `rank` among those, its `slot` among the group's, and the range `first` to `end`.

@@ -175,15 +175,8 @@ class Partition {
 
 void write_tally(Frame& frame) {
   Writer& out = frame.out;
-  out.line("SHARED u32 counts[{}];", bucket_count);
   place_group(frame);
-  open_each_bucket(frame);
-  out.line("counts[bucket] = 0;");
-  out.close();
-  out.line("BARRIER;");
-  frame.walk_kept(
-      [&](const Pack& pack) { out.line("increment_shared(&counts[{}]);", pack.elements[0][0]); });
-  out.line("BARRIER;");
+  frame.count_kept(bucket_count);
   open_each_bucket(frame);
   out.line("out0[bucket * groups + GROUP_ID] = counts[bucket];");
   out.close();

@@ -65,15 +65,17 @@ std::vector<Bound> bind_outputs(const Fused& fused, const Window& window) {
   return bound;
 }
 
-runtime::Command make_command(ir::Kernel kernel, const Window& window, const Geometry& geometry,
+runtime::Command make_command(ir::Kernel kernel, const backend::Capacity& capacity,
+                              const Window& window, const Geometry& geometry,
                               const std::vector<Bound>& in, const std::vector<Bound>& out,
                               std::int64_t split_stride) {
   const ir::Skeleton& skeleton = geometry.skeleton;
   runtime::Command command;
   command.kernel = std::move(kernel);
   command.kernel.skeleton = skeleton;
+  // Another variant of an interpreted kernel costs next to nothing.
   command.kernel.skeleton.has_small_positions =
-      (geometry.is_tailored || geometry.is_interpreted) && has_small_positions(in, window);
+      (geometry.is_tailored || capacity.runs_tiles) && has_small_positions(in, window);
   command.groups = geometry.groups;
   std::vector<Word>& parameters = command.parameters;
   parameters.reserve(32);

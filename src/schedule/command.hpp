@@ -24,7 +24,8 @@ std::vector<Bound> bind_inputs(const Fused& fused, const Window& window);
 std::vector<Bound> bind_outputs(const Fused& fused, const Window& window);
 
 /// Completes the kernel, and writes its parameters as `ir::ParameterLayout` has them.
-runtime::Command make_command(ir::Kernel kernel, const Window& window, const Geometry& geometry,
+runtime::Command make_command(ir::Kernel kernel, const backend::Capacity& capacity,
+                              const Window& window, const Geometry& geometry,
                               const std::vector<Bound>& in, const std::vector<Bound>& out,
                               std::int64_t split_stride);
 

@@ -87,7 +87,6 @@ Geometry choose_geometry(const Window& window, const Workload& work, const Budge
       .group_size = static_cast<std::uint16_t>(budget.capacity.group_size)};
   if (budget.capacity.runs_tiles) {
     spread_over_tiles(geometry, window, work);
-    geometry.is_interpreted = true;
   } else {
     spread_over_threads(geometry, window, work, budget);
   }

@@ -25,8 +25,6 @@ struct Geometry {
   std::int64_t groups = 0;
   /// Whether the work is worth a kernel that knows how its operands lie.
   bool is_tailored = false;
-  /// Whether its kernel is interpreted, so that another variant costs next to nothing.
-  bool is_interpreted = false;
 };
 
 struct Workload {

@@ -140,16 +140,11 @@ bool suits_row_maps(const graph::Snapshot& graph, const Budget& budget) {
   return std::ranges::all_of(graph.vertices, suits);
 }
 
-/// Whether a reduction is over the last axes, and a device's threads have room for such a row.
 bool reduces_short_rows(const graph::Snapshot& graph, const Vertex& vertex, const Budget& budget) {
   const graph::Node& source = *graph.vertices[vertex.inputs[0].from].node;
   const auto [reduction, axes, is_running] = *vertex.node->as<graph::Reduce>();
-  if (source.size() < budget.granularity.unrolled_elements ||
-      reduction->element_count() > ir::RowBoard::values)
-    return false;
-  const std::int64_t row = row_length(source.shape(), axes);
-  return row > 1 && row * vertex.node->size() == source.size() &&
-         row <= longest_held_row(vertex.node->size(), itemsize(source.dtype()), budget);
+  return reduction->element_count() <= ir::RowBoard::values &&
+         can_hold_rows(source.shape(), source.dtype(), axes, budget);
 }
 
 /// What the kernel that stores a vertex asks of its inputs.
@@ -218,13 +213,15 @@ std::string_view describe(Store reason) {
   }
 }
 
-std::int64_t row_length(const Shape& shape, AxisSet reduced) {
-  std::int64_t row = 1;
-  for (std::size_t axis = shape.size(); axis-- > 0;) {
-    if (!contains(reduced, axis) && shape[axis] != 1) break;
-    row *= shape[axis];
+bool can_hold_rows(const Shape& shape, Dtype dtype, AxisSet reduced, const Budget& budget) {
+  if (element_count(shape) < budget.granularity.unrolled_elements) return false;
+  std::int64_t rows = 1;
+  std::int64_t length = 1;
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    if (!contains(reduced, axis) && shape[axis] > 1 && length > 1) return false;
+    (contains(reduced, axis) ? length : rows) *= shape[axis];
   }
-  return row;
+  return length > 1 && length <= longest_held_row(rows, itemsize(dtype), budget);
 }
 
 std::vector<Placement> place(const graph::Snapshot& graph, const Budget& budget) {

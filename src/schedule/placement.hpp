@@ -47,8 +47,8 @@ struct Placement {
   std::set<const void*> risks;
 };
 
-/// The elements along those of the reduced axes that come after all the kept ones.
-std::int64_t row_length(const Shape& shape, AxisSet reduced);
+/// Whether a reduction of such an array is over its last axes, and a row map would hold those rows.
+bool can_hold_rows(const Shape& shape, Dtype dtype, AxisSet reduced, const Budget& budget);
 
 /// Decides, for each vertex, between storing it and computing it wherever it is needed. What could
 /// be computed is stored only if it takes at most half of the spare bytes.

@@ -95,7 +95,8 @@ Bound StepBuilder::clear_board(const Window& window, std::uint64_t bytes) {
 void StepBuilder::add_command(ir::Kernel kernel, const Window& window, const Geometry& geometry,
                               const std::vector<Bound>& in, const std::vector<Bound>& out,
                               std::int64_t split_stride) {
-  step.commands.push_back(make_command(std::move(kernel), window, geometry, in, out, split_stride));
+  step.commands.push_back(
+      make_command(std::move(kernel), budget.capacity, window, geometry, in, out, split_stride));
 }
 
 void StepBuilder::add_body(const Window& window, const Geometry& geometry,
