@@ -52,6 +52,7 @@ typedef float f32;
 #define increment_shared(at) atomicAdd(at, 1u)
 #define increment_global increment_shared
 #define atomic_add_as_u64(at, x) (i64)atomicAdd((u64*)(at), (u64)(x))
+#define NATIVE_ADD_f32(at, x) x = atomicAdd(at, x)
 #define quick_sin __sinf
 #define quick_cos __cosf
 // From libdevice. The optimiser would not share work that followed a conversion in assembly.
@@ -67,7 +68,8 @@ constexpr std::string_view float64_prelude = R"(typedef double f64;
 )";
 
 std::string_view native_atomic(ir::Op op, Dtype type) {
-  if (op == ir::Op::atomic_add) return type == int64 ? "atomic_add_as_u64" : "atomicAdd";
+  if (op == ir::Op::atomic_add && type != float32)
+    return type == int64 ? "atomic_add_as_u64" : "atomicAdd";
   if (is_float(type)) return {};
   return op == ir::Op::atomic_min ? "atomicMin" : "atomicMax";
 }

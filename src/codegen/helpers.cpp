@@ -114,15 +114,23 @@ constexpr std::string_view report =
 }
 )";
 
+/// Where many threads meet, each pass of a loop would let only one through. NVIDIA's float32
+/// instruction takes subnormal numbers for 0, which changes no sum with a term of 2^-100 or more.
+void try_native_addition(Writer& out, Dtype type) {
+  out.verbatim(fmt::format("#ifdef NATIVE_ADD_{}\n", value_type(type)));
+  out.open("if ({})", type == float32 ? "fabs(x) >= 0x1p-100f" : "true");
+  out.line("NATIVE_ADD_{}(at, x);", value_type(type));
+  out.line("return x;");
+  out.close();
+  out.verbatim("#endif\n");
+}
+
 /// Compares bits, not values, so that a NaN ends the loop too.
 void emit_atomic(Writer& out, std::string_view name, Op op, Dtype type) {
   const std::string_view value = value_type(type);
   const std::string_view bits = itemsize(type) == 4 ? "u32" : "u64";
   out.open("FUNCTION {0} {1}(GLOBAL {0}* at, {0} x)", value, name);
-  // Where many threads meet, each pass of the loop lets only one through.
-  if (op == Op::atomic_add)
-    out.verbatim(fmt::format(
-        "#ifdef NATIVE_ADD_{0}\n  NATIVE_ADD_{0}(at, x);\n  return x;\n#endif\n", value));
+  if (op == Op::atomic_add) try_native_addition(out, type);
   out.line("{} seen = 0;", bits);
   out.open("for (;;)");
   out.line("const {} old = {};", value, from_parameter(type, "seen"));
