@@ -31,6 +31,9 @@ namespace {
 
 using trace::atomic_add_at;
 
+/// And not negative.
+Var is_below(const Var& bin, const Var& count) { return bin.astype(uint64) < count.astype(uint64); }
+
 void add_integer(const Buffer& words, const Var& at, const Var& value) {
   const Var wide = value.astype(uint64);
   const Var low = wide.astype(uint32);
@@ -112,11 +115,14 @@ Shape prefixed(Shape first, const Shape& rest) {
 void add_in_place(Array& x, const Array& indices, const Array& values) {
   const Array column = as_column(indices, values.shape().size());
   const Array offsets = positions(node_of(x)->device(), row_shape(indices, values));
+  const std::int64_t rows = x.shape(0);
   ElementKernel kernel("add_at");
   const Buffer buffer = kernel.write(x);
-  const Var row = kernel.element_of(column) * kernel.number(offsets.size());
+  const Var bin = kernel.element_of(column).astype(int64);
+  const Var row = bin * kernel.number(offsets.size());
   const Var at = row + kernel.element_of(offsets);
-  atomic_add_at(buffer, at, kernel.element_of(values));
+  const Var value = kernel.element_of(values);
+  when(is_below(bin, kernel.number(rows)), [&] { atomic_add_at(buffer, at, value); });
   kernel.scatter();
 }
 
@@ -164,8 +170,7 @@ Array bin_sums(std::string_view operation, std::int64_t bins, const Array& indic
       at *= kernel.number(element_count(row));
       at += kernel.element_of(positions(device, row));
     }
-    when(bin.astype(uint64) < bin_count.astype(uint64),
-         [&] { layout.add(buffer, at * layout.words, value); });
+    when(is_below(bin, bin_count), [&] { layout.add(buffer, at * layout.words, value); });
     kernel.scatter();
   }
   const auto plane = [&](int i) { return slice(words, {0, 0, i}, {replicas.count, size, i + 1}); };

@@ -19,6 +19,7 @@ Array bin_sums(std::string_view operation, std::int64_t bins, const Array& indic
 Array bin_counts(std::string_view operation, std::int64_t bins, const Array& indices);
 
 /// Lazy signed indices that fail, in the name of `operation`, unless they are from 0 to `bins - 1`.
+/// They may be stored before they are used, and one that has failed then holds anything.
 Array checked_bins(std::string_view operation, const Array& indices, std::int64_t bins);
 
 }  // namespace headroom

@@ -1,6 +1,8 @@
 // What tests/numpy does not compare: spellings, errors, fusion, accuracy and recordings.
 
+#include <algorithm>
 #include <cmath>
+#include <functional>
 #include <utility>
 #include <vector>
 
@@ -49,6 +51,19 @@ TEST(Indexing, AnIndexOutOfRangeNamesItselfAndTheSize) {
   EXPECT_THAT([&] { floats(bincount(array({0, 8}), Length{8})); },
               fails_with("bincount: index 8 is out of range for size 8"));
   EXPECT_THAT(floats(x), ElementsAre(1, 2, 3));
+}
+
+// Indices that are costly, and that whole rows share, are checked and stored by an earlier launch.
+TEST(Indexing, AnIndexThatFailedEarlierTouchesNoMemory) {
+  for (const int bad : {1'000'000'000, -1'000'000'000}) {
+    std::vector<int> doubled(1024, 2);
+    doubled[777] = 2 * bad;
+    // A check that fails leaves its place as it was, or with the index itself.
+    eval(full(1024, bad));
+    const Array indices = array(doubled) / 2;
+    EXPECT_THAT([&] { floats(add_at(zeros({1024, 64}), indices, 1)); }, fails_with("size 1024"));
+    EXPECT_THAT([&] { floats(take(zeros({1024, 64}), indices, 0)); }, fails_with("size 1024"));
+  }
 }
 
 TEST(Indexing, BadBinsFailOnTheDevice) {
@@ -146,6 +161,15 @@ TEST(Indexing, ManyTermsInOneBinStayAccurate) {
     EXPECT_NEAR(total, static_cast<double>(n) * double{0.1F}, 1e-6 * total) << bins;
   }
   EXPECT_EQ(floats(add_at(zeros(1), array({0, 0, 0}), array({1.0F, inf, 1.0F}))).front(), inf);
+}
+
+TEST(Indexing, AddsTheSmallestFloatsInPlace) {
+  if (!default_device().info().subnormals) GTEST_SKIP() << "takes subnormal numbers";
+  const Floats before{0x1p-140F, 0x1p-140F, 0x1.8p-126F, 0x1p-127F, 0x1.fffffep-101F, 0x1p-140F};
+  const Floats terms{0x1p-141F, 0, -0x1p-126F, 0x1p-100F, -0x1p-100F, 1};
+  Floats sums;
+  std::ranges::transform(before, terms, std::back_inserter(sums), std::plus{});
+  EXPECT_EQ(floats(add_at(array(before), arange(6), array(terms))), sums);
 }
 
 // So many bins leave room for only one copy of their totals.
