@@ -90,16 +90,18 @@ struct Scale {
   std::optional<Array> is_faithful;
 };
 
-/// As a uint32, for a float from 0 to 2^23. For any other it gives anything. `astype` would take
+/// From here on floats are whole numbers, and their bits count up.
+double first_whole(Dtype real) { return real == float32 ? 0x1p23 : 0x1p52; }
+
+/// Modulo 2^32, for a float from 0 to that. For any other it gives anything. `astype` would take
 /// several times as long, to look after those.
 Var nearest_whole_number(const Var& x) {
-  // From here on floats are whole, so their bits count up.
-  const double first_whole = x.dtype() == float32 ? 0x1p23 : 0x1p52;
+  const double rounder = first_whole(x.dtype());
   trace::Tracer& tracer = trace::Tracer::current();
   const auto low_bits = [&](const Var& y) {
     return tracer.make(bits_of(tracer.read(y))).astype(uint32);
   };
-  return low_bits(x + first_whole) - low_bits(Var(first_whole, x.dtype()));
+  return low_bits(x + rounder) - low_bits(Var(rounder, x.dtype()));
 }
 
 Scale measured_scale(const Array& edges) {
@@ -110,12 +112,12 @@ Scale measured_scale(const Array& edges) {
   const Array bins_per_unit = static_cast<double>(bins) / (last - first);
   const Array numbers = positions(node_of(edges)->device(), bins + 1).astype(wide.dtype());
   const Array errors = abs((wide - first) * bins_per_unit - numbers);
-  // No element's place may be past what `nearest_whole_number` takes.
-  return {first, last, bins_per_unit, all(errors < (bins < 1 << 23 ? 0.5 : 0))};
+  const bool can_round = static_cast<double>(bins) < first_whole(wide.dtype());
+  return {first, last, bins_per_unit, all(errors < 0.5) & can_round};
 }
 
-/// It takes no launch. None unless the bins are several roundings wide, and nothing is near the
-/// limits of its type.
+/// It takes no launch. None unless the bins are so wide that rounding the edges moves them by at
+/// most a third of one, and computing a place by a tenth, with no float32 near its limits.
 std::optional<Scale> certain_scale(const Array& edges, Range range) {
   const Dtype type = edges.dtype();
   const auto epsilon = [](Dtype of) {

@@ -16,15 +16,16 @@
 namespace headroom {
 namespace {
 
-/// Whether the CPU would spend long on checking each index again for each element of its row.
+/// Whether the CPU would spend long on checking each index again for each element of its row. As an
+/// array of their own, the checked indices are stored like anything costly that is broadcast.
 bool is_worth_checking_apart(const Array& x, const Array& indices, std::size_t axis) {
   std::int64_t row = 1;
   for (std::size_t other = 0; other < x.shape().size(); ++other)
     row *= other != axis && indices.shape()[other] == 1 ? x.shape()[other] : 1;
   runtime::Device& device = node_of(x)->device();
   return device.capacity().runs_tiles && x.size() > 0 && row >= 8 &&
-         device.granularity().is_large(std::min<std::int64_t>(indices.size(), 1 << 30) *
-                                       std::min<std::int64_t>(row, 1 << 30));
+         indices.size() <= std::numeric_limits<std::int64_t>::max() / row &&
+         device.granularity().is_large(indices.size() * row);
 }
 
 Array look_up(std::string_view operation, const Array& x, const Array& indices, std::size_t axis) {

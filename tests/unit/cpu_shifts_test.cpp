@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <numeric>
 #include <vector>
 
 #include "backend/cpu/ramps.hpp"
@@ -132,6 +133,19 @@ TEST_F(CpuShifts, JoinWhatIsShifted) {
         rearranged(x.expected, axis, 2 * length, [&](std::int64_t i) { return i % length; })))
         << trial << ": " << describe(x.expected);
   }
+}
+
+// A hash wraps round at nearly every element, so the plain body takes over after a tile.
+TEST_F(CpuShifts, GiveWayWhereBoxesAreTiny) {
+  constexpr std::uint32_t n = 9000;
+  constexpr std::uint32_t factor = 2654435761;
+  std::vector<std::int64_t> expected(n, -1);
+  for (std::uint32_t i = 0; i < n; ++i) {
+    if (i * factor < 1 << 30) expected[i] = (i + n - 1) % n;
+  }
+  const Array chosen = where(arange(n, uint32) * factor < 1 << 30, roll(arange(n), 1), -1);
+  EXPECT_EQ(sum(chosen).item<std::int64_t>(), std::reduce(expected.begin(), expected.end()));
+  EXPECT_EQ(chosen.to_vector<std::int64_t>(), expected);
 }
 
 /// Of two inputs of one type.

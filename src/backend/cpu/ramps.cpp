@@ -29,6 +29,8 @@ Word canonical(Word word, Dtype type) {
   return with_computed_type(type, [&]<class T>(T) { return to_word(from_word<T>(word)); });
 }
 
+constexpr std::array linear{Op::cast, Op::bitcast, Op::select, Op::add, Op::subtract, Op::negate};
+
 bool is_wide_integer(Dtype type) { return is_integer(type) && type == widened(type); }
 
 }  // namespace
@@ -46,7 +48,7 @@ std::vector<bool> find_ramps(const ir::Function& function, const std::vector<boo
       return is_position[instruction.immediate] || is_number[instruction.immediate];
     if (!is_exact(op) || !std::ranges::all_of(operands, [&](ValueId x) { return is_ramp[x]; }))
       return false;
-    return instruction.type == bool_ || op <= Op::subtract || op == Op::negate ||
+    return instruction.type == bool_ || std::ranges::count(linear, op) > 0 ||
            std::ranges::count_if(operands, varies) <= (op == Op::multiply ? 1 : 0);
   };
   for (const ir::Instruction& instruction : function.code)

@@ -19,8 +19,8 @@ struct Ramp {
   std::array<Word, 2> slope{};
 };
 
-/// For each instruction, whether it is a ramp over boxes that are likely to be large. The inputs
-/// that `is_position` marks are ramps, and those that `is_number` marks are level.
+/// For each instruction, whether it is a ramp until a comparison turns or a value wraps round. The
+/// inputs that `is_position` marks are ramps, and those that `is_number` marks are level.
 std::vector<bool> find_ramps(const ir::Function& function, const std::vector<bool>& is_position,
                              const std::vector<bool>& is_number);
 
@@ -35,11 +35,14 @@ class RampEvaluator {
 
  private:
   Ramp result_of(const ir::Instruction& instruction);
+
+  // Each shrinks the box until its answer holds throughout.
   bool is_less(const Ramp& a, const Ramp& b, Dtype type);
-  /// These shrink the box until the ramp stays the same in it, or stays within its type's range, or
-  /// changes by no more than `room` when it rises.
+  /// Its one value.
   Word levelled(const Ramp& ramp);
+  /// The same ramp, as numbers that stay within the type's range.
   Ramp unwrapped(Ramp ramp, Dtype type);
+  /// So that a ramp of this slope rises by no more than `room`.
   void limit_rise(std::array<Word, 2> slope, Word room);
 
   const ir::Function& function_;

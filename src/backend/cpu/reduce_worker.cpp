@@ -167,7 +167,7 @@ class ReduceWorker final : public Worker {
 
   /// Evaluates a tile, which starts at element `first` of all the axes.
   Register values_of(const Rows& rows, std::int64_t first) {
-    if (tracker_ == nullptr) {
+    if (tracker_ == nullptr || !tracker_->pays()) {
       load(rows);
       return evaluate(rows.count(), elements_);
     }

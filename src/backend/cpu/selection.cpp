@@ -142,6 +142,7 @@ class Selector {
   /// The longest fusion that gives `value` at `user`. Appends its operands.
   const Fusion* fuse(ValueId user, ValueId value, std::vector<ValueId>& operands) const {
     const auto is_free = [&](ValueId part) {
+      // Both uses of a squared difference are within its fusion.
       const bool is_squared = code_[part].op == Op::subtract && code_[value].op == Op::multiply &&
                               std::ranges::count(code_[value].operands(), part) == 2;
       return variation_[part] == ir::Variation::varying && scope_[part] == scope_[user] &&

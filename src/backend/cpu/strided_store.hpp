@@ -15,8 +15,8 @@ struct StridedStore {
   std::size_t position;
 };
 
-/// If that is all that a body is for, and all that it needs the position for: makes the value its
-/// one result instead.
+/// Rewrites a body that ends in such a store to give the value as its result instead. Leaves it as
+/// it is if it has any other effect or result, or another use for the buffer or the position.
 std::optional<StridedStore> take_strided_store(ir::Function& body,
                                                std::span<const ir::Operand> inputs);
 

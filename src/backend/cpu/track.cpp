@@ -45,6 +45,7 @@ void Track::bind(AxisRange axes, std::span<const BoundInput> inputs) {
   inputs_ = inputs;
   memory_ = code_.buffer ? inputs[*code_.buffer].memory : std::span<const std::byte>(truths);
   band_ = {};
+  boxes_found_ = 0;
 }
 
 Register Track::load(Range tile) {
@@ -77,6 +78,7 @@ void Track::survey(std::int64_t element) {
     place_inputs({axes_, band_.origin + column, 1});
     Extent box{width - column, band_.height};
     const Ramp index = evaluator_.evaluate(ramps_, box);
+    ++boxes_found_;
     band_.columns.end += box[0];
     band_.height = box[1];
     pieces_[piece_count_++] = {{column, band_.columns.end},

@@ -36,6 +36,8 @@ class Track {
   void bind(AxisRange axes, std::span<const BoundInput> inputs);
   /// The values of a tile: the buffer itself where they lie side by side, else a copy.
   Register load(Range tile);
+  /// Since it was bound.
+  [[nodiscard]] std::int64_t boxes_found() const { return boxes_found_; }
 
  private:
   /// Some rows of the kernel, from the element `origin` on, of which these columns have been
@@ -91,6 +93,7 @@ class Track {
   Band band_;
   std::array<Piece, 8> pieces_{};
   std::size_t piece_count_ = 0;
+  std::int64_t boxes_found_ = 0;
 };
 
 }  // namespace headroom::backend::cpu

@@ -80,6 +80,16 @@ void Tracker::bind(const Dispatch& dispatch, AxisRange axes, std::span<const ir:
     if (inputs[i].has_buffer()) bound_[i].memory = (*buffer++)->host_pages();
   }
   for (Track& track : tracks_) track.bind(axes, bound_);
+  elements_loaded_ = 0;
+}
+
+bool Tracker::pays() const {
+  // A box takes about as long to find as this many elements' indices, and edges come first.
+  constexpr std::int64_t elements = 128;
+  constexpr std::int64_t for_edges = 32;
+  return std::ranges::all_of(tracks_, [&](const Track& track) {
+    return track.boxes_found() <= for_edges + elements_loaded_ / elements;
+  });
 }
 
 Machine& Tracker::load(std::span<const Input> inputs, const Rows& rows, std::int64_t first) {
@@ -88,6 +98,7 @@ Machine& Tracker::load(std::span<const Input> inputs, const Rows& rows, std::int
   }
   std::ranges::transform(tracks_, machine_.inputs().last(tracks_.size()).begin(),
                          [&](Track& track) { return track.load({first, first + rows.count()}); });
+  elements_loaded_ += rows.count();
   return machine_;
 }
 

@@ -36,12 +36,15 @@ class Tracker {
   /// Readies the machine for a tile, which starts at element `first` of all the axes.
   Machine& load(std::span<const Input> inputs, const Rows& rows, std::int64_t first);
   Machine& machine() { return machine_; }
+  /// False once its boxes have turned out so small that the plain body is quicker.
+  [[nodiscard]] bool pays() const;
 
  private:
   const TrackedBody& body_;
   Machine machine_;
   std::vector<Track> tracks_;
   std::vector<BoundInput> bound_;
+  std::int64_t elements_loaded_ = 0;
 };
 
 }  // namespace headroom::backend::cpu

@@ -56,11 +56,15 @@ KernelCode::KernelCode(const ir::Kernel& kernel)
   const bool is_map = kernel.form() == ir::Form::map;
   const ir::Function function = is_map ? for_storing(stages.body) : stages.body;
   body = assemble(function, uniform);
-  if (skeleton.pack > 1) return;
-  if (const auto dense = is_map ? densified(stages.body, inputs, outputs) : std::nullopt)
-    dense_body = assemble(*dense, uniform);
-  if (is_map || (reduction && !skeleton.runs_along_kept)) tracked_body = tracked(function, inputs);
-  if (reduction) stored_folds = stored_folds_for(*reduction, body);
+  if (is_map && skeleton.pack == 1) {
+    if (const auto dense = densified(stages.body, inputs, outputs))
+      dense_body = assemble(*dense, uniform);
+    tracked_body = tracked(function, inputs);
+  }
+  if (reduction && skeleton.pack == 1) {
+    stored_folds = stored_folds_for(*reduction, body);
+    if (!skeleton.runs_along_kept) tracked_body = tracked(function, inputs);
+  }
 }
 
 Worker::Worker(const KernelCode& code)
