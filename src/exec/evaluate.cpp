@@ -61,6 +61,15 @@ bool try_to_keep(const NodeRef& node) {
   return node->is_stored();
 }
 
+/// The same kernel, storing nothing but what its body does.
+schedule::Fused for_effect(schedule::Fused fused) {
+  fused.outputs.clear();
+  fused.kernel.outputs.clear();
+  // Only a count needs the root's value. The results before that are what a row map reduces.
+  if (fused.form() != ir::Form::count) fused.kernel.results.pop_back();
+  return fused;
+}
+
 /// Runs the stages under some nodes, once. Each array is held only until its last reader has run,
 /// so that a long evaluation reuses its buffers as it goes.
 class Evaluation {
@@ -96,7 +105,7 @@ class Evaluation {
 
   void store(IfNoRoom if_no_room) {
     const Meter meter(elements_);
-    if (scheduled_.is_new() && stages_.size() > 1 && !recorder_) prepare_kernels();
+    if (has_several_new_stages()) prepare_kernels(stages_.back().fused);
     for (std::size_t stage = 0; stage < stages_.size(); ++stage) store(stage, if_no_room);
     scheduled_.keep();
   }
@@ -115,15 +124,15 @@ class Evaluation {
   /// For a single root.
   void scatter(std::span<const StorageRef> targets) {
     const Meter meter(elements_);
+    if (has_several_new_stages()) prepare_kernels(for_effect(stages_.back().fused));
     for (std::size_t stage = 0; stage + 1 < stages_.size(); ++stage) store(stage, IfNoRoom::defer);
     permit_.release();
-    Job job = bind(stages_.back());
+    schedule::Stage last = stages_.back();
+    Job job = bind(last);
     job.arrays.pop_back();
-    job.fused.outputs.clear();
-    job.fused.kernel.outputs.clear();
-    // Only a count needs the root's value. The results before that are what a row map reduces.
-    if (job.fused.form() != ir::Form::count) job.fused.kernel.results.pop_back();
+    job.fused = for_effect(std::move(job.fused));
     recorder_ ? recorder_->add(job) : run_for_effect(job, targets);
+    scheduled_.keep();
   }
 
  private:
@@ -151,13 +160,19 @@ class Evaluation {
             recorder_ ? std::numeric_limits<std::uint64_t>::max() : device_.ledger().spare()};
   }
 
-  /// One after another, their compilers would take most of the time to a first result.
-  void prepare_kernels() {
+  [[nodiscard]] bool has_several_new_stages() const {
+    return scheduled_.is_new() && stages_.size() > 1 && !recorder_;
+  }
+
+  /// One after another, their compilers would take most of the time to a first result. `last` is
+  /// what the last stage will run.
+  void prepare_kernels(const schedule::Fused& last) {
     if (!device_.kernels().builds_side_by_side()) return;
     permit_.release();
     std::vector<runtime::Command> commands;
     for (const schedule::Stage& stage : stages_) {
-      runtime::Step step = lower(stage.fused, {device_.capacity(), device_.granularity()});
+      const schedule::Fused& fused = &stage == &stages_.back() ? last : stage.fused;
+      runtime::Step step = lower(fused, {device_.capacity(), device_.granularity()});
       std::ranges::move(step.commands, std::back_inserter(commands));
     }
     try {
