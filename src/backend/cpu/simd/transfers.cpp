@@ -130,7 +130,7 @@ template <class Stored>
   if (row_stride == 1 && stride != 1 && rows >= turned_rows<T>)
     return turn_patch(from, patch, to, pitch);
   if (row_stride == 0 && pitch == count) {
-    gather_row(from, stride, count, rows == 1 ? ahead : 0, to);
+    gather_row(from, stride, count, 0, to);
     for (int done = 1; done < rows; done *= 2)
       std::memcpy(to + done * count, to, sizeof(T) * count * std::min(done, rows - done));
     return;
@@ -315,8 +315,16 @@ template <class Stored>
   const auto* from = reinterpret_cast<const Lane<Stored>*>(lanes);
   auto* to = reinterpret_cast<Stored*>(memory);
   const auto [count, stride, rows, row_stride, ahead] = patch;
-  for (std::int64_t row = 0; row < rows; ++row)
-    scatter_row(from + row * count, count, to + row * row_stride, stride, ahead);
+  if (count >= short_row) {
+    for (std::int64_t row = 0; row < rows; ++row)
+      scatter_row(from + row * count, count, to + row * row_stride, stride, ahead);
+    return;
+  }
+  for (int i = 0; i < count; ++i) {
+#pragma GCC unroll 4
+    for (std::int64_t row = 0; row < rows; ++row)
+      to[row * row_stride + i * stride] = to_stored<Stored>(from[row * count + i]);
+  }
 }
 
 template <class T>
