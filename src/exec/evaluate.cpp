@@ -161,7 +161,7 @@ class Evaluation {
   }
 
   [[nodiscard]] bool has_several_new_stages() const {
-    return scheduled_.is_new() && stages_.size() > 1 && !recorder_;
+    return scheduled_.is_new() && stages_.size() > 1 && recorder_ == nullptr;
   }
 
   /// One after another, their compilers would take most of the time to a first result. `last` is
