@@ -180,7 +180,7 @@ TEST(Ramps, HoldThroughoutTheirBoxEvenWhereIntegersWrap) {
     const ir::Function function = any_function(dice, type, any_word);
     std::array<backend::cpu::Ramp, 2> inputs;
     for (backend::cpu::Ramp& input : inputs) input = {any_word(), {any_word(), any_word()}};
-    backend::cpu::Extent box{7, 5};
+    backend::cpu::BoxSize box{7, 5};
     const backend::cpu::Ramp result = backend::cpu::RampEvaluator(function).evaluate(inputs, box);
     for (std::int64_t i = 0; i < box[0] * box[1]; ++i, ++covered) {
       const auto at = [&](const backend::cpu::Ramp& ramp) {

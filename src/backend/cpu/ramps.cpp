@@ -56,7 +56,7 @@ std::vector<bool> find_ramps(const ir::Function& function, const std::vector<boo
   return is_ramp;
 }
 
-Ramp RampEvaluator::evaluate(std::span<const Ramp> inputs, Extent& box) {
+Ramp RampEvaluator::evaluate(std::span<const Ramp> inputs, BoxSize& box) {
   box_ = box;
   std::ranges::transform(function_.code, values_.begin(), [&](const ir::Instruction& instruction) {
     return instruction.op == Op::input ? inputs[instruction.immediate] : result_of(instruction);

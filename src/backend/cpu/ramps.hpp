@@ -10,7 +10,7 @@
 namespace headroom::backend::cpu {
 
 /// Of a box of elements: its columns, and then its rows.
-using Extent = std::array<std::int64_t, 2>;
+using BoxSize = std::array<std::int64_t, 2>;
 
 /// An integer that changes evenly over a box, and wraps round as its type does.
 struct Ramp {
@@ -31,7 +31,7 @@ class RampEvaluator {
       : function_(function), values_(function.code.size()) {}
 
   /// Gives the function's one result, having shrunk the box until every branch goes one way in it.
-  Ramp evaluate(std::span<const Ramp> inputs, Extent& box);
+  Ramp evaluate(std::span<const Ramp> inputs, BoxSize& box);
 
  private:
   Ramp result_of(const ir::Instruction& instruction);
@@ -47,7 +47,7 @@ class RampEvaluator {
 
   const ir::Function& function_;
   std::vector<Ramp> values_;
-  Extent box_{};
+  BoxSize box_{};
 };
 
 }  // namespace headroom::backend::cpu

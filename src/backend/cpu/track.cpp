@@ -76,7 +76,7 @@ void Track::survey(std::int64_t element) {
   for (piece_count_ = 0; piece_count_ < pieces_.size() && band_.columns.end < width;) {
     const std::int64_t column = band_.columns.end;
     place_inputs({axes_, band_.origin + column, 1});
-    Extent box{width - column, band_.height};
+    BoxSize box{width - column, band_.height};
     const Ramp index = evaluator_.evaluate(ramps_, box);
     ++boxes_found_;
     band_.columns.end += box[0];

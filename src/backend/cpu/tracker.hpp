@@ -20,8 +20,10 @@ struct TrackedBody {
   std::vector<TrackCode> tracks;
 };
 
-/// None unless the body only loads and computes, and some load has such an index.
-std::optional<TrackedBody> tracked(const ir::Function& body, std::span<const ir::Operand> inputs);
+/// None unless the body only loads and computes, and some load has such an index. The inputs are
+/// marked as for `find_ramps`.
+std::optional<TrackedBody> tracked(const ir::Function& body, const std::vector<bool>& is_position,
+                                   const std::vector<bool>& is_number);
 
 /// Runs such a body in place of the plain one, on one thread.
 class Tracker {

@@ -49,9 +49,10 @@ KernelCode::KernelCode(const ir::Kernel& kernel)
     layout.outputs.push_back(layout.inputs[strided_store->position]);
   }
   const std::vector<bool> uniform = body_inputs_from(Source::number, kernel);
+  const std::vector<bool> positions = body_inputs_from(Source::position, kernel);
   if (skeleton.pack > 1) stages.body = packed(kernel);
   if (skeleton.has_small_positions && stages.body.has(ir::Op::philox))
-    stages.body = with_narrow_inputs(stages.body, body_inputs_from(Source::position, kernel));
+    stages.body = with_narrow_inputs(stages.body, positions);
   narrow_positions(stages.body, inputs, skeleton.pack);
   const bool is_map = kernel.form() == ir::Form::map;
   const ir::Function function = is_map ? for_storing(stages.body) : stages.body;
@@ -59,11 +60,11 @@ KernelCode::KernelCode(const ir::Kernel& kernel)
   if (is_map && skeleton.pack == 1) {
     if (const auto dense = densified(stages.body, inputs, outputs))
       dense_body = assemble(*dense, uniform);
-    tracked_body = tracked(function, inputs);
+    tracked_body = tracked(function, positions, uniform);
   }
   if (reduction && skeleton.pack == 1) {
     stored_folds = stored_folds_for(*reduction, body);
-    if (!skeleton.runs_along_kept) tracked_body = tracked(function, inputs);
+    if (!skeleton.runs_along_kept) tracked_body = tracked(function, positions, uniform);
   }
 }
 
