@@ -41,7 +41,7 @@ class HostSpill final : public Spill {
   }
 
   void write(std::uint64_t offset, std::span<const std::byte> bytes) override {
-    std::ranges::copy(bytes, &pages_[offset]);
+    copy_bytes(bytes, pages_.subspan(offset));
   }
 
   [[nodiscard]] std::span<std::byte> memory() const override {

@@ -1,12 +1,12 @@
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <span>
 #include <string_view>
 
+#include "base/bytes.hpp"
 #include "runtime/storage.hpp"
 
 // Moves bytes between the host and stored arrays, wherever those are.
@@ -17,7 +17,7 @@ class MemorySink final : public runtime::Sink {
   explicit MemorySink(std::span<std::byte> memory) : memory_(memory) {}
 
   void write(std::uint64_t offset, std::span<const std::byte> bytes) override {
-    std::ranges::copy(bytes, &memory_[offset]);
+    copy_bytes(bytes, memory_.subspan(offset));
   }
   [[nodiscard]] std::span<std::byte> memory() const override { return memory_; }
 

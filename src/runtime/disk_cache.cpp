@@ -36,7 +36,7 @@ constexpr std::size_t header_bytes = 2 * sizeof(Digest);
 std::vector<std::byte> seal(const Digest& key, std::span<const std::byte> bytes) {
   std::vector<std::byte> entry(header_bytes + bytes.size());
   std::memcpy(&entry[sizeof(Digest)], &key, sizeof key);
-  std::ranges::copy(bytes, entry.begin() + header_bytes);
+  copy_bytes(bytes, std::span(entry).subspan(header_bytes));
   const Digest checksum = digest_of(std::span(entry).subspan(sizeof(Digest)));
   std::memcpy(entry.data(), &checksum, sizeof checksum);
   return entry;

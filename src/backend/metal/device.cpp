@@ -39,12 +39,12 @@ class MetalDevice final : public Backend {
 
   void write(Buffer& to, std::size_t offset, std::span<const std::byte> bytes) override {
     queue_.drain();
-    std::ranges::copy(bytes, to.host_pages().subspan(offset).begin());
+    copy_bytes(bytes, to.host_pages().subspan(offset));
   }
 
   void read(Buffer& from, std::size_t offset, std::span<std::byte> bytes) override {
     queue_.drain();
-    std::ranges::copy(from.host_pages().subspan(offset, bytes.size()), bytes.begin());
+    copy_bytes(from.host_pages().subspan(offset, bytes.size()), bytes);
   }
 
   std::unique_ptr<Channel> open_channel() override { return nullptr; }

@@ -433,8 +433,8 @@ void write_past_cache(const std::byte* bytes, std::size_t size, std::byte* memor
   const std::size_t tail = size - (size - head) % line_bytes;
   for (std::size_t at = head; at < tail; at += hn::Lanes(tag))
     hn::Stream(hn::LoadU(tag, from + at), tag, to + at);
-  std::memcpy(to, from, head);
-  std::memcpy(to + tail, from + tail, size - tail);
+  copy_few(from, head, to);
+  copy_few(from + tail, size - tail, to + tail);
 }
 
 void provide(Routines& all) {

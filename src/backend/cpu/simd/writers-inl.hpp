@@ -23,6 +23,18 @@
 HWY_BEFORE_NAMESPACE();
 namespace headroom::backend::cpu::HWY_NAMESPACE {
 
+/// Up to a line, in two pieces that may overlap. g++ makes so short a `memcpy` a loop over bytes.
+template <std::size_t Piece = line_bytes / 2>
+HWY_INLINE void copy_few(const void* from, std::size_t size, void* to) {
+  if (size < Piece) {
+    if constexpr (Piece > 1) copy_few<Piece / 2>(from, size, to);
+    return;
+  }
+  std::memcpy(to, from, Piece);
+  std::memcpy(static_cast<std::byte*>(to) + size - Piece,
+              static_cast<const std::byte*>(from) + size - Piece, Piece);
+}
+
 /// The lanes that are written together: a block, or a line if that has fewer.
 template <class Stored>
 inline constexpr int piece_lanes = std::min<int>(block_lanes, line_bytes / sizeof(Stored));
@@ -80,7 +92,7 @@ HWY_INLINE void write_lanes(Operands operands, int count, std::byte* memory,
       compute_piece<F, Stored>([&](auto bits, auto tag, int lane)
                                    HWY_ATTR { hn::StoreU(bits, tag, &ragged[lane]); },
                                from[I].template block<In>(first)...);
-      std::memcpy(to + at, &ragged[at - first], std::min(piece, end - at) * sizeof(Bits));
+      copy_few(&ragged[at - first], std::min(piece, end - at) * sizeof(Bits), to + at);
     }
   }
 }
