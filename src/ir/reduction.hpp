@@ -16,7 +16,7 @@ struct Reduction {
   std::vector<Word> identity;
   std::vector<Word> neutral;
   /// (element, element) -> element. A cheap step that may be applied first, as a balanced tree
-  /// over up to a few thousand elements, so that `accumulate` can afford to be careful.
+  /// over up to 32,768 elements, so that `accumulate` can afford to be careful.
   std::optional<Function> pair;
   Function accumulate;  ///< (state, element) -> state
   Function combine;     ///< (state, state) -> state
@@ -41,7 +41,7 @@ struct Reduction {
 };
 
 /// Has a sum of the narrow integers that `body` gives pair them in 32 bits. Those have room for
-/// 65,536, far more than `pair` is ever applied to.
+/// 65,536, which is more than `pair` is ever applied to.
 void pair_narrow_terms(Function& body, Reduction& reduction);
 
 }  // namespace headroom::ir

@@ -108,6 +108,15 @@ void Crossing::find_layers(const OperandIo& input) {
   }
 }
 
+bool Crossing::has_short_pieces() const {
+  return channels_ > 1 || axes_.last_extent() < block_lanes;
+}
+
+/// A few columns are as many streams, which go on into the next panel.
+bool Crossing::has_few_streams() const {
+  return width_ / channels_ <= 128 || (is_flat_ && has_short_pieces());
+}
+
 void Crossing::shape_panels(const OperandIo& guide) {
   width_ = axes_.elements_from(std::max(cross_axis_, densest_axis_) + 1);
   const std::int64_t height = axes_.extent(cross_axis_);
@@ -119,7 +128,7 @@ void Crossing::shape_panels(const OperandIo& guide) {
   is_flat_ = width_ <= longest_short_row;
   // Memory gives long runs sooner, but a map that stays in the cache needs more panels.
   const bool is_large = axes_.elements_from(0) > 1 << 22;
-  const std::int64_t run = (!is_large || is_flat_ ? 256 : item < 4 ? 512 : 2048) / item;
+  const std::int64_t run = (!is_large || (is_flat_ && has_few_streams()) ? 256 : item < 4 ? 512 : 2048) / item;
   const std::int64_t rows = std::max(ceil_div(run, layers_ * channels_),
                                      is_flat_ ? 2 * in_lane * tile_lanes / width_ : 1);
   rows_ = even_part(height, rows, layers_ > 1 && !is_flat_ ? 1 : line);
@@ -150,14 +159,11 @@ void Crossing::aim_prefetches(std::span<Input> inputs, std::span<OperandIo> outp
     for (Input& input : inputs) input.io.fetch_ahead(rows_ahead * input.io.stride(cross_axis_));
     for (OperandIo& output : outputs) output.fetch_ahead(rows_ahead * output.stride(cross_axis_));
   }
-  // A few columns are as many streams, which go on into the next panel.
-  const bool has_short_pieces = channels_ > 1 || axes_.last_extent() < block_lanes;
-  const bool are_few = width_ / channels_ <= 128 || (is_flat_ && has_short_pieces);
   for (OperandIo* input : std::span(crosswise_).first(count_)) {
     // Narrow columns are read singly, and those in flight should fit one set of the cache.
-    const std::int64_t columns = input->item_bytes() < 4 ? 6 : 8;
-    const std::int64_t step = input->stride(axes_.last() - (has_short_pieces ? 1 : 0));
-    input->fetch_ahead(are_few ? 2 * rows_ * layers_ * channels_
+    const std::int64_t columns = input->item_bytes() < 4 ? 6 : std::max<std::int64_t>(8, input->turned_columns());
+    const std::int64_t step = input->stride(axes_.last() - (has_short_pieces() ? 1 : 0));
+    input->fetch_ahead(has_few_streams() ? 2 * rows_ * layers_ * channels_
                                : std::max<std::int64_t>(columns * step, 2 * tile_lanes));
   }
 }

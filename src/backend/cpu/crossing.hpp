@@ -44,6 +44,8 @@ class Crossing {
   [[nodiscard]] bool crowds_a_set(const OperandIo& input) const;
   [[nodiscard]] bool has_pixels(const OperandIo& input) const;
   [[nodiscard]] bool lies_across(const OperandIo& input) const;
+  [[nodiscard]] bool has_short_pieces() const;
+  [[nodiscard]] bool has_few_streams() const;
   void shape_panels(const OperandIo& guide);
   void aim_prefetches(std::span<Input> inputs, std::span<OperandIo> outputs);
   [[nodiscard]] std::int64_t start_of_plane(std::int64_t plane) const;

@@ -12,7 +12,7 @@ namespace headroom::backend::cpu {
 class Folder {
  public:
   /// As many as may be paired up before the accumulator's careful step.
-  static constexpr std::int64_t chunk_lanes = std::int64_t{8} * tile_lanes;
+  static constexpr std::int64_t chunk_lanes = std::int64_t{32} * tile_lanes;
 
   /// The reduction must have folds.
   Folder(const ReductionCode& code, Accumulator& accumulator, Workspace& workspace);

@@ -37,14 +37,6 @@ Rows::Rows(AxisRange axes, std::int64_t first, int count)
   }
 }
 
-std::int64_t Rows::offset(const std::int64_t* strides) const {
-  std::int64_t sum = 0;
-  for (std::size_t axis = 0; axis < axes_.extents.size(); ++axis) {
-    sum += start_[axis] * strides[axes_.first + axis];
-  }
-  return sum;
-}
-
 OperandIo::OperandIo(const ir::Operand& operand, const ir::Skeleton& skeleton,
                      const std::uint64_t* extents, const std::uint64_t* words, std::byte* buffer,
                      std::span<const Register> staging)
@@ -68,7 +60,7 @@ OperandIo::OperandIo(const ir::Operand& operand, const ir::Skeleton& skeleton,
   // A reduction's output has far fewer elements than the box.
   outgrows_cache_ = std::min(elements, last_offset_ + 1) * item_bytes_ > most_cached_bytes;
   if (elements < least_fetched_elements) return;
-  ahead_ = usual_bytes_ahead;
+  fetch_ahead(usual_bytes_ahead / item_bytes_);
   // After a short row comes the next, wherever that is, and after a few of those the next few.
   std::size_t axis = skeleton.running_axis();
   if (stride(axis) != 1) return;
@@ -140,7 +132,7 @@ void OperandIo::gather_by_pattern(const Rows& rows) const {
     const auto phase = static_cast<int>(at % period);
     count = static_cast<int>(std::min<std::int64_t>(rows.count() - lane, span - at % span));
     transfers_.gather_pattern(address(Rows(axes, at - phase, 1).offset(strides_.data())),
-                              {std::span(offsets).first(period), stride(outer), phase, ahead_},
+                              {std::span(offsets).first(period), stride(outer), phase, bytes_ahead()},
                               count, staging_.front().data + lane * lane_bytes_);
   }
 }
@@ -176,7 +168,7 @@ void OperandIo::load_panel(const Rows& top, std::size_t axis, std::span<const st
   const std::int64_t column_bytes = depth * std::max<std::int64_t>(stride(axis), 0) * item_bytes_;
   transfers_.turn(
       address(0),
-      {std::span(columns).first(top.count()), places, stride(axis), ahead_, last_fetching_offset(),
+      {std::span(columns).first(top.count()), places, stride(axis), bytes_ahead(), last_fetching_offset(),
        may_overread(top, column_bytes + Transfers::spilled_bytes)},
       panel);
 }
@@ -196,9 +188,8 @@ std::uint32_t OperandIo::ahead_of(const Stack& stack) const {
   const Rows& row = stack.row;
   // Uneven lanes are taken to lie side by side: a wrong guess costs only time.
   const std::int64_t step = is_even(row) ? stride(row.axes().last()) : 1;
-  const std::int64_t last = row.offset(strides_.data()) + (row.count() - 1) * step +
-                            (stack.depth - 1) * stride(stack.axis);
-  return last <= last_fetching_offset() ? ahead_ : 0;
+  return ahead_of(row.offset(strides_.data()) + (row.count() - 1) * step +
+                  (stack.depth - 1) * stride(stack.axis));
 }
 
 void OperandIo::gather(std::int64_t offset, const Patch& patch, std::byte* lanes) const {
@@ -254,7 +245,7 @@ void OperandIo::scatter(Register lanes, const Patch& patch, std::int64_t offset)
 
 std::byte* OperandIo::address_past_cache(std::int64_t offset, int count) const {
   for (const std::byte* end : {address(offset), address(offset + count)}) {
-    if ((reinterpret_cast<std::uintptr_t>(end) + ahead_) % line_bytes != 0) prefetch(end, ahead_);
+    if ((reinterpret_cast<std::uintptr_t>(end) + bytes_ahead()) % line_bytes != 0) prefetch(end, bytes_ahead());
   }
   return address(offset);
 }
@@ -281,7 +272,8 @@ void OperandIo::store_as_they_are(const Rows& rows) const {
 
 Register OperandIo::stored(const Stack& stack) const {
   if (!is_in_memory() || !is_one_run(stack)) return {};
-  return {.data = address(stack.row.offset(strides_.data())), .ahead = ahead_of(stack)};
+  const std::int64_t first = stack.row.offset(strides_.data());
+  return {.data = address(first), .ahead = ahead_of(first + stack.count() - 1)};
 }
 
 std::span<const std::byte> OperandIo::bytes_to_follow(const Rows& rows) const {
@@ -325,7 +317,7 @@ bool OperandIo::is_one_run(const Stack& stack) const {
 }
 
 /// Routines work on whole blocks, so a ragged end overruns. Folds may overrun any end.
-Register OperandIo::in_place(const Stack& stack) const {
+[[gnu::flatten]] Register OperandIo::in_place(const Stack& stack) const {
   if (item_bytes_ != lane_bytes_ || staging_.size() > 1 || bypasses_cache_) return {};
   const Register lanes = stored(stack);
   if (lanes.data == nullptr) return {};

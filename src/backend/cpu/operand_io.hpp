@@ -54,7 +54,12 @@ class Rows {
   }
 
   /// The offset of the first lane, given a stride for each of the kernel's axes.
-  [[nodiscard]] std::int64_t offset(const std::int64_t* strides) const;
+  [[nodiscard]] std::int64_t offset(const std::int64_t* strides) const {
+    std::int64_t sum = 0;
+    for (std::size_t axis = 0; axis < axes_.extents.size(); ++axis)
+      sum += start_[axis] * strides[axes_.first + axis];
+    return sum;
+  }
 
   /// Calls `visit(offset, first lane, patch)` until all the lanes are covered.
   template <class Visitor>
@@ -62,7 +67,8 @@ class Rows {
 
  private:
   AxisRange axes_;
-  std::array<std::int64_t, most_axes> start_{};
+  /// Only as many as there are axes, since every tile makes one of these.
+  std::array<std::int64_t, most_axes> start_;
   std::int64_t first_;
   int count_;
   int first_row_;
@@ -101,7 +107,7 @@ class OperandIo {
   /// Whenever lanes are moved, those this many elements further on are fetched into the cache.
   /// For an output that bypasses the cache, they should be the start of a later tile.
   void fetch_ahead(std::int64_t elements) {
-    ahead_ = static_cast<std::uint32_t>(std::max<std::int64_t>(elements, 0) * item_bytes_);
+    elements_ahead_ = std::max<std::int64_t>(elements, 0);
   }
 
   /// The lanes' values: the buffer itself where its layout allows, else a copy.
@@ -141,6 +147,7 @@ class OperandIo {
     return buffer_ == other.buffer_;
   }
   [[nodiscard]] std::int64_t item_bytes() const { return item_bytes_; }
+  [[nodiscard]] std::int64_t turned_columns() const { return transfers_.turned_columns; }
   [[nodiscard]] std::int64_t stride(std::size_t axis) const { return strides_[axis]; }
   /// Of the first lane.
   [[nodiscard]] std::int64_t offset(const Rows& rows) const {
@@ -165,13 +172,20 @@ class OperandIo {
   void each_patch(const Rows& rows, Visitor visit) const;
   template <class Visitor>
   void each_uneven_patch(const Rows& rows, Visitor visit) const {
-    rows.each(strides_.data(), ahead_of({rows, 0, 1}), visit);
+    rows.each(strides_.data(), ahead_of(Stack{rows, 0, 1}), visit);
   }
   [[nodiscard]] Patch patch_of(const Stack& stack) const;
   /// Beyond this, a prefetch would pass the operand's end. A repeated row, or the last of a few,
   /// would do so again and again, and each fetch from an unmapped page walks the page tables.
   [[nodiscard]] std::int64_t last_fetching_offset() const {
-    return last_offset_ - shift_ - ahead_ / item_bytes_;
+    return last_offset_ - shift_ - elements_ahead_;
+  }
+  [[nodiscard]] std::uint32_t bytes_ahead() const {
+    return static_cast<std::uint32_t>(elements_ahead_ * item_bytes_);
+  }
+  /// For lanes that end at this offset.
+  [[nodiscard]] std::uint32_t ahead_of(std::int64_t last) const {
+    return last <= last_fetching_offset() ? bytes_ahead() : 0;
   }
   [[nodiscard]] std::uint32_t ahead_of(const Stack& stack) const;
   [[nodiscard]] bool has_tiny_patches(const Rows& rows) const;
@@ -186,7 +200,7 @@ class OperandIo {
 
   std::byte* buffer_;
   const std::byte* overrun_end_ = nullptr;
-  std::uint32_t ahead_ = 0;
+  std::int64_t elements_ahead_ = 0;
   bool is_half_;
   bool outgrows_cache_ = false;
   bool bypasses_cache_ = false;
@@ -221,7 +235,9 @@ void Rows::each(const std::int64_t* strides, std::uint32_t ahead, Visitor visit)
   const auto extent = [&](std::size_t axis) {
     return static_cast<std::int64_t>(axes_.extents[axis]);
   };
-  std::array<std::int64_t, most_axes> coordinate = start_;
+  if (first_row_ == count_) return;
+  std::array<std::int64_t, most_axes> coordinate;
+  for (std::size_t axis = 0; axis <= last; ++axis) coordinate[axis] = start_[axis];
   at -= coordinate[last] * strides[last];
   for (int lane = first_row_; lane < count_;) {
     std::size_t axis = last - 1;

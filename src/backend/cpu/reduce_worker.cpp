@@ -131,11 +131,11 @@ class ReduceWorker final : public Worker {
   }
 
   void add_chunk(Range chunk) {
-    chunk.begin += fold_in_place(chunk);
+    while (const std::int64_t count = fold_in_place(chunk)) chunk.begin += count;
     add_tiles(chunk);
   }
 
-  /// Takes most of a chunk in one step, if it can. Returns how many elements.
+  /// Takes the start of a chunk in one step, if it can. Returns how many elements.
   std::int64_t fold_in_place(Range chunk) {
     constexpr std::int64_t span = StoredFolds::span;
     if (locates_ && !(position_ && position_->counts_along(reduced_))) return 0;

@@ -203,7 +203,7 @@ class RowWorker final : public Worker {
     spread_results(pass, 1, block_lanes);
   }
 
-  /// Takes most of a chunk in one step, if it can. Returns how many elements.
+  /// Takes the start of a chunk in one step, if it can. Returns how many elements.
   std::int64_t fold_in_place(Pass& pass, Range chunk) {
     const RowStage& stage = pass.stage;
     if (stage.reduction->searches || stage.destinations.front()) return 0;
@@ -215,7 +215,7 @@ class RowWorker final : public Worker {
   }
 
   void fold_chunk(Pass& pass, Range chunk) {
-    chunk.begin += fold_in_place(pass, chunk);
+    while (const std::int64_t count = fold_in_place(pass, chunk)) chunk.begin += count;
     each_tile(all_, chunk, tile_lanes, [&](const Rows& tile, std::int64_t) {
       pass.folder->add(compute_tile(pass, tile), positions(pass), tile.count());
     });

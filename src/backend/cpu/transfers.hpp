@@ -60,6 +60,8 @@ struct Transfers {
   /// Leaves narrow elements narrow. It takes rows in order, and makes short ones up to
   /// `spilled_bytes`.
   void (*turn)(const std::byte* memory, const Turn& turn, std::byte* to);
+  /// The most that it takes side by side.
+  std::int64_t turned_columns;
   /// The same for a patch of up to four rows or columns, which are interleaved on one side.
   /// Returns false, having done nothing, for any other.
   bool (*turn_few)(const std::byte* memory, const Patch& patch, std::byte* to, int pitch);

@@ -245,7 +245,8 @@ OperandIo* Worker::forwarded_input(const Bytecode& by) {
 int Worker::fold_as_stored(const std::optional<StoredFolds>& folds, const OperandIo* input,
                            AxisRange axes, Range chunk, Register lanes) {
   if (!folds || input == nullptr || chunk.size() < 2 * tile_lanes) return 0;
-  const auto count = static_cast<int>(chunk.size() - chunk.size() % StoredFolds::span);
+  const auto count = static_cast<int>(std::min<std::int64_t>(
+      StoredFolds::ways * tile_lanes, chunk.size() - chunk.size() % StoredFolds::span));
   const Register memory = input->stored({{axes, chunk.begin, count}, 0, 1});
   if (memory.data == nullptr) return 0;
   folds->along(memory, count / StoredFolds::ways, lanes.data);

@@ -48,6 +48,14 @@ HWY_NOINLINE void fold_few(const T* blocks, int count, std::uint32_t ahead, T* r
   }
 }
 
+template <class Pair, class T>
+HWY_NOINLINE void fold_tile(const T* lanes, std::uint32_t ahead, T* result) {
+  alignas(64) std::array<T, 8 * block_lanes> partials;
+  for (int i = 0; i < 8; ++i)
+    fold_exactly<Pair, 8>(lanes + 8 * i * block_lanes, ahead, &partials[i * block_lanes]);
+  fold_exactly<Pair, 8>(partials.data(), 0, result);
+}
+
 /// Reads no lane past `count`.
 template <class Pair, class T>
 HWY_NOINLINE void fold_to_block(const T* lanes, int count, std::uint32_t ahead, T* result) {
@@ -80,7 +88,9 @@ HWY_NOINLINE void fold_to_block(const T* lanes, int count, std::uint32_t ahead, 
 
 template <class Pair, class T = Pair::Lane>
 void to_block(Register lanes, int count, std::byte* block) {
-  fold_to_block<Pair>(lanes.block<T>(0), count, lanes.ahead, reinterpret_cast<T*>(block));
+  T* result = reinterpret_cast<T*>(block);
+  if (count == tile_lanes) return fold_tile<Pair>(lanes.block<T>(0), lanes.ahead, result);
+  fold_to_block<Pair>(lanes.block<T>(0), count, lanes.ahead, result);
 }
 
 template <class Pair, int Count, class T>

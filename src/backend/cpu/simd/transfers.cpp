@@ -233,9 +233,14 @@ template <class Bits>
   const auto [columns, rows, step, ahead, last_fetching, may_overread] = turn;
   const auto count = static_cast<int>(columns.size());
   if (step > 1) return turn_pixels(from, turn, to);
-  if (step == 1 && rows.size() >= turned_rows<Bits>)
-    return turn_all(from, columns.data(), count, to, rows.data(), static_cast<int>(rows.size()),
-                    ahead, last_fetching);
+  if (step == 1 && rows.size() >= turned_rows<Bits>) {
+    const auto turn_in = [&](auto tag) HWY_ATTR {
+      turn_all(tag, from, turn.columns.data(), count, to, turn.rows.data(),
+               static_cast<int>(turn.rows.size()), turn.ahead, turn.last_fetching);
+    };
+    const hn::ScalableTag<Bits> widest;
+    return columns.size() >= hn::MaxLanes(widest) ? turn_in(widest) : turn_in(SquareTag<Bits>{});
+  }
   if constexpr (sizeof(Bits) < 4) {
     if (step == 1 && may_overread && count >= side_of<Bits>) return turn_low(from, turn, to);
   }
@@ -370,6 +375,7 @@ Transfers transfers(Dtype type) {
                   .scatter = scatter<Stored>,
                   .write = writer<Same, Stored, Lane<Stored>>,
                   .turn = turn<Bits>,
+.turned_columns = hn::MaxLanes(hn::ScalableTag<Bits>{}),
                   .turn_few = turn_few<Bits>,
                   .gather_pattern = gather_pattern<Stored>};
     if constexpr (sizeof(T) >= 4) {

@@ -34,26 +34,29 @@ struct Evenly {
   HWY_INLINE Evenly operator+(int i) const { return {step, (*this)[i]}; }
 };
 
+/// Those rows of a column in each 128 bits. The columns are as many apart.
+template <class D, class Stored, class Offsets>
+HWY_INLINE hn::Vec<D> load_columns(D tag, const Stored* from, Offsets columns, int first, int last) {
+  constexpr int lanes = hn::MaxLanes(D{});
+  if constexpr (lanes == turned_rows<hn::TFromD<D>>) {
+    return load_lanes(tag, from + columns[std::min(first, last)]);
+  } else {
+    const hn::Half<D> half;
+    return hn::Combine(tag, load_columns(half, from, columns, first + lanes / 2, last),
+                       load_columns(half, from, columns, first, last));
+  }
+}
+
 /// Gives those rows a vector each, by perfect shuffles. Columns after the `last` repeat it. All
 /// the rows are read, even if fewer are `wanted`.
-template <class Stored, class T, class Offsets, class Places>
-HWY_INLINE void turn_vectors(const Stored* from, Offsets columns, int last, T* to, Places places,
-                             int wanted = turned_rows<T>) {
-  const SquareTag<T> tag;
+template <class D, class Stored, class T, class Offsets, class Places>
+HWY_INLINE void turn_vectors(D tag, const Stored* from, Offsets columns, int last, T* to,
+                             Places places, int wanted = turned_rows<T>) {
   constexpr int rows = turned_rows<T>;
-  const auto column = [&](int i) HWY_ATTR {
-    return load_lanes(hn::CappedTag<T, rows>{}, from + columns[std::min(i, last)]);
-  };
-  Side<T> vectors[rows];   // NOLINT(*-c-arrays): std::array's members are compiled for no target
-  Side<T> shuffled[rows];  // NOLINT(*-c-arrays)
+  hn::Vec<D> vectors[rows];   // NOLINT(*-c-arrays): std::array's members are compiled for no target
+  hn::Vec<D> shuffled[rows];  // NOLINT(*-c-arrays)
   HWY_UNROLL(16)
-  for (int i = 0; i < rows; ++i) {
-    if constexpr (side_of<T> == rows) {
-      vectors[i] = column(i);
-    } else {
-      vectors[i] = hn::Combine(tag, column(i + rows), column(i));
-    }
-  }
+  for (int i = 0; i < rows; ++i) vectors[i] = load_columns(tag, from, columns, i, last);
   HWY_UNROLL(4)
   for (int apart = 1; apart < rows; apart *= 2) {
     HWY_UNROLL(8)
@@ -84,28 +87,28 @@ HWY_INLINE void interleave(const Stored* from, std::int64_t stride, int count, T
 
 /// Whole lines of each of a vector's columns. Memory gives lines sooner in its own order, so they
 /// are fetched one column after another.
-template <class Stored, class T, class Offsets>
-HWY_INLINE void turn_lines(const Stored* from, Offsets columns, T* to, Offsets places, int rows,
-                           std::uint32_t ahead) {
+template <class D, class Stored, class T, class Offsets>
+HWY_INLINE void turn_lines(D tag, const Stored* from, Offsets columns, T* to, Offsets places,
+                           int rows, std::uint32_t ahead) {
+  constexpr int side = hn::MaxLanes(D{});
   constexpr int line = line_bytes / sizeof(Stored);
   for (int top = 0, fetched_column = 0, fetched_row = 0; top < rows; top += line) {
-    for (int i = 0; i < side_of<T>; ++i) {
+    for (int i = 0; i < side; ++i) {
       prefetch(from + columns[fetched_column] + fetched_row, ahead);
       fetched_row = fetched_row + line < rows ? fetched_row + line : 0;
       fetched_column += fetched_row == 0 ? 1 : 0;
     }
     for (int row = top; row < top + line; row += turned_rows<T>)
-      turn_vectors(from + row, columns, side_of<T> - 1, to, places + row);
+      turn_vectors(tag, from + row, columns, side - 1, to, places + row);
   }
 }
 
 /// Narrow columns are so many that they could evict each other, so each is first copied whole.
-template <class T, class Offsets>
+template <class D, class T, class Offsets>
   requires(sizeof(T) <= 2)
-HWY_INLINE void turn_lines(const T* from, Offsets columns, T* to, Offsets places, int rows,
+HWY_INLINE void turn_lines(D tag, const T* from, Offsets columns, T* to, Offsets places, int rows,
                            std::uint32_t ahead) {
-  const SquareTag<T> tag;
-  constexpr int side = side_of<T>;
+  constexpr int side = hn::MaxLanes(D{});
   constexpr int line = line_bytes / sizeof(T);
   constexpr int run = 8 * line;
   constexpr int pitch = run + line;
@@ -122,16 +125,16 @@ HWY_INLINE void turn_lines(const T* from, Offsets columns, T* to, Offsets places
       }
     }
     for (int row = 0; row < height; row += turned_rows<T>)
-      turn_vectors(&copy[row], Evenly{pitch}, side - 1, to, places + (top + row));
+      turn_vectors(tag, &copy[row], Evenly{pitch}, side - 1, to, places + (top + row));
   }
 }
 
 /// For at least `turned_rows`, which are neighbours in memory and go to these `places`. Vectors at
 /// the far edges overlap those before them.
-template <class Stored, class T, class Offsets>
-HWY_INLINE void turn_all(const Stored* from, Offsets offsets, int count, T* to, Offsets places,
+template <class D, class Stored, class T, class Offsets>
+HWY_INLINE void turn_all(D tag, const Stored* from, Offsets offsets, int count, T* to, Offsets places,
                          int rows, std::uint32_t usually_ahead, std::int64_t last_fetching) {
-  constexpr int side = side_of<T>;
+  constexpr int side = hn::MaxLanes(D{});
   constexpr int line = line_bytes / sizeof(Stored);
   const int width = std::min(count, side);
   const int in_lines = count < side ? 0 : rows / line * line;
@@ -139,11 +142,11 @@ HWY_INLINE void turn_all(const Stored* from, Offsets offsets, int count, T* to, 
     const int left = std::min(column, count - width);
     const Offsets columns = offsets + left;
     const std::uint32_t ahead = columns[width - 1] <= last_fetching ? usually_ahead : 0;
-    turn_lines(from, columns, to + left, places, in_lines, ahead);
+    turn_lines(tag, from, columns, to + left, places, in_lines, ahead);
     for (int row = in_lines; row < rows; row += turned_rows<T>) {
       for (int i = 0; row % line == 0 && i < width; ++i) prefetch(from + columns[i] + row, ahead);
       const int top = std::min(row, rows - turned_rows<T>);
-      turn_vectors(from + top, columns, width - 1, to + left, places + top);
+      turn_vectors(tag, from + top, columns, width - 1, to + left, places + top);
     }
   }
 }
@@ -159,7 +162,7 @@ HWY_INLINE void turn_low(const T* from, const Turn& turn, T* to) {
     // So low, neighbours share lines.
     for (int i = 0; i < side && columns[i] <= turn.last_fetching; i += 4)
       prefetch(from + columns[i], turn.ahead);
-    turn_vectors(from, columns, side - 1, to + left, turn.rows.data(),
+    turn_vectors(SquareTag<T>{}, from, columns, side - 1, to + left, turn.rows.data(),
                  static_cast<int>(turn.rows.size()));
   }
 }
@@ -211,7 +214,7 @@ HWY_INLINE void interleave_all(const Stored* from, Patch patch, T* to) {
 template <class Stored, class T>
 HWY_INLINE void turn_patch(const Stored* from, Patch patch, T* to, int pitch) {
   if (can_interleave<T>(patch, pitch)) return interleave_all(from, patch, to);
-  turn_all(from, Evenly{patch.stride}, patch.count, to, Evenly{pitch}, patch.rows, patch.ahead,
+  turn_all(SquareTag<T>{}, from, Evenly{patch.stride}, patch.count, to, Evenly{pitch}, patch.rows, patch.ahead,
            std::numeric_limits<std::int64_t>::max());
 }
 
