@@ -32,7 +32,7 @@ inline std::int64_t kept_granule(const ir::Skeleton& skeleton, std::int64_t row,
 }
 
 /// The tiles that are scanned as one tree. They stay in the cache.
-inline constexpr int tiles_in_tree = 32;
+inline constexpr int tiles_in_tree = 64;
 
 /// The rows to stack in a tile of a scan.
 inline int scan_depth(std::int64_t columns, std::int64_t rows) {

@@ -129,7 +129,7 @@ template <class Stored>
   if (stride == 0) return repeat(from, patch, to, pitch);
   if (row_stride == 1 && stride != 1 && rows >= turned_rows<T>)
     return turn_patch(from, patch, to, pitch);
-  if (row_stride == 0 && pitch == count) {
+  if (rows > 1 && row_stride == 0 && pitch == count) {
     gather_row(from, stride, count, 0, to);
     for (int done = 1; done < rows; done *= 2)
       std::memcpy(to + done * count, to, sizeof(T) * count * std::min(done, rows - done));
