@@ -22,6 +22,10 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64
   target_compile_options(headroom PRIVATE
     -mmemset-strategy=${short_blocks} -mmemcpy-strategy=${short_blocks})
 endif()
+# A prefetch for writing. The x86-64 processors that lack it ignore it.
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND NOT APPLE)
+  target_compile_options(headroom PRIVATE -mprfchw)
+endif()
 # Every operation rounds on its own, whatever flags the enclosing project uses.
 target_compile_options(headroom PRIVATE -fno-fast-math -ffp-contract=off)
 # The CPU's routines are plain loops; these let the compiler vectorise every one of them.

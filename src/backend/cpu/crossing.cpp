@@ -128,7 +128,10 @@ void Crossing::shape_panels(const OperandIo& guide) {
   is_flat_ = width_ <= longest_short_row;
   // Memory gives long runs sooner, but a map that stays in the cache needs more panels.
   const bool is_large = axes_.elements_from(0) > 1 << 22;
-  const std::int64_t run = (!is_large || (is_flat_ && has_few_streams()) ? 256 : item < 4 ? 512 : 2048) / item;
+  const std::int64_t run = (!is_large || (is_flat_ && has_few_streams()) ? 256
+                            : item < 4                                   ? 512
+                                                                         : 2048) /
+                           item;
   const std::int64_t rows = std::max(ceil_div(run, layers_ * channels_),
                                      is_flat_ ? 2 * in_lane * tile_lanes / width_ : 1);
   rows_ = even_part(height, rows, layers_ > 1 && !is_flat_ ? 1 : line);
@@ -155,16 +158,17 @@ void Crossing::shape_panels(const OperandIo& guide) {
 
 void Crossing::aim_prefetches(std::span<Input> inputs, std::span<OperandIo> outputs) {
   constexpr std::int64_t rows_ahead = 4;
-  if (!is_flat_ && (rows_ < axes_.extent(cross_axis_) || layers_ > 1)) {
+  if (!is_flat_ && (rows_ < axes_.extent(cross_axis_) || rows_ > 8 * rows_ahead || layers_ > 1)) {
     for (Input& input : inputs) input.io.fetch_ahead(rows_ahead * input.io.stride(cross_axis_));
     for (OperandIo& output : outputs) output.fetch_ahead(rows_ahead * output.stride(cross_axis_));
   }
   for (OperandIo* input : std::span(crosswise_).first(count_)) {
     // Narrow columns are read singly, and those in flight should fit one set of the cache.
-    const std::int64_t columns = input->item_bytes() < 4 ? 6 : std::max<std::int64_t>(8, input->turned_columns());
+    const std::int64_t columns =
+        input->item_bytes() < 4 ? 6 : std::max<std::int64_t>(8, input->turned_columns());
     const std::int64_t step = input->stride(axes_.last() - (has_short_pieces() ? 1 : 0));
     input->fetch_ahead(has_few_streams() ? 2 * rows_ * layers_ * channels_
-                               : std::max<std::int64_t>(columns * step, 2 * tile_lanes));
+                                         : std::max<std::int64_t>(columns * step, 2 * tile_lanes));
   }
 }
 
@@ -183,8 +187,9 @@ Range Crossing::load(std::int64_t panel) {
   const std::int64_t height = axes_.extent(cross_axis_);
   const std::int64_t across = ceil_div(width_, columns_);
   const std::int64_t down = ceil_div(height, rows_);
-  const std::int64_t column = panel % across * columns_;
-  const std::int64_t row = panel / across % down * rows_;
+  // Downwards first, since threads that wrote side by side would contend for the lines between.
+  const std::int64_t row = panel % down * rows_;
+  const std::int64_t column = panel / down % across * columns_;
   const std::int64_t first =
       start_of_plane(panel / across / down) + row * axes_.elements_from(cross_axis_ + 1) + column;
   const std::int64_t columns = std::min(columns_, width_ - column);

@@ -131,9 +131,10 @@ void OperandIo::gather_by_pattern(const Rows& rows) const {
     const std::int64_t at = rows.first() + lane;
     const auto phase = static_cast<int>(at % period);
     count = static_cast<int>(std::min<std::int64_t>(rows.count() - lane, span - at % span));
-    transfers_.gather_pattern(address(Rows(axes, at - phase, 1).offset(strides_.data())),
-                              {std::span(offsets).first(period), stride(outer), phase, bytes_ahead()},
-                              count, staging_.front().data + lane * lane_bytes_);
+    transfers_.gather_pattern(
+        address(Rows(axes, at - phase, 1).offset(strides_.data())),
+        {std::span(offsets).first(period), stride(outer), phase, bytes_ahead()}, count,
+        staging_.front().data + lane * lane_bytes_);
   }
 }
 
@@ -168,8 +169,8 @@ void OperandIo::load_panel(const Rows& top, std::size_t axis, std::span<const st
   const std::int64_t column_bytes = depth * std::max<std::int64_t>(stride(axis), 0) * item_bytes_;
   transfers_.turn(
       address(0),
-      {std::span(columns).first(top.count()), places, stride(axis), bytes_ahead(), last_fetching_offset(),
-       may_overread(top, column_bytes + Transfers::spilled_bytes)},
+      {std::span(columns).first(top.count()), places, stride(axis), bytes_ahead(),
+       last_fetching_offset(), may_overread(top, column_bytes + Transfers::spilled_bytes)},
       panel);
 }
 
@@ -245,7 +246,8 @@ void OperandIo::scatter(Register lanes, const Patch& patch, std::int64_t offset)
 
 std::byte* OperandIo::address_past_cache(std::int64_t offset, int count) const {
   for (const std::byte* end : {address(offset), address(offset + count)}) {
-    if ((reinterpret_cast<std::uintptr_t>(end) + bytes_ahead()) % line_bytes != 0) prefetch(end, bytes_ahead());
+    if ((reinterpret_cast<std::uintptr_t>(end) + bytes_ahead()) % line_bytes != 0)
+      prefetch<true>(end, bytes_ahead());
   }
   return address(offset);
 }

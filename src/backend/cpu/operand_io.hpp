@@ -106,9 +106,7 @@ class OperandIo {
   void stage_in(std::span<const Register> registers) { staging_ = registers; }
   /// Whenever lanes are moved, those this many elements further on are fetched into the cache.
   /// For an output that bypasses the cache, they should be the start of a later tile.
-  void fetch_ahead(std::int64_t elements) {
-    elements_ahead_ = std::max<std::int64_t>(elements, 0);
-  }
+  void fetch_ahead(std::int64_t elements) { elements_ahead_ = std::max<std::int64_t>(elements, 0); }
 
   /// The lanes' values: the buffer itself where its layout allows, else a copy.
   /// Those of a pack's later elements are left in their staging registers.

@@ -49,10 +49,12 @@ Stored to_stored(Lane<Stored> x) {
 
 /// g++ takes a function that only prefetches for one with no effect, and drops any call to it that
 /// it has not inlined yet.
+template <bool IsForWriting = false>
 [[gnu::always_inline]] inline void prefetch(const void* from, std::ptrdiff_t bytes_ahead) {
   // As an integer, since the address may be past the end.
   const std::uintptr_t address = reinterpret_cast<std::uintptr_t>(from) + bytes_ahead;
-  __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);  // NOLINT(*-no-int-to-ptr)
+  __builtin_prefetch(reinterpret_cast<const void*>(address),
+                     IsForWriting);  // NOLINT(*-no-int-to-ptr)
 }
 
 template <class T>

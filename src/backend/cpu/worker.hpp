@@ -118,8 +118,8 @@ class Worker {
   /// The input that the body only passes on, or null.
   OperandIo* forwarded_input() { return forwarded_input(code_.body); }
   OperandIo* forwarded_input(const Bytecode& by);
-  /// Folds the start of a chunk of such an input where it lies, each `StoredFolds::ways` elements to a
-  /// lane. Returns how many elements, or 0 if it cannot.
+  /// Folds the start of a chunk of such an input where it lies, each `StoredFolds::ways` elements
+  /// to a lane. Returns how many elements, or 0 if it cannot.
   static int fold_as_stored(const std::optional<StoredFolds>& folds, const OperandIo* input,
                             AxisRange axes, Range chunk, Register lanes);
   /// Where to compute the outputs, element by element of a pack. `store` then finishes the job.

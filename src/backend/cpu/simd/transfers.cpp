@@ -375,7 +375,7 @@ Transfers transfers(Dtype type) {
                   .scatter = scatter<Stored>,
                   .write = writer<Same, Stored, Lane<Stored>>,
                   .turn = turn<Bits>,
-.turned_columns = hn::MaxLanes(hn::ScalableTag<Bits>{}),
+                  .turned_columns = hn::MaxLanes(hn::ScalableTag<Bits>{}),
                   .turn_few = turn_few<Bits>,
                   .gather_pattern = gather_pattern<Stored>};
     if constexpr (sizeof(T) >= 4) {

@@ -36,7 +36,8 @@ struct Evenly {
 
 /// Those rows of a column in each 128 bits. The columns are as many apart.
 template <class D, class Stored, class Offsets>
-HWY_INLINE hn::Vec<D> load_columns(D tag, const Stored* from, Offsets columns, int first, int last) {
+HWY_INLINE hn::Vec<D> load_columns(D tag, const Stored* from, Offsets columns, int first,
+                                   int last) {
   constexpr int lanes = hn::MaxLanes(D{});
   if constexpr (lanes == turned_rows<hn::TFromD<D>>) {
     return load_lanes(tag, from + columns[std::min(first, last)]);
@@ -132,8 +133,9 @@ HWY_INLINE void turn_lines(D tag, const T* from, Offsets columns, T* to, Offsets
 /// For at least `turned_rows`, which are neighbours in memory and go to these `places`. Vectors at
 /// the far edges overlap those before them.
 template <class D, class Stored, class T, class Offsets>
-HWY_INLINE void turn_all(D tag, const Stored* from, Offsets offsets, int count, T* to, Offsets places,
-                         int rows, std::uint32_t usually_ahead, std::int64_t last_fetching) {
+HWY_INLINE void turn_all(D tag, const Stored* from, Offsets offsets, int count, T* to,
+                         Offsets places, int rows, std::uint32_t usually_ahead,
+                         std::int64_t last_fetching) {
   constexpr int side = hn::MaxLanes(D{});
   constexpr int line = line_bytes / sizeof(Stored);
   const int width = std::min(count, side);
@@ -214,8 +216,8 @@ HWY_INLINE void interleave_all(const Stored* from, Patch patch, T* to) {
 template <class Stored, class T>
 HWY_INLINE void turn_patch(const Stored* from, Patch patch, T* to, int pitch) {
   if (can_interleave<T>(patch, pitch)) return interleave_all(from, patch, to);
-  turn_all(SquareTag<T>{}, from, Evenly{patch.stride}, patch.count, to, Evenly{pitch}, patch.rows, patch.ahead,
-           std::numeric_limits<std::int64_t>::max());
+  turn_all(SquareTag<T>{}, from, Evenly{patch.stride}, patch.count, to, Evenly{pitch}, patch.rows,
+           patch.ahead, std::numeric_limits<std::int64_t>::max());
 }
 
 }  // namespace headroom::backend::cpu::HWY_NAMESPACE
