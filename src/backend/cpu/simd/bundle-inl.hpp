@@ -14,6 +14,7 @@
 
 #include <hwy/highway.h>
 
+#include "backend/cpu/simd/lanewise-inl.hpp"
 #include "backend/cpu/simd/vectors-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -116,46 +117,47 @@ HWY_INLINE bool in_all_lanes(const Bundle<Part, Size>& holds) {
   return hn::AllTrue(Tag<T>{}, all);
 }
 
-template <class T, int Size>
-HWY_INLINE Bundle<Vector<T>, Size> load(Register from, std::uint32_t first) {
+/// Moves on past what it loads, which is whole blocks.
+template <int Size, class T>
+HWY_INLINE Bundle<Vector<T>, Size> load_next(Cursor<T>& from) {
+  constexpr int in_block = block_lanes / lanes_of<T>;
   Bundle<Vector<T>, Size> x;
-  HWY_UNROLL(4)
+  HWY_UNROLL(8)
   for (int i = 0; i < Size; ++i) {
-    const T* lanes = from.block<T>(first + i * lanes_of<T>);
-    if (i * sizeof(Vector<T>) % line_bytes == 0 && from.ahead != 0) prefetch(lanes, from.ahead);
-    x.parts[i] = hn::LoadU(Tag<T>{}, lanes);
+    if (i % in_block == 0 && from.ahead != 0) prefetch_block(from.block, from.ahead);
+    x.parts[i] = hn::LoadU(Tag<T>{}, from.block + i % in_block * lanes_of<T>);
+    if (i % in_block == in_block - 1) from.block += from.step;
   }
   return x;
 }
 
 template <class T, int Size>
-HWY_INLINE void store(const Bundle<Vector<T>, Size>& x, Register to, std::uint32_t first) {
-  HWY_UNROLL(4)
-  for (int i = 0; i < Size; ++i) {
-    T* lanes = to.block<T>(0) + first + i * lanes_of<T>;
-    if (i * sizeof(Vector<T>) % line_bytes == 0 && to.ahead != 0) prefetch(lanes, to.ahead);
-    hn::StoreU(x.parts[i], Tag<T>{}, lanes);
+HWY_INLINE void store_next(const Bundle<Vector<T>, Size>& x, T*& to, std::uint32_t ahead) {
+  HWY_UNROLL(8)
+  for (int i = 0; i < Size; ++i, to += lanes_of<T>) {
+    if (i * sizeof(Vector<T>) % line_bytes == 0 && ahead != 0) prefetch(to, ahead);
+    hn::StoreU(x.parts[i], Tag<T>{}, to);
   }
 }
 
 template <class F, class T, class... In>
-HWY_INLINE void compute_bundles(Blocks blocks, Register to, In... from) {
-  constexpr int many = 4;
+HWY_INLINE void compute_bundles(T* to, const T* end, std::uint32_t ahead, In... from) {
   constexpr int few = block_lanes / lanes_of<T>;
-  for (auto [first, end] : blocks) {
-    for (; first + many * lanes_of<T> <= end; first += many * lanes_of<T>)
-      store<T>(F{}(load<T, many>(from, first)...), to, first);
-    if constexpr (few < many) {
-      for (; first < end; first += block_lanes)
-        store<T>(F{}(load<T, few>(from, first)...), to, first);
-    }
+  constexpr int many = std::max(4, few);
+  while (end - to >= many * lanes_of<T>) store_next(F{}(load_next<many>(from)...), to, ahead);
+  if constexpr (few < many) {
+    while (to != end) store_next(F{}(load_next<few>(from)...), to, ahead);
   }
 }
 
 /// The routine for a function of bundles, with these operands. All take and give lanes like `T`.
 template <class F, class T, std::size_t... I>
 void bundled(Operands operands, const Active& active) {
-  compute_bundles<F, T>(active.blocks, operands[sizeof...(I)], operands[I]...);
+  const Register result = operands[sizeof...(I)];
+  for (const auto [begin, end] : active.blocks) {
+    T* to = result.block<T>(begin);
+    compute_bundles<F>(to, to + (end - begin), result.ahead, Cursor<T>(operands[I], begin)...);
+  }
 }
 
 }  // namespace headroom::backend::cpu::HWY_NAMESPACE
