@@ -64,6 +64,14 @@ TEST_F(CpuLayouts, ReduceEveryTypeWhereItLies) {
   }
 }
 
+// Short pieces leave the most partial results.
+TEST_F(CpuLayouts, ReduceRowsOfSeveralChunks) {
+  for (const Dtype dtype : {float32, float64, int8}) {
+    expect_reductions(dice_, dtype, {2, dice_.between(66'000, 76'000)}, {1});
+    expect_reductions(dice_, dtype, {140, 2, dice_.between(256, 270)}, {0, 2});
+  }
+}
+
 // Small slabs are folded side by side, and larger ones stacked.
 TEST_F(CpuLayouts, ReduceSlabsOnEitherSideOfStacking) {
   expect_reductions(dice_, float32, {90, 2048, 4}, {1});

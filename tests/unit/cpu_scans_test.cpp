@@ -76,6 +76,12 @@ TEST_F(CpuLayouts, ScanSeveralSlabsToATile) {
   }
 }
 
+// They are too little work to be split.
+TEST_F(CpuLayouts, ScanSeveralTreesOneAfterAnother) {
+  for (const Lengths& shape : {Lengths{1, 140'001, 1}, {1, 40'001, 3}, {1, 135, 1030}})
+    expect_scanned_down_slabs(dice_, dice_.pick({int8, float32, float64}), shape);
+}
+
 TEST_F(CpuLayouts, ScanSeveralRowsOfAFewColumnsInAVector) {
   for (const Dtype dtype : {float32, int64}) {
     for (const std::int64_t columns : {2, 3, 4}) {

@@ -21,7 +21,7 @@ class Folder {
   void fold_rows(Register values, const Positions& positions, int length, int rows,
                  std::int64_t first_row);
 
-  /// Takes a tile of a longer row.
+  /// Takes a tile of a longer row. A chunk may have up to `tile_blocks` of them.
   void add(Register values, const Positions& positions, int count);
   /// For an argmax of at least a block.
   [[nodiscard]] int first_winner(Register values, int count) const;

@@ -16,6 +16,8 @@ class ReduceWorker final : public Worker {
       : Worker(code),
         accumulator_(reduction, workspace_),
         locates_(reduction.searches.has_value()),
+        chunk_(Folder::chunk_lanes /
+               (code.skeleton.pack > 1 || code.skeleton.reduced_rank > 1 ? 4 : 1)),
         elements_(workspace_.tiles(body_.outputs().size())) {
     if (reduction.folds && (!locates_ || code.skeleton.pack == 1))
       folder_.emplace(reduction, accumulator_, workspace_);
@@ -42,8 +44,7 @@ class ReduceWorker final : public Worker {
       output.shift(share.split * parameter(ParameterLayout::split_stride));
     const bool has_lane_each =
         code_.skeleton.pack == 1 && gives_each_row_a_lane(share.kept.size(), share.reduced.size());
-    const bool has_one_output =
-        folder_ ? share.reduced.size() > Folder::chunk_lanes : !has_lane_each;
+    const bool has_one_output = folder_ ? share.reduced.size() > chunk_ : !has_lane_each;
     each_tile(kept_, share.kept, has_one_output ? 1 : tile_lanes,
               [&](const Rows& kept, std::int64_t first) {
                 if (folder_) {
@@ -95,11 +96,11 @@ class ReduceWorker final : public Worker {
       fold_short_rows(kept, static_cast<int>(reduced.size()));
       return accumulator_.add_paired();
     }
-    for (std::int64_t at = reduced.begin; at < reduced.end; at += Folder::chunk_lanes) {
+    for (std::int64_t at = reduced.begin; at < reduced.end; at += chunk_) {
       each_tile(kept_, kept, 1, [&](const Rows& row, std::int64_t index) {
         move_inputs(row);
         row_start_ = index * parameter(ParameterLayout::reduced_count);
-        add_chunk({at, std::min(at + Folder::chunk_lanes, reduced.end)});
+        add_chunk({at, std::min(at + chunk_, reduced.end)});
         folder_->end_chunk(index - kept.begin);
       });
       accumulator_.add_paired();
@@ -189,6 +190,8 @@ class ReduceWorker final : public Worker {
   Accumulator accumulator_;
   std::optional<Folder> folder_;
   bool locates_;
+  /// Shorter if its tiles may be cut into pieces, or each give several.
+  std::int64_t chunk_;
   /// What the body gives, for each element of a pack in turn.
   std::vector<Register> elements_;
   std::int64_t row_start_ = 0;
