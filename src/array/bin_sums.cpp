@@ -216,6 +216,9 @@ Array add_at(Array x, const Array& indices, const Array& values) {
   const Array terms = broadcast_to(values.astype(x.dtype()), shape);
   if (terms.size() == 0) return x;
 
+  claim_room_for_scans(x);
+  claim_room_for_scans(bins);
+  claim_room_for_scans(terms);
   const bool has_atomics = itemsize(x.dtype()) == 4 || x.dtype() == float64;
   const graph::NodeRef& node = node_of(x);
   const bool needs_copy = node.use_count() > 1 || node->is_captured();

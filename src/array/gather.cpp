@@ -67,6 +67,8 @@ Array gather_in_passes(std::string_view operation, const Array& table, const Arr
 
 Array gather(std::string_view operation, const Array& x, std::span<const Lookup> lookups) {
   runtime::Device& device = node_of(x)->device();
+  claim_room_for_scans(x);
+  for (const Lookup& lookup : lookups) claim_room_for_scans(lookup.indices);
   const Table table = table_for(x);
   // One strided operand covers all the other axes, so that no index is divided.
   Shape kept = x.shape();
@@ -78,8 +80,7 @@ Array gather(std::string_view operation, const Array& x, std::span<const Lookup>
   const bool is_one_row = element_count(kept) == 1 && to_row.offset == 0;
   const Array rows = make_view(
       operation, positions(device, std::max<std::int64_t>(table.array.size(), 1)), kept, to_row);
-  const bool is_whole = fits_whole(table.array);
-  if (is_whole) claim_room_for(table.array);
+  const bool is_whole = fits_whole(table.array) && claim_room_for(table.array);
 
   Array mapped;
   {

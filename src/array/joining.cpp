@@ -55,6 +55,7 @@ class Joint {
   Array result() && {
     if (element_count(shape_) == 0) return zeros(shape_, dtype_, arrays_.front().device());
     if (arrays_.size() == 1) return (*this)(Box(shape_));
+    std::ranges::for_each(arrays_, claim_room_for_scans);
     if (!fits_whole(device(), element_count(shape_) * itemsize(dtype_)))
       return patchwork(operation_, dtype_, shape_, arrays_, *this);
     return is_better_interleaved() ? interleaved() : (*this)(Box(shape_));
@@ -199,6 +200,8 @@ Array slice_update(Array x, const Array& values, const Indices& start, const Ind
   if (spread.size() == 0) return x;
   if (spread.size() == x.size()) return spread;
 
+  claim_room_for_scans(x);
+  claim_room_for_scans(spread);
   const graph::NodeRef& node = node_of(x);
   const bool is_in_place = node.use_count() == 1 && !node->is_captured();
   if (fits_whole(x) && (is_in_place || fits_whole(node->device(), node->bytes()))) {

@@ -19,26 +19,21 @@ namespace {
 /// The most that making a box takes for each element, in any one array.
 constexpr std::size_t widest_item = 16;
 
-/// Fills its bytes with the elements from a flat index on.
-using Reader = std::function<void(std::int64_t first, std::span<std::byte> bytes)>;
+/// As `Backing::read`.
+using Reader = std::function<void(std::span<const Extent> parts, std::span<std::byte> bytes)>;
 
 class Patchwork final : public runtime::Backing {
  public:
-  Patchwork(std::size_t item_bytes, int depth, Reader reader)
-      : item_bytes_(item_bytes), depth_(depth), reader_(std::move(reader)) {}
+  Patchwork(int depth, Reader reader) : depth_(depth), reader_(std::move(reader)) {}
 
   [[nodiscard]] Kind kind() const override { return Kind::recipe; }
   [[nodiscard]] int depth() const override { return depth_; }
 
   void read(std::span<const Extent> parts, std::span<std::byte> bytes) const override {
-    for (const Extent part : parts) {
-      reader_(static_cast<std::int64_t>(part.offset / item_bytes_), bytes.first(part.bytes));
-      bytes = bytes.subspan(part.bytes);
-    }
+    reader_(parts, bytes);
   }
 
  private:
-  std::size_t item_bytes_;
   int depth_;
   Reader reader_;
 };
@@ -65,7 +60,7 @@ Array read_by(std::string_view operation, Dtype dtype, const Shape& shape,
   const std::uint64_t bytes = element_count(shape) * itemsize(dtype);
   const int depth = depth_under(sources) + 1;
   auto storage = std::make_shared<runtime::Storage>(
-      device, bytes, std::make_shared<Patchwork>(itemsize(dtype), depth, std::move(reader)));
+      device, bytes, std::make_shared<Patchwork>(depth, std::move(reader)));
   if (depth >= exec::most_recipe_depth) {
     // It has to be kept somewhere after all.
     storage = exec::receive(device, bytes, operation,
@@ -80,6 +75,26 @@ std::span<std::byte> read_into(std::span<std::byte> bytes, const Array& x) {
   exec::MemorySink sink(bytes.first(node->bytes()));
   exec::deliver(node, sink);
   return bytes.subspan(node->bytes());
+}
+
+/// The elements of some parts, in order, as boxes of at most `most`. A tile of a transposed view is
+/// many short parts, but one box.
+std::vector<Box> boxes_of(const Shape& shape, std::span<const Extent> parts, std::size_t item_bytes,
+                          std::int64_t most) {
+  std::vector<Box> boxes;
+  const auto joins_last = [&](const Box& box) {
+    return !boxes.empty() &&
+           element_count(boxes.back().shape()) + element_count(box.shape()) <= most &&
+           boxes.back().absorb(box);
+  };
+  for (const Extent part : parts) {
+    for (Box& box : boxes_along(shape, static_cast<std::int64_t>(part.offset / item_bytes),
+                                static_cast<std::int64_t>(part.bytes / item_bytes), most)) {
+      for (; joins_last(box); boxes.pop_back()) box = boxes.back();
+      boxes.push_back(box);
+    }
+  }
+  return boxes;
 }
 
 /// The piece of a chain that is being read.
@@ -118,10 +133,10 @@ class CurrentPiece {
 Array patchwork(std::string_view operation, Dtype dtype, const Shape& shape,
                 std::span<const Array> sources, std::function<Array(const Box&)> make) {
   runtime::Device& device = node_of(sources.front())->device();
-  auto reader = [=, &device, make = std::move(make)](std::int64_t first,
+  auto reader = [=, &device, make = std::move(make)](std::span<const Extent> parts,
                                                      std::span<std::byte> bytes) {
-    const auto count = static_cast<std::int64_t>(bytes.size() / itemsize(dtype));
-    for (const Box& box : boxes_along(shape, first, count, slab_elements(device, widest_item)))
+    for (const Box& box :
+         boxes_of(shape, parts, itemsize(dtype), slab_elements(device, widest_item)))
       bytes = read_into(bytes, make(box));
   };
   return read_by(operation, dtype, shape, sources, std::move(reader));
@@ -132,14 +147,17 @@ Array chain(std::string_view operation, Dtype dtype, std::vector<std::int64_t> s
   const std::int64_t length = starts.back();
   auto reader = [dtype, starts = std::move(starts),
                  current = std::make_shared<CurrentPiece>(std::move(make))](
-                    std::int64_t first, std::span<std::byte> bytes) {
-    const auto end = first + static_cast<std::int64_t>(bytes.size() / itemsize(dtype));
-    while (first < end) {
-      const std::size_t number = std::ranges::upper_bound(starts, first) - starts.begin() - 1;
-      const std::int64_t stop = std::min(end, starts[number + 1]);
-      const Array piece = current->get(number, stop == starts[number + 1]);
-      bytes = read_into(bytes, slice(piece, {first - starts[number]}, {stop - starts[number]}));
-      first = stop;
+                    std::span<const Extent> parts, std::span<std::byte> bytes) {
+    for (const Extent part : parts) {
+      auto first = static_cast<std::int64_t>(part.offset / itemsize(dtype));
+      const auto end = first + static_cast<std::int64_t>(part.bytes / itemsize(dtype));
+      while (first < end) {
+        const std::size_t number = std::ranges::upper_bound(starts, first) - starts.begin() - 1;
+        const std::int64_t stop = std::min(end, starts[number + 1]);
+        const Array piece = current->get(number, stop == starts[number + 1]);
+        bytes = read_into(bytes, slice(piece, {first - starts[number]}, {stop - starts[number]}));
+        first = stop;
+      }
     }
   };
   return read_by(operation, dtype, length, sources, std::move(reader));

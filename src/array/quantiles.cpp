@@ -105,6 +105,7 @@ Array order_statistic(std::string_view operation, const Array& x, const Axes& ax
 
   const Array rows = reshape(transpose(x, order), {row_count, -1});
   runtime::Device& device = node_of(x)->device();
+  claim_room_for_scans(x);
   const std::int64_t step =
       fits_whole(device, 3 * x.size() * (itemsize(x.dtype()) + itemsize(uint32)))
           ? row_count

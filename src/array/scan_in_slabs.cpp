@@ -32,11 +32,12 @@ struct Carry {
 class SlabScanner {
  public:
   SlabScanner(trace::Fold fold, Array x, std::size_t axis, std::vector<Box> slabs,
-              std::function<Array(const Array&)> scan)
+              std::size_t carries_kept, std::function<Array(const Array&)> scan)
       : multiplies_(fold == trace::Fold::prod),
         x_(std::move(x)),
         axis_(axis),
         slabs_(std::move(slabs)),
+        carries_kept_(carries_kept),
         scan_(std::move(scan)) {}
 
   Array totals_of(std::size_t wanted) {
@@ -48,6 +49,7 @@ class SlabScanner {
       eval(own);
       Array totals = carry ? continued(*carry, own) : own;
       if (slabs_[slab].stop[axis_] < x_.shape()[axis_]) {
+        make_room_for(slab + 1);
         carry = carry_after(carry, last_of(own));
         remember(slab + 1, *carry);
       }
@@ -56,9 +58,6 @@ class SlabScanner {
   }
 
  private:
-  /// Enough for a reader that looks a little way back.
-  static constexpr std::size_t carries_kept = 3;
-
   [[nodiscard]] Array continued(const Carry& carry, const Array& own) const {
     if (multiplies_) return carry.total * own;
     return carry.total + (carry.lost ? *carry.lost + own : own);
@@ -88,11 +87,16 @@ class SlabScanner {
     return found != carries_.end() ? std::optional(found->second) : std::nullopt;
   }
 
-  void remember(std::size_t slab, const Carry& carry) {
+  /// Before its carry is made, so that the oldest one's room is free by then.
+  void make_room_for(std::size_t slab) {
     const std::lock_guard lock(mutex_);
     std::erase_if(carries_, [&](const auto& kept) {
-      return kept.first > slab + 1 || kept.first + carries_kept <= slab;
+      return kept.first > slab + 1 || kept.first + carries_kept_ <= slab;
     });
+  }
+
+  void remember(std::size_t slab, const Carry& carry) {
+    const std::lock_guard lock(mutex_);
     carries_.insert_or_assign(slab, carry);
   }
 
@@ -100,6 +104,7 @@ class SlabScanner {
   Array x_;
   std::size_t axis_;
   std::vector<Box> slabs_;
+  std::size_t carries_kept_;
   std::function<Array(const Array&)> scan_;
   std::mutex mutex_;
   std::map<std::size_t, Carry> carries_;
@@ -111,17 +116,20 @@ std::optional<Array> scan_in_slabs(std::string_view operation, trace::Fold fold,
                                    std::size_t axis, std::function<Array(const Array&)> scan) {
   runtime::Device& device = node_of(x)->device();
   const std::uint64_t bytes = node_of(x)->bytes();
+  claim_room_for_scans(x);
   if (current_recording() != 0 || exec::could_fit(device, bytes + bytes / 8) ||
       bytes <= exec::spill_room(device))
     return std::nullopt;
   const std::int64_t most = slab_elements(device, itemsize(x.dtype()));
-  if (element_count(std::span(x.shape().begin() + axis + 1, x.shape().end())) > most)
-    return std::nullopt;
+  const std::int64_t step = element_count(std::span(x.shape().begin() + axis + 1, x.shape().end()));
+  if (step > most) return std::nullopt;
+  // Enough for a reader that looks a little way back. But a carry takes up to two steps.
+  const std::size_t carries_kept = 3 * step <= most ? 3 : 2;
 
   std::vector<Box> slabs = boxes_along(x.shape(), 0, x.size(), most);
   std::vector<std::int64_t> starts = starts_of(slabs);
   const auto scanner =
-      std::make_shared<SlabScanner>(fold, x, axis, std::move(slabs), std::move(scan));
+      std::make_shared<SlabScanner>(fold, x, axis, std::move(slabs), carries_kept, std::move(scan));
   return reshape(chain(operation, x.dtype(), std::move(starts), std::array{x},
                        [scanner](std::size_t slab) { return scanner->totals_of(slab); }),
                  x.shape());

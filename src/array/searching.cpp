@@ -96,7 +96,10 @@ Array searchsorted(const Array& sorted, const Array& values, Side side) {
     return zeros(values.shape(), int64, sorted.device());
   if (const Array exact = comparable(values, sorted); exact.dtype() != values.dtype())
     return searchsorted(sorted, exact, side);
-  if (fits_whole(sorted)) return search_whole(sorted, values, side);
+  claim_room_for_scans(sorted);
+  claim_room_for_scans(values);
+  if (fits_whole(sorted) && claim_room_for(whole_behind(sorted)))
+    return search_whole(sorted, values, side);
   if (values.size() <= slab_elements(device, itemsize(int64)))
     return search_in_passes(sorted, values, side);
   return patchwork("searchsorted", int64, values.shape(), std::array{sorted, values},

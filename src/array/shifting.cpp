@@ -101,6 +101,7 @@ Array roll(const Array& x, std::int64_t shift, int axis) {
 Array roll(const Array& x, const Indices& shifts, const Axes& axes) {
   const Indices net = net_shifts(x.shape(), shifts, axes);
   if (x.size() == 0) return x;
+  claim_room_for_scans(x);
   const bool is_whole = fits_whole(x);
   Array rolled = x;
   std::vector<Lookup> lookups;

@@ -1,14 +1,24 @@
 #include "array/slabs.hpp"
 
 #include <algorithm>
+#include <utility>
 
+#include <headroom/error.hpp>
 #include <headroom/views.hpp>
 
 #include "array/access.hpp"
 #include "base/bytes.hpp"
 #include "exec/eviction.hpp"
+#include "graph/snapshot.hpp"
 
 namespace headroom {
+namespace {
+
+bool takes_much_room(runtime::Device& device, std::uint64_t bytes) {
+  return bytes > 0 && current_recording() == 0 && bytes > device.ledger().spare() / 8;
+}
+
+}  // namespace
 
 bool fits_whole(runtime::Device& device, std::uint64_t bytes) {
   return current_recording() != 0 || bytes == 0 ||
@@ -26,9 +36,22 @@ bool fits_whole(const Array& x) {
   return fits_whole(node.device(), node.bytes());
 }
 
-void claim_room_for(const Array& table) {
+bool claim_room_for(const Array& table) try {
   const graph::Node& node = *node_of(table);
-  if (current_recording() == 0 && node.bytes() > node.device().ledger().spare() / 8) eval(table);
+  if (takes_much_room(node.device(), node.bytes())) eval(table);
+  return true;
+} catch (const OutOfMemory&) {
+  return false;
+}
+
+void claim_room_for_scans(const Array& operand) {
+  const graph::NodeRef& node = node_of(operand);
+  if (node->is_stored() || !takes_much_room(node->device(), node->backlog().scan_bytes)) return;
+  std::vector<graph::NodeRef> scans;
+  for (const graph::Snapshot behind({&node, 1}); const graph::Vertex& vertex : behind.vertices) {
+    if (!vertex.storage && vertex.node->is_scan()) scans.push_back(vertex.node);
+  }
+  for (graph::NodeRef& scan : scans) claim_room_for(detail::Access::handle(std::move(scan)));
 }
 
 std::int64_t slab_elements(runtime::Device& device, std::size_t item_bytes) {
@@ -60,6 +83,20 @@ Box Box::within(const Box& outer) const {
     part.stop[axis] = inside(stop[axis]);
   }
   return part;
+}
+
+bool Box::absorb(const Box& next) {
+  std::size_t along = 0;
+  const auto agree = [&](std::size_t axis) {
+    return start[axis] == next.start[axis] && stop[axis] == next.stop[axis];
+  };
+  while (along < start.size() && agree(along) && stop[along] == start[along] + 1) ++along;
+  if (along == start.size() || stop[along] != next.start[along]) return false;
+  for (std::size_t axis = along + 1; axis < start.size(); ++axis) {
+    if (!agree(axis)) return false;
+  }
+  stop[along] = next.stop[along];
+  return true;
 }
 
 std::vector<Box> boxes_along(const Shape& shape, std::int64_t first, std::int64_t count,

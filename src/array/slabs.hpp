@@ -18,8 +18,13 @@ bool fits_whole(runtime::Device& device, std::uint64_t bytes);
 bool fits_whole(const Array& x);
 
 /// For an array that fits whole, and that a lazy kernel will index. If it takes much of the room it
-/// is stored now, so that the next such array does not count on the same room.
-void claim_room_for(const Array& table);
+/// is stored now, so that the next such array does not count on the same room. Returns false if
+/// what had to be stored on the way left too little.
+bool claim_room_for(const Array& table);
+
+/// The same for the lazy scans behind an operand, before anything looks at the room. Other work can
+/// be done in parts, but those will be needed whole.
+void claim_room_for_scans(const Array& operand);
 
 /// How many elements to work on at a time, so that several such slabs fit together. At least 1.
 std::int64_t slab_elements(runtime::Device& device, std::size_t item_bytes);
@@ -34,6 +39,9 @@ struct Box {
 
   /// The part that is inside `outer`, counted from the start of `outer`. It may be empty.
   [[nodiscard]] Box within(const Box& outer) const;
+
+  /// Takes in a box that follows it, if together they are one, with their elements in that order.
+  bool absorb(const Box& next);
 
   Indices start;
   Indices stop;

@@ -159,6 +159,7 @@ Array sort_in_slabs(std::string_view operation, Array rows, Wanted wanted) {
         operation, length, format_bytes(bytes), device.info().name,
         format_bytes(device.limit().bytes));
   }
+  claim_room_for_scans(rows);
   const std::uint64_t widest = std::max(itemsize(result), itemsize(uint32));
   // Each pass moves the keys, and the row numbers or positions, from one buffer to another.
   const std::uint64_t working = 2 * (itemsize(rows.dtype()) + itemsize(uint32)) + widest;

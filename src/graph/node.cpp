@@ -25,7 +25,7 @@ Node::Node(std::string_view name, runtime::Device& device, Dtype dtype, const Sh
       shape_(shape),
       operation_(std::move(operation)),
       signature_(kind_of(operation_)),
-      backlog_{.weight = weight()},
+      backlog_{.weight = weight(), .scan_bytes = is_scan() ? bytes() : 0},
       state_{nullptr, std::move(inputs)} {
   int heaviest = -1;
   for (const Input& input : state_.inputs) {
@@ -37,6 +37,7 @@ Node::Node(std::string_view name, runtime::Device& device, Dtype dtype, const Sh
     backlog_.weight += below.weight;
     backlog_.leaves += below.leaves;
     backlog_.leaf_bytes += below.leaf_bytes;
+    backlog_.scan_bytes = std::max(backlog_.scan_bytes, below.scan_bytes);
     if (below.weight > heaviest) backlog_.origin = below.origin;
     heaviest = std::max(heaviest, below.weight);
   }

@@ -64,6 +64,8 @@ struct Backlog {
   std::uint64_t leaf_bytes = 0;
   /// The signature of the stored node that its heaviest chain starts from.
   std::uint64_t origin = 0;
+  /// Of the largest array of running totals in it.
+  std::uint64_t scan_bytes = 0;
 };
 
 /// An array: first a recipe, then, once and for good, a result. Safe to share between threads.
@@ -96,6 +98,7 @@ class Node {
   [[nodiscard]] const Kind* as() const {
     return std::get_if<Kind>(&operation_);
   }
+  [[nodiscard]] bool is_scan() const { return as<Reduce>() != nullptr && as<Reduce>()->is_running; }
 
   /// Exactly one of these is filled, but for a lazy node with no inputs.
   struct State {

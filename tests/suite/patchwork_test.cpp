@@ -58,6 +58,19 @@ TEST_F(Patchwork, Shifts) {
   expect_the_same([](const Array& x) { return pad(x, 2, PadMode::wrap); });
 }
 
+// Some views want boxes of it, and some only scattered parts.
+TEST_F(Patchwork, IsReadThroughAnyView) {
+  const auto joined = [](const Array& x) {
+    const Array cube = reshape(x, {-1, 32, 32});
+    return concatenate({cube, cube * 2}, 1);
+  };
+  expect_the_same([&](const Array& x) { return transpose(joined(x)); });
+  expect_the_same([&](const Array& x) { return slice(joined(x), {1, 3, 5}, {-1, 60, 9}); });
+  expect_the_same([&](const Array& x) { return slice(joined(x), {0, 1}, {90, 64}, {7, 9}); });
+  expect_the_same(
+      [&](const Array& x) { return slice(reshape(joined(x), {-1, 800}), {0, 3}, {99, 7}); });
+}
+
 TEST_F(Patchwork, TakesAndSearches) {
   expect_the_same([](const Array& x) { return take(x, scattered(x, 1000, x.size()) - 5); });
   expect_the_same([](const Array& x) { return take(x, scattered(x, 30, x.shape(0)), 0); });
@@ -120,6 +133,55 @@ TEST(LittleRoom, HoldsOneOfTwoTablesThatDoNotFitTogether) {
   const OnlyRoomFor limit(mib);
   const Array x = arange(150'000.0F);
   EXPECT_EQ((take(x, array({3})) + take(x * 2, array({3}))).item<float>(), 9);
+}
+
+// The table would fit, but for the indices that are stored on the way to it.
+TEST(LittleRoom, IndexesATableThatTurnsOutNotToFit) {
+  const OnlyRoomFor limit(mib);
+  constexpr std::int64_t rows = 12'000;
+  const Array x = reshape(arange(rows * 10, float32), {rows, 10});
+  const Array shuffled = take(x, arange(rows) * 7 % rows, 0);
+  EXPECT_EQ(take(shuffled, array({11})).item<float>(), 71);
+}
+
+// Each scan fits, but not beside another array of its size.
+TEST(LittleRoom, DoesNotCountOnTheRoomThatALazyScanWillTake) {
+  const OnlyRoomFor limit(mib);
+  constexpr int n = 160'000;
+  const auto totals = [] { return cumsum(ones(n)); };
+  EXPECT_EQ(take(totals() + 1, array({9})).item<float>(), 11);
+  EXPECT_EQ(slice(roll(totals() * 2, 3), {2}, {3}).item<float>(), 2 * n);
+  EXPECT_EQ(max(concatenate({totals(), ones(n)})).item<float>(), n);
+  EXPECT_EQ(max(slice_update(totals() + 1, -1, {5}, {n})).item<float>(), 6);
+  EXPECT_EQ(searchsorted(totals() * 2, array({7.0F})).item<std::int64_t>(), 3);
+  EXPECT_EQ(max(add_at(totals() + 1, array({0}), n)).item<float>(), n + 2);
+  const Array half = cumsum(ones(n / 2));
+  EXPECT_EQ(max(concatenate({half, half * 2})).item<float>(), n);
+}
+
+TEST_F(Patchwork, SavesRunningTotalsDownAFewLongRows) {
+  for (const std::int64_t length : {2048, 4096, 6144}) {
+    expect_the_same([=](const Array& x) {
+      const Array rows_of_bits = reshape(slice(ravel(x), {0}, {16 * length}) < 0.5, {16, length});
+      return cumsum(rows_of_bits.astype(float32), 0);
+    });
+  }
+}
+
+// Each tile wants a short part of every row.
+TEST(LittleRoom, ReadsSomeColumnsOfAJoinInFewLaunches) {
+  const OnlyRoomFor limit(mib);
+  constexpr std::int64_t rows = 1000;
+  constexpr std::int64_t length = 5000;
+  const Array x = reshape(arange(rows * length, int32), {rows, length});
+  const Array some = slice(concatenate({x, x + 1}, 1), {0, length - 1}, {rows, length + 1});
+  const Meter meter;
+  const std::vector<std::int64_t> found = some.to_vector<std::int64_t>();
+  EXPECT_LT(meter.launches(), rows / 10);
+  std::vector<std::int64_t> expected;
+  for (std::int64_t first = 0; first < rows * length; first += length)
+    expected.insert(expected.end(), {first + length - 1, first + 1});
+  EXPECT_EQ(found, expected);
 }
 
 TEST(LittleRoom, StreamsAnUpdateOfASharedArrayAndAMedianOfManyRows) {
