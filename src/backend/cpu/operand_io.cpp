@@ -245,9 +245,12 @@ void OperandIo::scatter(Register lanes, const Patch& patch, std::int64_t offset)
 }
 
 std::byte* OperandIo::address_past_cache(std::int64_t offset, int count) const {
+  // Rows that lie far apart share those lines with another thread, which must give them up.
+  const std::uint32_t ahead = bytes_ahead();
+  const bool are_shared = ahead > 2 * usual_bytes_ahead;
   for (const std::byte* end : {address(offset), address(offset + count)}) {
-    if ((reinterpret_cast<std::uintptr_t>(end) + bytes_ahead()) % line_bytes != 0)
-      prefetch<true>(end, bytes_ahead());
+    if ((reinterpret_cast<std::uintptr_t>(end) + ahead) % line_bytes == 0) continue;
+    are_shared ? prefetch<true>(end, ahead) : prefetch(end, ahead);
   }
   return address(offset);
 }

@@ -48,13 +48,13 @@ Stored to_stored(Lane<Stored> x) {
 }
 
 /// g++ takes a function that only prefetches for one with no effect, and drops any call to it that
-/// it has not inlined yet. A prefetch into the nearest cache makes a copy 15% slower on a Xeon.
+/// it has not inlined yet. A prefetch into the nearest cache would slow a Xeon's copies.
 template <bool IsForWriting = false>
 [[gnu::always_inline]] inline void prefetch(const void* from, std::ptrdiff_t bytes_ahead) {
   // As an integer, since the address may be past the end.
   const std::uintptr_t address = reinterpret_cast<std::uintptr_t>(from) + bytes_ahead;
-  __builtin_prefetch(reinterpret_cast<const void*>(address), IsForWriting,
-                     2);  // NOLINT(*-no-int-to-ptr)
+  // NOLINTNEXTLINE(*-no-int-to-ptr)
+  __builtin_prefetch(reinterpret_cast<const void*>(address), IsForWriting, 2);
 }
 
 template <class T>

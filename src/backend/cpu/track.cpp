@@ -151,9 +151,7 @@ void Track::copy(const Part& part, std::byte* lanes) const {
   Source most = source_of(widest, part);
   // With what lies between its rows, which the other pieces then overwrite.
   if (Patch& patch = most.patch; patch.row_stride == pitch * patch.stride)
-    patch = {.count = (patch.rows - 1) * pitch + patch.count,
-             .stride = patch.stride,
-             .ahead = patch.ahead};
+    patch = {.count = (patch.rows - 1) * pitch + patch.count, .stride = patch.stride};
   transfers_.gather(most.memory, most.patch, lanes + most.place,
                     most.patch.rows > 1 ? pitch : most.patch.count);
   for (const Piece& piece : pieces()) {

@@ -42,29 +42,23 @@ void along(Register memory, int count, std::byte* lanes) {
 }
 
 /// Calls `visit(top, first lane)` for each block of columns. The last overlaps the one before.
-/// Meanwhile it fetches the onward rows one after another, since memory is quickest in its order.
 template <class Stored, class Visitor>
 HWY_INLINE void each_block_down(StoredRows rows, Visitor visit) {
-  constexpr std::int64_t item = sizeof(Stored);
-  constexpr int step = std::max<int>(block_lanes, line_bytes / item);
   const auto [memory, count, height, pitch, onward] = rows;
-  const auto* top = reinterpret_cast<const Stored*>(memory);
-  std::int64_t fetched_row = onward;
-  for (int next = 0, fetched = 0; next < count; next += block_lanes) {
-    const int steps = next % step == 0 ? height : 0;
-    if (steps == ways && fetched + ways * step < count) {
-      HWY_UNROLL(8)
-      for (int i = 0; i < ways; ++i) prefetch_block(top, (fetched_row + fetched + i * step) * item);
-      fetched += ways * step;
-    } else {
-      for (int i = 0; i < steps; ++i) {
-        prefetch_block(top, (fetched_row + fetched) * item);
-        fetched = fetched + step < count ? fetched + step : 0;
-        fetched_row += fetched == 0 ? pitch : 0;
-      }
-    }
+  // Rows a power of two apart share a set of the cache, which may have only eight ways. A whole
+  // tile ahead, the lines fetched would push out those about to be read. But a part of a tile of
+  // narrow elements is too few lines to wait for memory.
+  const bool leads_by_a_tile = height <= ways / 2 || sizeof(Stored) < 4;
+  const int lead = std::min(count, leads_by_a_tile ? tile_lanes : tile_lanes / 4);
+  for (int next = 0; next < count; next += block_lanes) {
     const int first = std::min(next, count - block_lanes);
-    visit(top + first, first);
+    const Stored* from = reinterpret_cast<const Stored*>(memory) + first;
+    if (next * sizeof(Stored) % line_bytes == 0) {
+      const std::int64_t ahead = lead + (first + lead < count ? 0 : onward - count);
+      for (int row = 0; row < height; ++row)
+        prefetch_block(from, (ahead + row * pitch) * std::int64_t{sizeof(Stored)});
+    }
+    visit(from, first);
   }
 }
 

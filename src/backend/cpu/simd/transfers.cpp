@@ -238,8 +238,10 @@ template <class Bits>
       turn_all(tag, from, turn.columns.data(), count, to, turn.rows.data(),
                static_cast<int>(turn.rows.size()), turn.ahead, turn.last_fetching);
     };
+    // Among few columns, much of the last vector would repeat the one before.
     const hn::ScalableTag<Bits> widest;
-    return columns.size() >= hn::MaxLanes(widest) ? turn_in(widest) : turn_in(SquareTag<Bits>{});
+    return columns.size() >= 4 * hn::MaxLanes(widest) ? turn_in(widest)
+                                                      : turn_in(SquareTag<Bits>{});
   }
   if constexpr (sizeof(Bits) < 4) {
     if (step == 1 && may_overread && count >= side_of<Bits>) return turn_low(from, turn, to);
