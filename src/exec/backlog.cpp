@@ -38,6 +38,8 @@ Backlog measure(const graph::Snapshot& snapshot, std::uint64_t origin) {
   for (const Vertex& vertex : snapshot.vertices) {
     if (!vertex.storage) {
       exact.weight += vertex.node->weight();
+      if (vertex.node->is_scan())
+        exact.scan_bytes = std::max(exact.scan_bytes, vertex.node->bytes());
     } else if (!vertex.is_held && takes_room(*vertex.storage)) {
       ++exact.leaves;
       exact.leaf_bytes += vertex.storage->bytes();

@@ -159,6 +159,15 @@ TEST(LittleRoom, DoesNotCountOnTheRoomThatALazyScanWillTake) {
   EXPECT_EQ(max(concatenate({half, half * 2})).item<float>(), n);
 }
 
+// With so many paths through it, the graph is measured afresh on the way.
+TEST(LittleRoom, KnowsOfALazyScanBehindMuchSharedWork) {
+  const OnlyRoomFor limit(mib);
+  constexpr int n = 100'000;
+  Array totals = cumsum(ones(n));
+  for (int i = 0; i < 16; ++i) totals = (totals + totals) * 0.5;
+  EXPECT_EQ(max(concatenate({totals, totals})).item<float>(), n);
+}
+
 TEST_F(Patchwork, SavesRunningTotalsDownAFewLongRows) {
   for (const std::int64_t length : {2048, 4096, 6144}) {
     expect_the_same([=](const Array& x) {
