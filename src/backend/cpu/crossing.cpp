@@ -128,10 +128,8 @@ void Crossing::shape_panels(const OperandIo& guide) {
   is_flat_ = width_ <= longest_short_row;
   // Memory gives long runs sooner, but a map that stays in the cache needs more panels.
   const bool is_large = axes_.elements_from(0) > 1 << 22;
-  const std::int64_t run = (!is_large || (is_flat_ && has_few_streams()) ? 256
-                            : item < 4                                   ? 512
-                                                                         : 2048) /
-                           item;
+  const bool has_short_runs = !is_large || (is_flat_ && has_few_streams());
+  const std::int64_t run = (has_short_runs ? 256 : item < 4 ? 512 : 2048) / item;
   const std::int64_t rows = std::max(ceil_div(run, layers_ * channels_),
                                      is_flat_ ? 2 * in_lane * tile_lanes / width_ : 1);
   rows_ = even_part(height, rows, layers_ > 1 && !is_flat_ ? 1 : line);

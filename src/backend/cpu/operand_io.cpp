@@ -189,8 +189,8 @@ std::uint32_t OperandIo::ahead_of(const Stack& stack) const {
   const Rows& row = stack.row;
   // Uneven lanes are taken to lie side by side: a wrong guess costs only time.
   const std::int64_t step = is_even(row) ? stride(row.axes().last()) : 1;
-  return ahead_of(row.offset(strides_.data()) + (row.count() - 1) * step +
-                  (stack.depth - 1) * stride(stack.axis));
+  return ahead_of_offset(row.offset(strides_.data()) + (row.count() - 1) * step +
+                         (stack.depth - 1) * stride(stack.axis));
 }
 
 void OperandIo::gather(std::int64_t offset, const Patch& patch, std::byte* lanes) const {
@@ -278,7 +278,7 @@ void OperandIo::store_as_they_are(const Rows& rows) const {
 Register OperandIo::stored(const Stack& stack) const {
   if (!is_in_memory() || !is_one_run(stack)) return {};
   const std::int64_t first = stack.row.offset(strides_.data());
-  return {.data = address(first), .ahead = ahead_of(first + stack.count() - 1)};
+  return {.data = address(first), .ahead = ahead_of_offset(first + stack.count() - 1)};
 }
 
 std::span<const std::byte> OperandIo::bytes_to_follow(const Rows& rows) const {

@@ -170,7 +170,7 @@ class OperandIo {
   void each_patch(const Rows& rows, Visitor visit) const;
   template <class Visitor>
   void each_uneven_patch(const Rows& rows, Visitor visit) const {
-    rows.each(strides_.data(), ahead_of(Stack{rows, 0, 1}), visit);
+    rows.each(strides_.data(), ahead_of({rows, 0, 1}), visit);
   }
   [[nodiscard]] Patch patch_of(const Stack& stack) const;
   /// Beyond this, a prefetch would pass the operand's end. A repeated row, or the last of a few,
@@ -181,8 +181,7 @@ class OperandIo {
   [[nodiscard]] std::uint32_t bytes_ahead() const {
     return static_cast<std::uint32_t>(elements_ahead_ * item_bytes_);
   }
-  /// For lanes that end at this offset.
-  [[nodiscard]] std::uint32_t ahead_of(std::int64_t last) const {
+  [[nodiscard]] std::uint32_t ahead_of_offset(std::int64_t last) const {
     return last <= last_fetching_offset() ? bytes_ahead() : 0;
   }
   [[nodiscard]] std::uint32_t ahead_of(const Stack& stack) const;

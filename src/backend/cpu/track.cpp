@@ -149,7 +149,8 @@ void Track::copy(const Part& part, std::byte* lanes) const {
   const auto pitch = static_cast<int>(part.columns.size());
   const Piece& widest = widest_in(part);
   Source most = source_of(widest, part);
-  // With what lies between its rows, which the other pieces then overwrite.
+  // With what lies between its rows, which the other pieces then overwrite. That is one stream,
+  // and quicker if the processor is left to fetch it.
   if (Patch& patch = most.patch; patch.row_stride == pitch * patch.stride)
     patch = {.count = (patch.rows - 1) * pitch + patch.count, .stride = patch.stride};
   transfers_.gather(most.memory, most.patch, lanes + most.place,
