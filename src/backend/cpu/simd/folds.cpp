@@ -195,10 +195,7 @@ void to_lanes(Register lanes, int count, int rows, std::byte* bytes) {
       hn::StoreU(fold_to_side<Pair, block_lanes>(block.data()), tag, &vectors[row * side_of<T>]);
     }
   }
-  for (int row = rows; row % side_of<T> != 0; ++row)
-    hn::StoreU(hn::Zero(tag), tag, &vectors[row * side_of<T>]);
-  for (int row = 0; row < rows; row += side_of<T>)
-    hn::StoreU(fold_each<Pair, side_of<T>>(&vectors[row * side_of<T>]), tag, results + row);
+  fold_vectors<Pair>(vectors.data(), rows, results);
 }
 
 Folds folds(Pairing pairing, Dtype type) {

@@ -25,6 +25,14 @@ HWY_BEFORE_NAMESPACE();
 namespace headroom::backend::cpu::HWY_NAMESPACE {
 namespace {
 
+constexpr int longest_dealt_row = 4;
+
+template <class Place>
+struct Earliest {
+  using Lane = Place;
+  static HWY_INLINE Side<Place> pair(Side<Place> a, Side<Place> b) { return hn::Min(a, b); }
+};
+
 /// A NaN equals any other here, since it is the result of any row that has one.
 template <class V>
 HWY_INLINE auto equals(V x, V result) {
@@ -49,16 +57,32 @@ HWY_INLINE unsigned matches_in(const T* block, T result) {
 template <class T>
 HWY_INLINE int first_match(const T* row, int count, T result) {
   int lane = 0;
-  if (count > 8 * block_lanes) {
-    while (matches_in(row + lane, result) == 0 && lane + block_lanes < count) lane += block_lanes;
-    return lane + std::countr_zero(matches_in(row + lane, result));
+  while (matches_in(row + lane, result) == 0 && lane + block_lanes < count) lane += block_lanes;
+  return lane + std::countr_zero(matches_in(row + lane, result));
+}
+
+/// The same for each of some short rows, where stopping at a match would be a branch to mispredict.
+/// Places are counted in floats, which all processors can compare.
+template <class T, class Place = hwy::MakeFloat<T>>
+HWY_INLINE void first_matches(const T* lanes, int count, int rows, const T* results,
+                              Place* firsts) {
+  const SquareTag<T> tag;
+  const SquareTag<Place> place_tag;
+  constexpr int side = side_of<T>;
+  const int last = (count - 1) / side * side;
+  const Side<Place> last_places = hn::Iota(place_tag, static_cast<Place>(last));
+  alignas(64) std::array<Place, (tile_lanes / (longest_dealt_row + 1) + side) * side> vectors;
+  for (int row = 0; row < rows; ++row, lanes += count) {
+    const Side<T> result = hn::Set(tag, results[row]);
+    Side<Place> earliest = hn::Set(place_tag, tile_lanes);
+    Side<Place> places = last_places;
+    for (int at = last; at >= 0; at -= side, places = hn::Sub(places, hn::Set(place_tag, side))) {
+      const auto matches = equals(hn::LoadU(tag, lanes + at), result);
+      earliest = hn::IfThenElse(hn::RebindMask(place_tag, matches), places, earliest);
+    }
+    hn::StoreU(earliest, place_tag, &vectors[row * side]);
   }
-  // Backwards through a short row, where stopping at a match would be a branch to mispredict.
-  for (int first = (count - 1) / block_lanes * block_lanes; first >= 0; first -= block_lanes) {
-    const unsigned bits = matches_in(row + first, result);
-    lane += (first + std::countr_zero(bits) - lane) & -static_cast<int>(bits != 0);
-  }
-  return lane;
+  fold_vectors<Earliest<Place>>(vectors.data(), rows, firsts);
 }
 
 template <class T>
@@ -105,6 +129,12 @@ template <class T>
     if (count == 2) return locate_dealt<2>(values, rows, results, found);
     if (count == 3) return locate_dealt<3>(values, rows, results, found);
     if (count == 4) return locate_dealt<4>(values, rows, results, found);
+  }
+  if (each == nullptr && rows > 1 && count > longest_dealt_row && count <= 8 * block_lanes) {
+    alignas(64) std::array<hwy::MakeFloat<T>, tile_lanes / longest_dealt_row> firsts;
+    first_matches(values, count, rows, results, firsts.data());
+    for (int row = 0; row < rows; ++row) found[row] = first + static_cast<int>(firsts[row]) * step;
+    return;
   }
   for (int row = 0; row < rows; ++row, values += count) {
     found[row] = each == nullptr ? first + first_match(values, count, results[row]) * step

@@ -218,10 +218,8 @@ void across_rows(Register memory, int length, int rows, std::byte* lanes) {
       for (int i = 0; i < side; ++i)
         totals[i] = Pair::pair(totals[i], load_lanes(tag, starts[i] + at));
     }
-    std::array<T, side * side> vectors;
-    HWY_UNROLL(8)
-    for (int i = 0; i < side; ++i) hn::StoreU(totals[i], tag, &vectors[i * side]);
-    hn::StoreU(fold_each<Pair, side>(vectors.data()), tag, reinterpret_cast<T*>(lanes) + first);
+    hn::StoreU(fold_each<Pair>([&](int i) HWY_ATTR { return totals[i]; }), tag,
+               reinterpret_cast<T*>(lanes) + first);
   }
 }
 

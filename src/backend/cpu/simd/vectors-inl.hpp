@@ -183,16 +183,43 @@ HWY_INLINE Vector<T> pair_column(const Stored* from, std::int64_t pitch) {
   }
 }
 
-/// Each lane of the result is the fold of one of `Count` vectors, once there are enough of those.
-template <class Pair, int Count, class T>
-HWY_INLINE Side<T> fold_each(const T* vectors) {
-  const SquareTag<T> tag;
+/// Within each 128 bits, a lane for each of `Count` vectors that are `apart` in number.
+template <class Pair, int Count, class Load>
+HWY_INLINE Side<typename Pair::Lane> fold_within_128_bits(Load load, int first, int apart = 1) {
+  const SquareTag<typename Pair::Lane> tag;
   if constexpr (Count == 1) {
-    return hn::LoadU(tag, vectors);
+    return load(first);
   } else {
-    const Side<T> lower = fold_each<Pair, Count / 2>(vectors);
-    const Side<T> upper = fold_each<Pair, Count / 2>(vectors + Count / 2 * side_of<T>);
-    return Pair::pair(hn::ConcatEven(tag, upper, lower), hn::ConcatOdd(tag, upper, lower));
+    const auto even = fold_within_128_bits<Pair, Count / 2>(load, first, 2 * apart);
+    const auto odd = fold_within_128_bits<Pair, Count / 2>(load, first + apart, 2 * apart);
+    return Pair::pair(hn::InterleaveLower(tag, even, odd), hn::InterleaveUpper(tag, even, odd));
+  }
+}
+
+/// Lane `i` of the result is the fold of `load(i)`. Shuffles are quick only within 128 bits.
+template <class Pair, class Load, class T = Pair::Lane>
+HWY_INLINE Side<T> fold_each(Load load) {
+  constexpr int in_half = 16 / sizeof(T);
+  const Side<T> lower = fold_within_128_bits<Pair, in_half>(load, 0);
+  if constexpr (side_of<T> == in_half) {
+    return lower;
+  } else {
+    const SquareTag<T> tag;
+    const Side<T> upper = fold_within_128_bits<Pair, in_half>(load, in_half);
+    return Pair::pair(hn::ConcatUpperLower(tag, upper, lower),
+                      hn::ConcatLowerUpper(tag, upper, lower));
+  }
+}
+
+/// Leaves a lane for each of some vectors. Overruns both, to a whole number of `side_of`.
+template <class Pair, class T>
+HWY_INLINE void fold_vectors(T* vectors, int count, T* results) {
+  const SquareTag<T> tag;
+  constexpr int side = side_of<T>;
+  for (int i = count; i % side != 0; ++i) hn::StoreU(hn::Zero(tag), tag, vectors + i * side);
+  for (int first = 0; first < count; first += side, vectors += side * side) {
+    const auto load = [&](int i) HWY_ATTR { return hn::LoadU(tag, vectors + i * side); };
+    hn::StoreU(fold_each<Pair>(load), tag, results + first);
   }
 }
 
