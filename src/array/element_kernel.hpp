@@ -55,6 +55,11 @@ class ElementKernel {
     literals_.reset();
     call_.finish_count(bin, counts);
   }
+  /// Likewise as an `ir::Form::sift`.
+  void sift(const Var& value) {
+    literals_.reset();
+    call_.finish_sift(value);
+  }
 
  private:
   std::string_view operation_;

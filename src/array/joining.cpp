@@ -22,15 +22,22 @@
 namespace headroom {
 namespace {
 
+/// Stores the first of `values` at these flat indices, the next just after them, and so on.
+void write_side_by_side(std::string_view operation, Array& target, const Array& places,
+                        std::span<const Array> values) {
+  ElementKernel kernel(operation);
+  const Buffer buffer = kernel.write(target);
+  const Var place = kernel.element_of(places).astype(index_type(target.size()));
+  for (int further = 0; const Array& each : values)
+    trace::store_at(buffer, place + further++, kernel.element_of(each));
+  kernel.scatter();
+}
+
 /// `values` has the shape of the box. Its place is a parameter, so one kernel serves every box.
 void write_box(std::string_view operation, Array& target, const Box& box, const Array& values) {
   if (values.size() == 0) return;
   const Array places = box.of(positions(node_of(target)->device(), target.shape()));
-  ElementKernel kernel(operation);
-  const Buffer buffer = kernel.write(target);
-  const Var place = kernel.element_of(places).astype(index_type(target.size()));
-  trace::store_at(buffer, place, kernel.element_of(values));
-  kernel.scatter();
+  write_side_by_side(operation, target, places, {&values, 1});
 }
 
 /// Arrays laid side by side along an axis.
@@ -58,7 +65,8 @@ class Joint {
     std::ranges::for_each(arrays_, claim_room_for_scans);
     if (!fits_whole(device(), element_count(shape_) * itemsize(dtype_)))
       return patchwork(operation_, dtype_, shape_, arrays_, *this);
-    return is_better_interleaved() ? interleaved() : (*this)(Box(shape_));
+    if (!is_better_in_one_kernel()) return (*this)(Box(shape_));
+    return device().capacity().runs_tiles ? by_columns() : by_layers();
   }
 
   /// The elements in a box of the result.
@@ -83,23 +91,45 @@ class Joint {
     return thickness;
   }
 
-  /// A GPU is slow to store parts of its cache's lines. But a thread that chooses among the layers
-  /// loads, or computes, them all.
-  [[nodiscard]] bool is_better_interleaved() const {
+  /// Of the result, from the axis on.
+  [[nodiscard]] std::int64_t row() const {
+    return element_count(std::span(shape_.begin() + axis_, shape_.end()));
+  }
+
+  /// With a kernel for each array, every line of short rows would be fetched and stored by each.
+  [[nodiscard]] bool is_better_in_one_kernel() const {
+    constexpr std::int64_t most_parts = 16;
     constexpr std::int64_t most_layers = 8;
     constexpr std::size_t longest_run_bytes = 1024;
-    const std::int64_t row = element_count(std::span(shape_.begin() + axis_, shape_.end()));
     const auto is_cheap = [](const Array& array) {
       return node_of(array)->is_stored() || node_of(array)->backlog().weight <= 16;
     };
-    return !device().capacity().runs_tiles &&
-           device().granularity().is_large(element_count(shape_)) &&
-           row * itemsize(dtype_) <= arrays_.size() * longest_run_bytes &&
-           shape_[axis_] / layer_thickness() <= most_layers &&
-           std::ranges::all_of(arrays_, is_cheap);
+    if (!device().granularity().is_large(element_count(shape_)) ||
+        !std::ranges::all_of(arrays_, is_cheap))
+      return false;
+    if (device().capacity().runs_tiles) return row() <= most_parts;
+    return row() * itemsize(dtype_) <= arrays_.size() * longest_run_bytes &&
+           shape_[axis_] / layer_thickness() <= most_layers;
   }
 
-  [[nodiscard]] Array interleaved() const {
+  /// For the CPU, where a lane stores a whole row.
+  [[nodiscard]] Array by_columns() const {
+    const std::int64_t rows = element_count(shape_) / row();
+    const auto column = [&](const Array& x, std::int64_t i) {
+      return slice(reshape(x, {rows, -1}), {0, i}, {rows, i + 1});
+    };
+    std::vector<Array> columns;
+    for (const Array& array : arrays_) {
+      for (std::int64_t i = 0; i < array.size() / rows; ++i)
+        columns.push_back(column(array.astype(dtype_), i));
+    }
+    Array joined = unwritten(operation_, device(), dtype_, shape_);
+    write_side_by_side(operation_, joined, column(positions(device(), shape_), 0), columns);
+    return joined;
+  }
+
+  /// For a GPU, where a thread chooses among the layers. It loads, or computes, them all.
+  [[nodiscard]] Array by_layers() const {
     const std::int64_t thickness = layer_thickness();
     const std::int64_t rows = element_count(std::span(shape_.begin(), axis_));
     const Array place = positions(device(), {shape_[axis_] / thickness, 1}).astype(uint32);

@@ -166,10 +166,10 @@ class KernelCall::State {
 
   void finish_scatter() {
     find_changed();
-    scatter(tracer_->make(tracer_->literal(0, bool_)), false);
+    scatter(tracer_->make(tracer_->literal(0, bool_)), ir::Form::map);
   }
 
-  void scatter(const Var& result, bool is_counted) {
+  void scatter(const Var& result, ir::Form form) {
     const trace::Recording recording = stop(std::array{result});
     const Shape shape = shape_of_map({});
     if (element_count(shape) == 0) return;
@@ -181,7 +181,7 @@ class KernelCall::State {
       targets.push_back(own_storage(node, node.use_count() > 2));
       binding.array = make_array(operation_, node->dtype(), node->shape(), targets.back());
     }
-    const graph::Apply apply{.function = recording.function, .is_counted = is_counted};
+    const graph::Apply apply{.function = recording.function, .form = form};
     exec::scatter(
         std::make_shared<graph::Node>(operation_, *device_, apply.function->output_type(0), shape,
                                       apply, inputs_of(recording, shape)),
@@ -367,7 +367,9 @@ void KernelCall::finish_scatter() { state_->finish_scatter(); }
 
 void KernelCall::finish_count(const Var& bin, Array& counts) {
   writable(counts);
-  state_->scatter(bin, true);
+  state_->scatter(bin, ir::Form::count);
 }
+
+void KernelCall::finish_sift(const Var& value) { state_->scatter(value, ir::Form::sift); }
 
 }  // namespace headroom::detail

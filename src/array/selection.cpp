@@ -6,6 +6,7 @@
 #include <headroom/control.hpp>
 #include <headroom/creation.hpp>
 #include <headroom/indexing.hpp>
+#include <headroom/math.hpp>
 #include <headroom/operators.hpp>
 #include <headroom/reductions.hpp>
 #include <headroom/views.hpp>
@@ -22,7 +23,7 @@
 namespace headroom {
 namespace {
 
-constexpr std::int64_t word_bits = 32;
+constexpr std::int64_t word_bits = ir::Sieve::word_bits;
 
 /// One instruction on uint32s, without the guards that `<<` and `>>` have.
 Var on_words(ir::Op op, const auto&... words) {
@@ -37,10 +38,11 @@ class Piece {
       : operation_(operation),
         rows_(reshape(x, {-1, width})),
         columns_(positions(node_of(x)->device(), width).astype(uint32)),
-        words_(packed(reshape(mask, rows_.shape()).astype(uint32))),
-        ends_(total(counts(), {.axes = 1U << 0, .is_running = true}, words_.shape())) {
-    eval(ends_);
-  }
+        words_(packed(reshape(mask, rows_.shape()))),
+        ends_(total(counts(), {.axes = 1U << 0, .is_running = true}, words_.shape())) {}
+
+  /// To be evaluated first.
+  [[nodiscard]] const Array& ends() const { return ends_; }
 
   /// Waits for the device.
   [[nodiscard]] std::int64_t count() const {
@@ -48,6 +50,25 @@ class Piece {
   }
 
   void write_chosen(Array& result, std::int64_t first) const {
+    const bool sifts = device().capacity().runs_tiles && columns_.size() == word_bits;
+    sifts ? sift(result, first) : scatter(result, first);
+  }
+
+ private:
+  [[nodiscard]] runtime::Device& device() const { return node_of(rows_)->device(); }
+
+  void sift(Array& result, std::int64_t first) const {
+    ElementKernel kernel(operation_);
+    const Var value = kernel.element_of(rows_);
+    kernel.read(words_);
+    kernel.read(ends_);
+    kernel.write(result);
+    kernel.number(first);
+    kernel.element_of(positions(device(), rows_.shape()));
+    kernel.sift(value);
+  }
+
+  void scatter(Array& result, std::int64_t first) const {
     const Dtype index = index_type(result.size());
     ElementKernel kernel(operation_);
     const Buffer buffer = kernel.write(result);
@@ -60,7 +81,6 @@ class Piece {
     kernel.scatter();
   }
 
- private:
   /// Masked, since the CPU also computes lanes past the end, which hold anything.
   [[nodiscard]] Var column(ElementKernel& kernel) const {
     return kernel.element_of(columns_) & (word_bits - 1);
@@ -72,16 +92,17 @@ class Piece {
     return make_array(operation_, node_of(terms)->device(), uint32, shape, how, {{node_of(terms)}});
   }
 
-  [[nodiscard]] Array shifted_to_columns(const Array& bits) const {
+  [[nodiscard]] Array bit_of_each_column() const {
     ElementKernel kernel(operation_);
-    const Var bit = kernel.element_of(bits);
-    return kernel.map(on_words(ir::Op::shift_left, bit, column(kernel)));
+    return kernel.map(on_words(ir::Op::shift_left, Var(1, uint32), column(kernel)));
   }
 
-  [[nodiscard]] Array packed(const Array& bits) const {
-    return columns_.size() == 1
-               ? bits
-               : total(shifted_to_columns(bits), {.axes = 1U << 1}, {bits.shape(0), 1});
+  [[nodiscard]] Array packed(const Array& mask) const {
+    if (columns_.size() == 1) return mask.astype(uint32);
+    const Array bits = bit_of_each_column();
+    // The CPU would compute them again for each row.
+    if (device().capacity().runs_tiles) eval(bits);
+    return total(where(mask, bits, 0), {.axes = 1U << 1}, {mask.shape(0), 1});
   }
 
   [[nodiscard]] Array counts() const {
@@ -111,6 +132,8 @@ class Choice {
     };
     add(0, in_words, word_bits);
     add(in_words, x.size(), 1);
+    // Together, so that their kernels are compiled side by side.
+    if (!pieces_.empty()) eval(pieces_.front().ends(), pieces_.back().ends());
     for (const Piece& piece : pieces_) starts_.push_back(starts_.back() + piece.count());
   }
 

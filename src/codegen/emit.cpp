@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/fail.hpp"
 #include "codegen/frame.hpp"
 #include "codegen/function_emitter.hpp"
 #include "codegen/helpers.hpp"
@@ -85,6 +86,7 @@ void write_skeleton(Frame& frame, const Dialect& dialect) {
     case ir::Form::tally: return write_tally(frame);
     case ir::Form::partition: return write_partition(frame);
     case ir::Form::count: return write_count(frame, dialect);
+    case ir::Form::sift: fail("internal error: only the CPU can sift");
   }
 }
 

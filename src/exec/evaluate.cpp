@@ -65,8 +65,8 @@ bool try_to_keep(const NodeRef& node) {
 schedule::Fused for_effect(schedule::Fused fused) {
   fused.outputs.clear();
   fused.kernel.outputs.clear();
-  // Only a count needs the root's value. The results before that are what a row map reduces.
-  if (fused.form() != ir::Form::count) fused.kernel.results.pop_back();
+  // A map has no use for the root's value. The results before that are what a row map reduces.
+  if (is_map(fused.form())) fused.kernel.results.pop_back();
   return fused;
 }
 

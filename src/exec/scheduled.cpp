@@ -19,7 +19,7 @@ void add_operation(Fingerprint& print, const graph::Node& node) {
   if (const auto* apply = node.as<graph::Apply>()) {
     print.add(apply->function.get());
     print.add(apply->output);
-    print.add(apply->is_counted);
+    print.add(apply->form);
   } else if (const auto* reindex = node.as<graph::Reindex>()) {
     print.add(reindex->view.offset);
     print.add_all(reindex->view.strides);

@@ -13,6 +13,7 @@
 #include "base/shape.hpp"
 #include "graph/view.hpp"
 #include "ir/function.hpp"
+#include "ir/kernel.hpp"
 #include "ir/reduction.hpp"
 #include "runtime/storage.hpp"
 
@@ -33,8 +34,8 @@ struct Apply {
   std::size_t output = 0;
   /// The nodes for all the function's outputs, if it has several.
   std::shared_ptr<const std::vector<std::weak_ptr<Node>>> siblings = nullptr;
-  /// Whether it is never stored, but is the body of an `ir::Form::count`.
-  bool is_counted = false;
+  /// If a count or a sift, it is never stored, but is the body of such a kernel.
+  ir::Form form = ir::Form::map;
 };
 /// Its one input, indexed another way.
 struct Reindex {

@@ -92,6 +92,18 @@ std::vector<FunctionRef> fallible_functions(const Kernel& kernel) {
   return functions;
 }
 
+Sieve sieve_of(const Kernel& kernel) {
+  const std::vector<Link>& arguments = kernel.calls.back().arguments;
+  // Each buffer brings numbers of its own.
+  std::vector<std::size_t> buffers;
+  for (const auto [call, index] : arguments) {
+    if (call == Link::input && kernel.inputs[index].source == Source::buffer)
+      buffers.push_back(index);
+  }
+  return {buffers.at(0), buffers.at(1), buffers.at(2), arguments.end()[-2].index,
+          arguments.back().index};
+}
+
 Digest digest_of(const Kernel& kernel) {
   Fingerprint print;
   print.add(kernel.skeleton);

@@ -87,6 +87,9 @@ enum class Form : std::uint8_t {
   /// The body's value is a uint32 bin. Adds each bin's elements to an int64 in the last input that
   /// has a buffer. A group counts in its own memory first, and so seldom meets another.
   count,
+  /// Stores the body's values side by side, but only those that a mask chooses. See `Sieve`. Only
+  /// the CPU has it, since a GPU's threads lose little by finding each element's place.
+  sift,
 };
 
 constexpr bool is_map(Form form) { return form <= Form::row_map; }
@@ -197,6 +200,22 @@ struct RowBoard {
   static constexpr std::int64_t words = 2 * values;
 };
 
+/// Where a sift finds what it needs, among the kernel's inputs. Its last call takes them last, and
+/// in this order.
+struct Sieve {
+  static constexpr int word_bits = 32;
+
+  /// Whole uint32s: the mask, and the running count of its bits at the end of each word.
+  std::size_t words;
+  std::size_t ends;
+  /// A whole buffer.
+  std::size_t result;
+  /// The place there for the first element that is chosen, as a number.
+  std::size_t first;
+  /// Each element's flat index.
+  std::size_t position;
+};
+
 /// All that a compiled kernel depends on. It names its functions rather than copying them, so
 /// that it is cheap to build and to look up. Sizes, strides and numbers are not here but in the
 /// parameter block. Its buffers are the inputs', then the outputs', then, if it can fail, the
@@ -220,6 +239,8 @@ struct Kernel {
 };
 
 Digest digest_of(const Kernel& kernel);
+
+Sieve sieve_of(const Kernel& kernel);
 
 /// Those of its calls that have checks, in the order in which the checks are numbered.
 std::vector<FunctionRef> fallible_functions(const Kernel& kernel);

@@ -39,7 +39,7 @@ ir::Form form_for(const graph::Node& output) {
   if (const auto* reduce = output.as<graph::Reduce>())
     return reduce->is_running ? ir::Form::scan : ir::Form::reduce;
   const auto* apply = output.as<graph::Apply>();
-  return apply != nullptr && apply->is_counted ? ir::Form::count : ir::Form::map;
+  return apply != nullptr ? apply->form : ir::Form::map;
 }
 
 /// One attempt at a kernel, over a fixed space.

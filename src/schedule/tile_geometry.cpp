@@ -30,7 +30,9 @@ bool runs_along_kept(const ir::Skeleton& skeleton, const Window& window, const W
 }
 
 bool gains_from_packs(const ir::Skeleton& skeleton, const Window& window, const Workload& work) {
-  if (!work.shares_work || window.shape[skeleton.running_axis()] % 4 != 0) return false;
+  if (!work.shares_work || work.form == ir::Form::sift ||
+      window.shape[skeleton.running_axis()] % 4 != 0)
+    return false;
   return skeleton.reduced_rank == 0 ||
          (work.form == ir::Form::reduce && !skeleton.runs_along_kept &&
           !cpu::gives_each_row_a_lane(window.kept_count(), window.reduced_count()));

@@ -130,6 +130,63 @@ TEST_F(LargeIndexing, SelectsWholeWordsAndWhatIsLeft) {
   }
 }
 
+// Windows and segments may end anywhere in a word of the mask, and in a row of the array.
+TEST_F(LargeIndexing, SelectsFromWorkThatIsCutAnywhere) {
+  for (const Dtype dtype : dtypes()) {
+    if (!exhaustive() && dtype != float16 && dtype != int64) continue;
+    for (const std::int64_t window : {20, 1001, 1 << 30}) {
+      const ForcedChunks cut(window, 128 * kib);
+      const std::int64_t columns = dice_.pick({8, 64, 96});
+      const Tensor whole = dice_.tensor(dtype, {columns + 1, 9000 / columns});
+      const Tensor x = oracle::slice(oracle::transpose(whole, {1, 0}), {0, 1},
+                                     {whole.shape[1], columns + 1}, {1, 1});
+      const std::int64_t left_out = dice_.pick({2, 30});
+      std::vector<bool> mask;
+      Tensor chosen{dtype, {0}, {}};
+      for (const oracle::Value& value : x.values) {
+        if (mask.emplace_back(!dice_.one_in(left_out))) chosen.values.push_back(value);
+      }
+      chosen.shape = {std::ssize(chosen.values)};
+      const Array view = slice(transpose(upload(whole)), {0, 1}, {whole.shape[1], columns + 1});
+      EXPECT_TRUE(matches(extract(array(mask), view), chosen)) << name(dtype) << ' ' << window;
+    }
+  }
+}
+
+// So many are written past the cache.
+TEST_F(LargeIndexing, SelectsFromMillions) {
+  const std::int64_t n = 4'200'007;
+  const Array places = flatnonzero(arange(n) % 3 != 1);
+  const Array i = arange(places.size(), int64);
+  EXPECT_EQ(places.size(), n - (n + 1) / 3);
+  EXPECT_TRUE(all(places == i / 2 * 3 + i % 2 * 2).item<bool>());
+}
+
+TEST_F(LargeIndexing, StacksOnTheLastAxis) {
+  for (const Dtype dtype : dtypes()) {
+    if (!exhaustive() && dtype != uint8 && dtype != int64) continue;
+    for (const std::int64_t layers : {2, 3, 4, 5, 16, 17}) {
+      const ForcedChunks cut(dice_.pick({30, 1 << 30}), 64 * mib);
+      const Tensor x = dice_.tensor(dtype, {layers, dice_.between(30, 45), 41});
+      const Array uploaded = upload(x);
+      std::vector<Array> arrays;
+      for (std::int64_t i = 0; i < layers; ++i)
+        arrays.push_back(transpose(squeeze(slice(uploaded, {i}, {i + 1}), {0})));
+      EXPECT_TRUE(matches(stack(arrays, 2), oracle::transpose(x, {2, 1, 0})))
+          << name(dtype) << ' ' << layers;
+    }
+  }
+}
+
+TEST_F(LargeIndexing, StacksMillionsOfNumbersAndChecks) {
+  const std::int64_t n = 3'000'001;
+  const Array i = arange(n, int32);
+  const Array joined = stack({3 * i, 3 * i + 1, full(n, 2, int32)}, 1);
+  const Array place = reshape(arange(3 * n, int32), {n, 3});
+  EXPECT_TRUE(all(joined == where(place % 3 == 2, 2, place)).item<bool>());
+  EXPECT_ERROR(stack({i, take(i, i + 1)}, 1).to_vector<std::int32_t>(), "take", "3000001");
+}
+
 TEST_F(LargeIndexing, JoinsShortRows) {
   for (const Counts& widths : {Counts{1, 1}, {3, 3, 3}, {4, 0, 2}, {0, 5}, {3, 1}, {8, 1}}) {
     std::vector<Tensor> parts;

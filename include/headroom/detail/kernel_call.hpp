@@ -51,6 +51,9 @@ class KernelCall {
   void finish_scatter();
   /// The same for a kernel that only adds 1 to the element of `counts` that `bin` names.
   void finish_count(const Var& bin, Array& counts);
+  /// The same for one that only stores the values which a mask chooses. It must have just taken
+  /// the arguments that this needs.
+  void finish_sift(const Var& value);
 
   /// The conversion shared by `map` and `launch`.
   template <bool IsLaunch, class Given>

@@ -35,12 +35,12 @@ class Assembler {
       result_.outputs.push_back(function_.type_of(output));
   }
 
-  Bytecode run() && {
+  Bytecode run(Overlap overlap) && {
     find_last_uses();
     share_registers();
     place_inputs();
     for (ValueId at = 0; at < code_.size(); ++at) translate(at);
-    fill_outputs();
+    fill_outputs(overlap);
     if (result_.outputs.size() == 1) result_.writers = writers_of_last_step();
     return std::move(result_);
   }
@@ -75,7 +75,7 @@ class Assembler {
   }
 
   /// Those that no step has written.
-  void fill_outputs() {
+  void fill_outputs(Overlap overlap) {
     const auto copy = [&](std::size_t output, RegisterId from, RegisterId to) {
       result_.steps.push_back(
           {.routine = routines().copy(result_.outputs[output]), .registers = {from, to}});
@@ -86,7 +86,7 @@ class Assembler {
       if (source >= result_.inputs.size()) continue;
       if (result_.steps.empty() && result_.outputs.size() == 1) result_.forwarded = source;
       // An input may be the memory of an output that is filled before this one.
-      if (sources.size() == 1) continue;
+      if (sources.size() == 1 || overlap == Overlap::none) continue;
       const RegisterId saved = new_register(false);
       copy(sources.size() - 1, std::exchange(source, saved), saved);
     }
@@ -376,8 +376,9 @@ class Assembler {
 
 }  // namespace
 
-Bytecode assemble(const ir::Function& function, const std::vector<bool>& uniform_inputs) {
-  return Assembler(hoisted(function, uniform_inputs), uniform_inputs).run();
+Bytecode assemble(const ir::Function& function, const std::vector<bool>& uniform_inputs,
+                  Overlap overlap) {
+  return Assembler(hoisted(function, uniform_inputs), uniform_inputs).run(overlap);
 }
 
 std::vector<bool> inputs_read(const ir::Function& function) {

@@ -96,8 +96,12 @@ struct Bytecode {
   Writers writers;
 };
 
+/// Whether an output may be given the memory of an input.
+enum class Overlap : bool { none, possible };
+
 /// `uniform_inputs` marks those that are the same in every lane. It may be short.
-Bytecode assemble(const ir::Function& function, const std::vector<bool>& uniform_inputs = {});
+Bytecode assemble(const ir::Function& function, const std::vector<bool>& uniform_inputs = {},
+                  Overlap overlap = Overlap::possible);
 
 /// Whether a simplified function needs each of its inputs.
 std::vector<bool> inputs_read(const ir::Function& function);

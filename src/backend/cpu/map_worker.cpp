@@ -54,8 +54,8 @@ class MapWorker final : public Worker {
   }
 
   [[nodiscard]] bool looks_ahead() const {
-    return !crossing_.is_needed() && in_lane_ == 1 && tracker_ == nullptr && dispatch_.groups > 1 &&
-           code_.body.steps.size() >= Lookahead::least_steps &&
+    return !crossing_.is_needed() && !code_.interleaves() && in_lane_ == 1 && tracker_ == nullptr &&
+           dispatch_.groups > 1 && code_.body.steps.size() >= Lookahead::least_steps &&
            inputs_.size() + outputs_.size() <= Lookahead::most_streams;
   }
 

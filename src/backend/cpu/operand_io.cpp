@@ -9,7 +9,6 @@ namespace {
 
 /// Fewer are likely to be in the cache already.
 constexpr std::int64_t least_fetched_elements = 1 << 17;
-constexpr std::int64_t most_cached_bytes = 32 << 20;
 constexpr int longest_pattern = 64;
 constexpr std::uint64_t most_streams = 32;
 
@@ -225,10 +224,27 @@ void OperandIo::store_from(Machine& machine, const Stack& stack) const {
 
 void OperandIo::store(const Rows& rows) const {
   if (in_place({rows, 0, 1}).data != nullptr) return;
+  if (is_interleaved_ && stride(rows.axes().last()) == std::ssize(staging_) && is_even(rows))
+    return store_interleaved(rows);
   if (is_zipped(rows))
     return transfers_.zip(staging_.data(), rows.count(), address(rows.offset(strides_.data())));
   for (std::int64_t element = 0; element < std::ssize(staging_); ++element)
     copy_out(rows, staging_[element], element);
+}
+
+void OperandIo::store_interleaved(const Rows& rows) const {
+  const auto width = static_cast<int>(staging_.size());
+  const std::int64_t apart = (staging_[1].data - staging_[0].data) / lane_bytes_;
+  const Transfers of_lanes = routines().transfers(lane_bytes_ == 4 ? uint32 : uint64);
+  const int step = tile_lanes / width / block_lanes * block_lanes;
+  Lanes joined;
+  for (int first = 0; first < rows.count(); first += step) {
+    const int count = std::min(step, rows.count() - first);
+    of_lanes.gather(staging_[0].data + first * lane_bytes_, {width, apart, count, 1},
+                    joined.bytes.data(), width);
+    scatter(joined.as_register(), {count * width, 1},
+            rows.offset(strides_.data()) + std::int64_t{first} * width);
+  }
 }
 
 void OperandIo::copy_out(const Rows& rows, Register values, std::int64_t element) const {
@@ -334,7 +350,7 @@ bool OperandIo::is_one_run(const Stack& stack) const {
 
 bool OperandIo::is_zipped(const Rows& rows) const {
   return staging_.size() == 4 && is_in_memory() && item_bytes_ == lane_bytes_ &&
-         within_pack_ == 1 && is_even(rows);
+         within_pack_ == 1 && !is_interleaved_ && is_even(rows);
 }
 
 std::byte* OperandIo::address(std::int64_t offset) const {

@@ -17,6 +17,8 @@ namespace headroom::backend::cpu {
 
 inline constexpr std::size_t most_axes = max_ndim + 2;
 inline constexpr std::uint32_t usual_bytes_ahead = 8192;
+/// A larger result is written past the cache.
+inline constexpr std::int64_t most_cached_bytes = 32 << 20;
 
 struct Range {
   std::int64_t begin;
@@ -103,6 +105,12 @@ class OperandIo {
   /// Writes straight to memory, if the operand is too large for the cache anyway.
   void spare_the_cache() { bypasses_cache_ = outgrows_cache_; }
   [[nodiscard]] bool bypasses_cache() const { return bypasses_cache_; }
+  /// Makes it an output whose staging registers, which are evenly spaced, go to neighbours.
+  void interleave() {
+    within_pack_ = 1;
+    is_interleaved_ = true;
+  }
+
   void stage_in(std::span<const Register> registers) { staging_ = registers; }
   /// Whenever lanes are moved, those this many elements further on are fetched into the cache.
   /// For an output that bypasses the cache, they should be the start of a later tile.
@@ -159,9 +167,10 @@ class OperandIo {
   [[nodiscard]] bool counts_along(const AxisRange& axes) const;
   /// Whether the lanes are evenly spaced, whatever rows they are in.
   [[nodiscard]] bool is_even(const Rows& rows) const { return is_seamless(rows.moving_axes()); }
+  /// The same for all the elements of these axes.
+  [[nodiscard]] bool is_seamless(const AxisRange& axes) const;
 
  private:
-  [[nodiscard]] bool is_seamless(const AxisRange& axes) const;
   [[nodiscard]] bool is_one_run(const Stack& stack) const;
   /// The lanes' own memory, or null unless they can be used in place.
   [[nodiscard]] Register in_place(const Stack& stack) const;
@@ -189,6 +198,7 @@ class OperandIo {
   /// May overwrite a block after them.
   void list_offsets(const Rows& rows, std::int64_t* offsets) const;
   void gather_by_pattern(const Rows& rows) const;
+  void store_interleaved(const Rows& rows) const;
   void gather(std::int64_t offset, const Patch& patch, std::byte* lanes) const;
   void scatter(Register lanes, const Patch& patch, std::int64_t offset) const;
   /// For a `Writer`, whose lines at either end may have to be fetched after all.
@@ -199,6 +209,7 @@ class OperandIo {
   const std::byte* overrun_end_ = nullptr;
   std::int64_t elements_ahead_ = 0;
   bool is_half_;
+  bool is_interleaved_ = false;
   bool outgrows_cache_ = false;
   bool bypasses_cache_ = false;
   std::span<const Register> staging_;

@@ -12,6 +12,7 @@ std::unique_ptr<Worker> make_worker(const KernelCode& code) {
     return make_column_worker(code, *code.reduction);
   if (code.reduction) return make_reduce_worker(code, *code.reduction);
   if (code.scan) return make_scan_worker(code, *code.scan);
+  if (code.sieve) return make_sift_worker(code, *code.sieve);
   if (code.skeleton.form == ir::Form::count) return make_count_worker(code);
   return code.skeleton.form == ir::Form::map ? make_map_worker(code) : make_sort_worker(code);
 }

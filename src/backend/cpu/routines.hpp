@@ -81,6 +81,9 @@ struct Routines {
   /// Writes the numbers of a mask's lanes, and up to 8 more of no meaning. Returns how many.
   int (*list_lanes)(const Mask& mask, Blocks blocks, std::uint16_t* lanes);
 
+  /// Likewise copies those among the first `count` lanes, which are 32 or 64 bits wide, and up to a
+  /// block more.
+  int (*sift)(Register lanes, std::size_t lane_bytes, const Mask& mask, int count, std::byte* to);
   /// The blocks whose lanes are all active, and count up by one. They are 32 or 64 bits wide.
   Blocks (*find_runs)(Register indices, std::size_t lane_bytes, const Active& active);
 

@@ -13,9 +13,11 @@ namespace headroom::backend::cpu {
 struct StridedStore {
   std::size_t buffer;
   std::size_t position;
+  /// The values for each element, which go to its position and those just after.
+  std::size_t width = 1;
 };
 
-/// Rewrites a body that ends in such a store to give the value as its result instead. Leaves it as
+/// Rewrites a body that has such stores to give their values as its results instead. Leaves it as
 /// it is if it has any other effect or result, or another use for the buffer or the position.
 std::optional<StridedStore> take_strided_store(ir::Function& body,
                                                std::span<const ir::Operand> inputs);

@@ -26,7 +26,11 @@ std::vector<bool> body_inputs_from(Source source, const ir::Kernel& kernel) {
 }  // namespace
 
 KernelCode::KernelCode(const ir::Kernel& kernel)
-    : skeleton(kernel.skeleton), inputs(kernel.inputs), outputs(kernel.outputs), layout(kernel) {
+    : skeleton(kernel.skeleton),
+      inputs(kernel.inputs),
+      outputs(kernel.outputs),
+      layout(kernel),
+      is_unread(inputs.size()) {
   if (kernel.form() == ir::Form::row_map) {
     for (const ir::Operand& input : inputs) body.inputs.push_back(input.type);
     row_stages = stages_of_row_map(kernel);
@@ -43,8 +47,12 @@ KernelCode::KernelCode(const ir::Kernel& kernel)
     scan.emplace(*stages.reduction);
   } else if (kernel.form() == ir::Form::map && skeleton.pack == 1) {
     strided_store = take_strided_store(stages.body, inputs);
+  } else if (kernel.form() == ir::Form::sift) {
+    position = sieve.emplace(sieve_of(kernel)).position;
   }
+  if (position) is_unread[*position] = !inputs_read(stages.body)[*position];
   if (strided_store) {
+    is_unread[strided_store->position] = true;
     outputs.push_back({Source::memory, inputs[strided_store->buffer].type});
     layout.outputs.push_back(layout.inputs[strided_store->position]);
   }
@@ -56,8 +64,8 @@ KernelCode::KernelCode(const ir::Kernel& kernel)
   narrow_positions(stages.body, inputs, skeleton.pack);
   const bool is_map = kernel.form() == ir::Form::map;
   const ir::Function function = is_map ? for_storing(stages.body) : stages.body;
-  body = assemble(function, uniform);
-  if (is_map && skeleton.pack == 1) {
+  body = assemble(function, uniform, interleaves() ? Overlap::none : Overlap::possible);
+  if (is_map && skeleton.pack == 1 && !interleaves()) {
     if (const auto dense = densified(stages.body, inputs, outputs))
       dense_body = assemble(*dense, uniform);
     tracked_body = tracked(function, positions, uniform);
@@ -71,7 +79,9 @@ KernelCode::KernelCode(const ir::Kernel& kernel)
 Worker::Worker(const KernelCode& code)
     : code_(code),
       body_(code.body, workspace_),
-      stored_copies_(code.reduction ? 1 : code.skeleton.pack),
+      stored_copies_(code.strided_store ? code.strided_store->width
+                     : code.reduction   ? 1
+                                        : code.skeleton.pack),
       targets_(code.outputs.size() * stored_copies_) {
   std::size_t staged = targets_.size();
   std::size_t index = 0;
@@ -80,7 +90,9 @@ Worker::Worker(const KernelCode& code)
     if (operand.is_strided()) staged += copies_in_pack(operand, code.skeleton.pack);
     index += copies_in_pack(operand, code.skeleton.pack);
   }
-  staging_ = workspace_.tiles(staged);
+  if (code.interleaves()) layers_.resize(stored_copies_);
+  staging_ = workspace_.tiles(staged - layers_.size());
+  for (Lanes& layer : layers_) staging_.push_back(layer.as_register());
   inputs_.reserve(code.inputs.size());
   outputs_.reserve(code.outputs.size());
   if (code.tracked_body) own_tracker_.emplace(*code.tracked_body, workspace_);
@@ -135,11 +147,8 @@ void Worker::bind_operands() {
       std::ranges::copy(staging, &body_.inputs()[index]);
       OperandIo io(operand, code_.skeleton, extents, words, memory.data(), staging);
       if (!memory.empty()) limit_overrun(io, memory);
-      if (i == code_.position) {
-        position_ = io;
-      } else if (!store || i != store->position) {
-        inputs_.push_back({index, io});
-      }
+      if (i == code_.position) position_ = io;
+      if (!code_.is_unread[i]) inputs_.push_back({index, io});
     }
     index += copies;
   }
@@ -152,6 +161,7 @@ void Worker::bind_operands() {
     std::byte* memory = store ? body_.inputs()[store->buffer].data : next_buffer().data();
     outputs_.emplace_back(code_.outputs[i], code_.skeleton, extents,
                           parameters + code_.layout.outputs[i], memory, staging);
+    if (code_.interleaves()) outputs_.back().interleave();
   }
 
   if (buffer == dispatch_.buffers.end()) return;

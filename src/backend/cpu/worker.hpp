@@ -25,6 +25,9 @@ namespace headroom::backend::cpu {
 struct KernelCode {
   explicit KernelCode(const ir::Kernel& kernel);
 
+  /// Whether its results are staged, and then stored side by side.
+  [[nodiscard]] bool interleaves() const { return strided_store && strided_store->width > 1; }
+
   ir::Skeleton skeleton;
   std::vector<ir::Operand> inputs;
   std::vector<ir::Operand> outputs;
@@ -34,8 +37,12 @@ struct KernelCode {
   /// A map's, if its lanes can each hold several elements.
   std::optional<Bytecode> dense_body;
   std::optional<TrackedBody> tracked_body;
-  /// The input that gives an argmax its positions, if the body is spared from passing them on.
+  /// The input that gives a sift its positions, or an argmax if the body is spared from passing
+  /// them on.
   std::optional<std::size_t> position;
+  std::optional<ir::Sieve> sieve;
+  /// For each input, whether only its place matters, and not its lanes.
+  std::vector<bool> is_unread;
   /// If it has one, that is its only output.
   std::optional<StridedStore> strided_store;
   std::vector<RowStage> row_stages;
@@ -141,7 +148,7 @@ class Worker {
   AxisRange reduced_;
   AxisRange all_;
   std::vector<Input> inputs_;
-  /// For the code's `position`, which is not among those.
+  /// For the code's `position`.
   std::optional<OperandIo> position_;
   std::vector<OperandIo> outputs_;
 
@@ -160,6 +167,8 @@ class Worker {
   /// Of each output.
   std::size_t stored_copies_;
   std::vector<Register> staging_;
+  /// Stages results that are interleaved, whose registers must be evenly spaced.
+  std::vector<Lanes> layers_;
   std::vector<Register> targets_;
 };
 
@@ -169,6 +178,7 @@ std::unique_ptr<Worker> make_column_worker(const KernelCode& code, const Reducti
 std::unique_ptr<Worker> make_row_worker(const KernelCode& code);
 std::unique_ptr<Worker> make_scan_worker(const KernelCode& code, const ScanCode& scan);
 std::unique_ptr<Worker> make_count_worker(const KernelCode& code);
+std::unique_ptr<Worker> make_sift_worker(const KernelCode& code, const ir::Sieve& sieve);
 /// For a tally or a partition.
 std::unique_ptr<Worker> make_sort_worker(const KernelCode& code);
 

@@ -93,12 +93,13 @@ Routine assign(Dtype type) {
   return {{blocks}, lanes};
 }
 
-/// For each byte, the positions of its set bits.
-alignas(16) constexpr auto set_bits = [] {
-  std::array<std::array<std::uint16_t, 8>, 256> table{};
-  for (unsigned byte = 0; byte < table.size(); ++byte) {
-    for (unsigned bits = byte, count = 0; bits != 0; bits &= bits - 1)
-      table[byte][count++] = static_cast<std::uint16_t>(std::countr_zero(bits));
+/// For each number of `Width` bits, the positions of those that are set.
+template <class Position, int Width>
+alignas(line_bytes) constexpr auto set_bits = [] {
+  std::array<std::array<Position, Width>, 1 << Width> table{};
+  for (unsigned number = 0; number < table.size(); ++number) {
+    for (unsigned bits = number, count = 0; bits != 0; bits &= bits - 1)
+      table[number][count++] = static_cast<Position>(std::countr_zero(bits));
   }
   return table;
 }();
@@ -112,11 +113,38 @@ alignas(16) constexpr auto set_bits = [] {
   int count = 0;
   for (int at = 0; at < end; ++at) {
     const std::uint8_t byte = bytes[at];
-    hn::StoreU(hn::Add(first, hn::Load(tag, set_bits[byte].data())), tag, lanes + count);
+    hn::StoreU(hn::Add(first, hn::Load(tag, set_bits<std::uint16_t, 8>[byte].data())), tag,
+               lanes + count);
     first = hn::Add(first, hn::Set(tag, 8));
     count += std::popcount(byte);
   }
   return count;
+}
+
+/// With Highway's own `Compress`, g++ copies a table to the stack for each vector.
+template <class T>
+[[gnu::flatten]] int sift_lanes(Register lanes, const Mask& mask, int count, T* to) {
+  const hn::CappedTag<T, 8> tag;
+  constexpr int step = hn::MaxLanes(tag);
+  int chosen = 0;
+  for (int first = 0; first < count; first += block_lanes) {
+    const T* block = lanes.block<T>(first);
+    const unsigned all = mask[first / block_lanes];
+    prefetch_block(block, lanes.ahead);
+    HWY_UNROLL(4)
+    for (int lane = 0; lane < block_lanes; lane += step) {
+      const unsigned bits = all >> lane & ((1U << step) - 1);
+      const auto places = hn::IndicesFromVec(tag, hn::Load(tag, set_bits<T, step>[bits].data()));
+      hn::StoreU(hn::TableLookupLanes(hn::LoadU(tag, block + lane), places), tag, to + chosen);
+      chosen += std::popcount(bits);
+    }
+  }
+  return chosen;
+}
+
+int sift(Register lanes, std::size_t lane_bytes, const Mask& mask, int count, std::byte* to) {
+  return lane_bytes == 4 ? sift_lanes(lanes, mask, count, reinterpret_cast<std::uint32_t*>(to))
+                         : sift_lanes(lanes, mask, count, reinterpret_cast<std::uint64_t*>(to));
 }
 
 template <class Index>
@@ -156,6 +184,7 @@ void provide(Routines& all) {
   all.is_true = lanewise_test<Same, std::int32_t>;
   all.census = census;
   all.list_lanes = list_lanes;
+  all.sift = sift;
 }
 
 }  // namespace
