@@ -34,7 +34,7 @@ ThreadPool::~ThreadPool() {
 }
 
 void ThreadPool::run(std::int64_t count, const Work& work) {
-  Job job{Tasks(count), work};
+  Job job{Tasks(count, size_ + 1), work};
   if (count <= 1 || size_ == 0) return work(job.tasks);
 
   std::unique_lock lock(mutex_);

@@ -51,11 +51,21 @@ class ThreadPool {
 
 class ThreadPool::Tasks {
  public:
-  explicit Tasks(std::int64_t count) : count_(count) {}
+  Tasks(std::int64_t count, int threads) : count_(count), threads_(threads) {}
 
   std::optional<std::int64_t> next() {
     const std::int64_t task = next_.fetch_add(1, std::memory_order_relaxed);
     return task < count_ ? std::optional(task) : std::nullopt;
+  }
+
+  /// Calls `run(task)` until none is left. A thread takes several neighbours at a time, since what
+  /// one has fetched often serves the next, and fewer toward the end, so that all end together.
+  void each(const auto& run) {
+    for (std::int64_t first = next_.load(std::memory_order_relaxed); first < count_;) {
+      const std::int64_t end = first + std::max<std::int64_t>(1, (count_ - first) / (8 * threads_));
+      if (!next_.compare_exchange_weak(first, end, std::memory_order_relaxed)) continue;
+      for (; first < end; ++first) run(first);
+    }
   }
 
   /// How many later tasks other threads have taken. If any, this one may leave them the rest.
@@ -63,12 +73,14 @@ class ThreadPool::Tasks {
     return std::min(count_, next_.load(std::memory_order_relaxed)) - task - 1;
   }
 
-  /// If one task takes the turn of its number, each must. They are abandoned if one throws.
+  /// If one task takes the turn of its number, each must, and all come from `next`. They are
+  /// abandoned if one throws.
   Turns& turns() { return turns_; }
 
  private:
   Turns turns_;
   std::int64_t count_;
+  std::int64_t threads_;
   std::atomic<std::int64_t> next_ = 0;
 };
 

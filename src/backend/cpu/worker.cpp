@@ -117,7 +117,11 @@ void Worker::take_part(const Dispatch& dispatch, os::ThreadPool::Tasks& groups,
   }
   prepare();
 
-  for (std::optional<std::int64_t> group; !retires_ && (group = groups.next());) run(*group);
+  if (code_.scan && skeleton.is_split) {
+    for (std::optional<std::int64_t> group; !retires_ && (group = groups.next());) run(*group);
+  } else {
+    groups.each([&](std::int64_t group) { run(group); });
+  }
   if (std::ranges::any_of(outputs_, &OperandIo::bypasses_cache)) routines().flush_writes();
 }
 

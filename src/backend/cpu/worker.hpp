@@ -138,7 +138,7 @@ class Worker {
   const KernelCode& code_;
   Dispatch dispatch_;
   os::ThreadPool::Tasks* groups_ = nullptr;
-  /// Set to leave the rest of the groups to other threads.
+  /// Set to leave the rest of a split scan to other threads.
   bool retires_ = false;
   Workspace workspace_;
   Machine body_;
