@@ -1,7 +1,7 @@
 #include "runtime/kernel_cache.hpp"
 
 #include <algorithm>
-#include <chrono>
+#include <future>
 #include <vector>
 
 #include "base/fail.hpp"
@@ -22,30 +22,35 @@ const DiskCache& disk_cache() {
 
 ProgramRef KernelCache::get(const ir::Kernel& kernel, const Digest& key) {
   std::unique_lock lock(mutex_);
+  // If another thread is building it and fails, that one has its own exception.
   for (auto found = entries_.find(key); found != entries_.end(); found = entries_.find(key)) {
     found->second.last_use = ++clock_;
-    const std::shared_future<ProgramRef> pending = found->second.program;
-    lock.unlock();
-    if (const ProgramRef& program = pending.get()) return program;
-    // The thread that was building it failed, and has its own exception.
-    lock.lock();
+    if (found->second.program) return found->second.program;
+    build_ended_.wait(lock);
   }
-  std::promise<ProgramRef> promise;
-  entries_[key] = {promise.get_future().share(), ++clock_};
+  entries_[key] = {nullptr, ++clock_};
   lock.unlock();
 
   ProgramRef program;
   try {
     program = build(kernel);
   } catch (...) {
-    lock.lock();
-    entries_.erase(key);
-    promise.set_value(nullptr);
+    end_build(key, nullptr);
     throw;
   }
-  promise.set_value(program);
+  end_build(key, program);
   evict_stale();
   return program;
+}
+
+void KernelCache::end_build(const Digest& key, ProgramRef program) {
+  const std::lock_guard lock(mutex_);
+  if (program) {
+    entries_.at(key).program = std::move(program);
+  } else {
+    entries_.erase(key);
+  }
+  build_ended_.notify_all();
 }
 
 bool KernelCache::builds_side_by_side() const {
@@ -117,10 +122,7 @@ void KernelCache::evict_stale() {
     std::ranges::nth_element(uses, median);
     std::erase_if(entries_, [&](const auto& item) {
       const Entry& entry = item.second;
-      const bool idle =
-          entry.program.wait_for(std::chrono::seconds(0)) == std::future_status::ready &&
-          entry.program.get().use_count() == 1;
-      if (!idle || entry.last_use >= *median) return false;
+      if (entry.program.use_count() != 1 || entry.last_use >= *median) return false;
       evicted.push_back(entry);
       return true;
     });

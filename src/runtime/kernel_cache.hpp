@@ -1,7 +1,7 @@
 #pragma once
 
+#include <condition_variable>
 #include <cstdint>
-#include <future>
 #include <memory>
 #include <mutex>
 #include <span>
@@ -34,18 +34,22 @@ class KernelCache {
 
  private:
   struct Entry {
-    std::shared_future<ProgramRef> program;
+    /// Null while it is being built.
+    ProgramRef program;
     std::uint64_t last_use = 0;
   };
 
   bool has(const Digest& key);
   ProgramRef build(const ir::Kernel& kernel);
+  /// With null if it has failed.
+  void end_build(const Digest& key, ProgramRef program);
   void evict_stale();
 
   backend::Backend& backend_;
   Queue& queue_;
   std::size_t capacity_;
   std::mutex mutex_;
+  std::condition_variable build_ended_;
   std::unordered_map<Digest, Entry, Digest::Hash> entries_;
   std::uint64_t clock_ = 0;
 };
