@@ -92,8 +92,12 @@ void eval(std::span<const Array> arrays);
 
 template <std::same_as<Array>... Arrays>
 void eval(const Arrays&... arrays) {
-  const std::array<Array, sizeof...(Arrays)> all{arrays...};
-  eval(std::span<const Array>(all));
+  if constexpr (sizeof...(Arrays) == 1) {
+    eval(std::span<const Array>(&arrays..., 1));
+  } else {
+    const std::array<Array, sizeof...(Arrays)> all{arrays...};
+    eval(std::span<const Array>(all));
+  }
 }
 
 template <std::convertible_to<const Array&>... Arrays>

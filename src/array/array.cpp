@@ -12,7 +12,8 @@ namespace headroom {
 namespace {
 
 /// The node to store for an array: a view of what is stored, or will be, needs no copy of its own.
-graph::NodeRef worth_storing(graph::NodeRef node) {
+graph::NodeRef worth_storing(const graph::NodeRef& node) {
+  if (node->as<graph::Reindex>() == nullptr) return node;
   for (graph::NodeRef below = node; below->as<graph::Reindex>() != nullptr;) {
     graph::Node::State state = below->state();
     if (state.result) break;

@@ -28,14 +28,18 @@ using graph::VertexId;
 using runtime::StorageRef;
 using schedule::Argument;
 
+bool has_siblings(const NodeRef& node) {
+  const auto* apply = node->as<graph::Apply>();
+  return apply != nullptr && apply->siblings;
+}
+
 /// One kernel gives all of a `map`'s results, so those still in use are stored together if they
 /// fit.
 std::vector<NodeRef> with_siblings(std::span<const NodeRef> nodes) {
   std::vector<NodeRef> all(nodes.begin(), nodes.end());
   for (const NodeRef& node : nodes) {
-    const auto* apply = node->as<graph::Apply>();
-    if (apply == nullptr || !apply->siblings) continue;
-    for (const std::weak_ptr<graph::Node>& sibling : *apply->siblings) {
+    if (!has_siblings(node)) continue;
+    for (const std::weak_ptr<graph::Node>& sibling : *node->as<graph::Apply>()->siblings) {
       if (NodeRef alive = sibling.lock()) all.push_back(std::move(alive));
     }
   }
@@ -99,7 +103,7 @@ class Evaluation {
       // With several roots, another might still lead to it.
       arrays_[id].is_doomed = vertex.is_doomed && snapshot.roots.size() == 1;
       arrays_[id].reads = vertex.reads;
-      vertex.node->note_fused();
+      if (!arrays_[id].storage) vertex.node->note_fused();
     }
   }
 
@@ -214,7 +218,8 @@ class Evaluation {
     for (const Argument& output : job.fused.outputs) {
       ArrayState& array = arrays_[output.vertex];
       // One that was only on the way stays lazy if it was deferred: there may be room next time.
-      if ((is_wanted || !is_deferred(*array.storage)) && !array.node->is_captured())
+      const bool keeps = is_wanted || !is_deferred(*array.storage);
+      if (keeps && !array.node->is_stored() && !array.node->is_captured())
         array.node->set_result(array.storage);
       array.node = nullptr;
     }
@@ -231,12 +236,14 @@ class Evaluation {
 
   /// Runs a job in the buffer of an input that nothing else will read, if it has one.
   bool overwrite_a_dying_input(const Job& job, std::size_t stage) {
-    const runtime::Storage* donor = find_donor(job, stage);
-    if (donor == nullptr) return false;
+    const std::optional<runtime::Slot> donor = find_donor(job, stage);
+    if (!donor) return false;
     // Bringing an array in may have to make room, which must not happen under a claim.
-    std::vector<runtime::Residence> held;
-    for (const StorageRef& input : job.inputs()) {
-      if (input && !held.emplace_back(input->use().residence)) return false;
+    Held held{.arrays = std::vector<runtime::Residence>(job.arrays.size()), .scratch = nullptr};
+    for (std::size_t slot = 0; slot < job.inputs().size(); ++slot) {
+      if (!job.arrays[slot]) continue;
+      held.arrays[slot] = job.arrays[slot]->use().residence;
+      if (!held.arrays[slot]) return false;
     }
     Lowered lowered(job);
     // If a driver refused a second launch, the input would be left half overwritten.
@@ -253,14 +260,14 @@ class Evaluation {
     const Claim on_output = claim(output);
     const Claim on_root = &root == &output ? nullptr : claim(root);
     if (!on_output || (&root != &output && !on_root)) return false;
-    output.storage->place(donor->peek().residence);
-    run_whole(job, step);
+    held.arrays.back() = output.storage->place(held.arrays[*donor]);
+    run_held(job, step, held);
     output.node->set_result(output.storage);
     permit_.release();
     return true;
   }
 
-  [[nodiscard]] const runtime::Storage* find_donor(const Job& job, std::size_t stage) const {
+  [[nodiscard]] std::optional<runtime::Slot> find_donor(const Job& job, std::size_t stage) const {
     for (runtime::Slot slot = 0; slot < job.inputs().size(); ++slot) {
       const StorageRef& input = job.inputs()[slot];
       const ArrayState& array = arrays_[job.fused.arguments[slot].vertex];
@@ -269,10 +276,10 @@ class Evaluation {
       const bool is_ours = input.use_count() == 2 + std::ranges::count(job.inputs(), input);
       if (is_ours && input->bytes() == job.outputs().front()->bytes() &&
           job.fused.could_overwrite(slot)) {
-        return input.get();
+        return slot;
       }
     }
-    return nullptr;
+    return std::nullopt;
   }
 
   runtime::Device& device_;
@@ -288,7 +295,9 @@ class Evaluation {
 }  // namespace
 
 void evaluate(std::span<const NodeRef> nodes, IfNoRoom if_no_room) {
-  Evaluation evaluation(with_siblings(nodes));
+  Evaluation evaluation = std::ranges::any_of(nodes, has_siblings)
+                              ? Evaluation(with_siblings(nodes))
+                              : Evaluation(nodes);
   evaluation.store(if_no_room);
 }
 

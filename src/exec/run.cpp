@@ -3,6 +3,7 @@
 #include <utility>
 #include <vector>
 
+#include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include "exec/progress.hpp"
@@ -34,6 +35,14 @@ void log_launch(const Job& job, const Command& command) {
       kernel.calls.size(), command.buffers.size(), command.groups));
 }
 
+runtime::VerdictRef submit_whole(const Job& job, Step& step, const Held& held) {
+  Submitter submitter(job);
+  submitter.submit(step, held);
+  runtime::VerdictRef verdict = std::move(submitter).verdict();
+  for (const runtime::StorageRef& output : job.outputs()) output->set_verdict(verdict);
+  return verdict;
+}
+
 }  // namespace
 
 Submitter::Submitter(const Job& job) : job_(job) {
@@ -54,12 +63,12 @@ void Submitter::queue(Step& step, const Held& held) const {
   device.kernels().prepare(step.commands);
   std::size_t binding_count = 0;
   for (const Command& command : step.commands) binding_count += command.buffers.size() + 1;
-  std::vector<backend::Buffer*> buffers;
+  // The usual few need no heap.
+  fmt::basic_memory_buffer<backend::Buffer*, 32> buffers;
+  fmt::basic_memory_buffer<backend::Dispatch, 2> dispatches;
   std::vector<runtime::ProgramRef> programs;
-  std::vector<backend::Dispatch> dispatches;
   buffers.reserve(binding_count);
   programs.reserve(step.commands.size());
-  dispatches.reserve(step.commands.size());
   for (Command& command : step.commands) {
     const std::size_t first_buffer = buffers.size();
     for (const Binding binding : command.buffers) buffers.push_back(&held.buffer(binding));
@@ -87,11 +96,12 @@ runtime::VerdictRef Submitter::verdict() && {
 runtime::VerdictRef run_whole(const Job& job, Step& step) {
   Pass pass(element_count(job.fused.space.shape));
   const Held held = make_resident(job.device, job.arrays, step.scratch_bytes, job.operation, &pass);
-  Submitter submitter(job);
-  submitter.submit(step, held);
-  runtime::VerdictRef verdict = std::move(submitter).verdict();
-  for (const runtime::StorageRef& output : job.outputs()) output->set_verdict(verdict);
-  return verdict;
+  return submit_whole(job, step, held);
+}
+
+void run_held(const Job& job, Step& step, const Held& held) {
+  const Pass pass(element_count(job.fused.space.shape));
+  submit_whole(job, step, held);
 }
 
 }  // namespace headroom::exec

@@ -25,5 +25,7 @@ class Submitter {
 
 /// Puts all of a job's arrays on the device, admitted as a whole, and submits its one step.
 runtime::VerdictRef run_whole(const Job& job, runtime::Step& step);
+/// The same for a job that has all its buffers already.
+void run_held(const Job& job, runtime::Step& step, const Held& held);
 
 }  // namespace headroom::exec

@@ -6,6 +6,7 @@
 
 #include "base/digest.hpp"
 #include "base/immortal.hpp"
+#include "base/spin_lock.hpp"
 
 namespace headroom::exec {
 
@@ -41,7 +42,7 @@ class Shelf {
   }
   Entry& entry_for(const Digest& key) { return entries_[key.low % entries_.size()]; }
 
-  std::mutex mutex_;
+  SpinLock mutex_;
   std::array<Entry, 256> entries_;
 };
 

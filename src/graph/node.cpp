@@ -81,7 +81,7 @@ Node::State Node::state() const {
 bool Node::claim(std::uint32_t reads) {
   const std::lock_guard lock(mutex_);
   if (state_.reads != reads) return false;
-  claimed_ = true;
+  claimed_.store(true, std::memory_order_relaxed);
   return true;
 }
 
@@ -94,7 +94,7 @@ void Node::set_result(runtime::StorageRef result) {
   State replaced{std::move(result), {}};
   const std::lock_guard lock(mutex_);
   if (!state_.result) std::swap(state_, replaced);
-  stored_ = true;
+  stored_.store(true, std::memory_order_release);
 }
 
 int Node::weight() const {

@@ -11,6 +11,7 @@
 
 #include "base/recording.hpp"
 #include "base/shape.hpp"
+#include "base/spin_lock.hpp"
 #include "graph/view.hpp"
 #include "ir/function.hpp"
 #include "ir/kernel.hpp"
@@ -145,7 +146,7 @@ class Node {
   std::atomic<int> times_fused_ = 0;
   std::atomic<bool> stored_ = false;
   std::atomic<bool> claimed_ = false;
-  mutable std::mutex mutex_;
+  mutable SpinLock mutex_;
   mutable State state_;
 };
 

@@ -32,8 +32,8 @@ class Finder {
   std::unordered_map<const Node*, VertexId> table_;
 };
 
-void find_held(std::vector<Vertex>& vertices) {
-  std::vector<long> references(vertices.size(), 1);
+void find_held(std::vector<Vertex>& vertices, std::pmr::memory_resource& memory) {
+  std::pmr::vector<long> references(vertices.size(), 1, &memory);
   for (auto id = static_cast<VertexId>(vertices.size()); id-- > 0;) {
     Vertex& vertex = vertices[id];
     vertex.is_held = vertex.node.use_count() > references[id];
@@ -95,7 +95,7 @@ Snapshot::Snapshot(std::span<const NodeRef> nodes) {
     }
     roots.push_back(seen.find(root));
   }
-  find_held(vertices);
+  find_held(vertices, memory);
   find_doomed(vertices, roots);
 }
 

@@ -8,9 +8,12 @@
 namespace headroom::runtime {
 namespace {
 
-std::uint64_t next_use() {
-  static std::atomic<std::uint64_t> uses = 0;
-  return uses.fetch_add(1, std::memory_order_relaxed) + 1;
+/// It is sure to be later than the array's own last use. Among arrays a rough order will do.
+std::uint64_t use_after(std::uint64_t last) {
+  static std::atomic<std::uint64_t> latest = 0;
+  const std::uint64_t next = std::max(last, latest.load(std::memory_order_relaxed)) + 1;
+  latest.store(next, std::memory_order_relaxed);
+  return next;
 }
 
 }  // namespace
@@ -36,7 +39,7 @@ Storage::Whereabouts Storage::peek() const {
 
 Storage::Whereabouts Storage::use() {
   const std::lock_guard lock(mutex_);
-  last_use_ = next_use();
+  last_use_ = use_after(last_use_);
   return {residence_, backing_, last_use_};
 }
 
@@ -47,7 +50,7 @@ bool Storage::is_resident() const {
 
 Residence Storage::place(Residence filled) {
   const std::lock_guard lock(mutex_);
-  last_use_ = next_use();
+  last_use_ = use_after(last_use_);
   if (!residence_) residence_ = std::move(filled);
   return residence_;
 }

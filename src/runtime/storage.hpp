@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/spin_lock.hpp"
 #include "runtime/backing.hpp"
 #include "runtime/device.hpp"
 #include "runtime/janitor.hpp"
@@ -82,7 +83,7 @@ class Storage {
   std::uint64_t bytes_;
   std::uint64_t segment_bytes_;
   VerdictRef verdict_;
-  mutable std::mutex mutex_;
+  mutable SpinLock mutex_;
   Residence residence_;
   BackingRef backing_;
   std::uint64_t last_use_ = 0;
