@@ -35,7 +35,7 @@ struct Expression {
 
 hr::Generator gen(1);
 
-constexpr std::array<Expression, 8> expressions{{
+constexpr std::array<Expression, 11> expressions{{
     {"map", [](const hr::Array& x) { return hr::tanh(x) * hr::exp(-x * x) + 1; }},
     {"reduction", [](const hr::Array& x) { return hr::sum(hr::exp(x)); }},
     {"softmax",
@@ -48,6 +48,9 @@ constexpr std::array<Expression, 8> expressions{{
     {"cumsum", [](const hr::Array& x) { return hr::cumsum(x); }},
     {"normal", [](const hr::Array& x) { return gen.sample(hr::Normal(x, 1)); }},
     {"gamma", [](const hr::Array& x) { return gen.sample(hr::Gamma(x)); }},
+    {"extract", [](const hr::Array& x) { return hr::extract(x > 0, x); }},
+    {"histogram", [](const hr::Array& x) { return hr::histogram(x, 100).counts; }},
+    {"sort", [](const hr::Array& x) { return hr::sort(hr::ravel(x)); }},
 }};
 
 constexpr int pairs = 7;

@@ -14,6 +14,7 @@
 #include <headroom/views.hpp>
 
 #include "array/access.hpp"
+#include "array/compile_ahead.hpp"
 #include "array/gather.hpp"
 #include "array/patchwork.hpp"
 #include "base/bytes.hpp"
@@ -132,6 +133,15 @@ Array add_totals(const Array& x, const Array& indices, const Array& values) {
   return where(totals == 0, x, (x.astype(totals.dtype()) + totals).astype(x.dtype()));
 }
 
+Array count_in_groups(std::string_view operation, std::int64_t bins, const Array& indices) {
+  Array counts = zeros(bins, int64, indices.device());
+  ElementKernel kernel(operation);
+  const Dtype place = itemsize(indices.dtype()) > 4 ? uint64 : uint32;
+  const Var bin = kernel.element_of(indices).astype(place);
+  kernel.count(where(bin < kernel.number(bins, place), bin.astype(uint32), ir::no_bin), counts);
+  return counts;
+}
+
 void check_kind(Dtype values, const Array& x) {
   if (kind_of(values) <= kind_of(x.dtype())) return;
   fail(
@@ -185,12 +195,8 @@ Array bin_counts(std::string_view operation, std::int64_t bins, const Array& ind
     const Array each = ones(indices.shape(), bool_, indices.device());
     return bin_sums(operation, bins, indices, each).astype(int64);
   }
-  Array counts = zeros(bins, int64, indices.device());
-  ElementKernel kernel(operation);
-  const Dtype place = itemsize(indices.dtype()) > 4 ? uint64 : uint32;
-  const Var bin = kernel.element_of(indices).astype(place);
-  kernel.count(where(bin < kernel.number(bins, place), bin.astype(uint32), ir::no_bin), counts);
-  return counts;
+  compile_ahead(operation, {&indices}, [&] { count_in_groups(operation, bins, indices); });
+  return count_in_groups(operation, bins, indices);
 }
 
 Array checked_bins(std::string_view operation, const Array& indices, std::int64_t bins) {

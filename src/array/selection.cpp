@@ -12,6 +12,7 @@
 #include <headroom/views.hpp>
 
 #include "array/access.hpp"
+#include "array/compile_ahead.hpp"
 #include "array/element_kernel.hpp"
 #include "array/patchwork.hpp"
 #include "base/fail.hpp"
@@ -39,10 +40,9 @@ class Piece {
         rows_(reshape(x, {-1, width})),
         columns_(positions(node_of(x)->device(), width).astype(uint32)),
         words_(packed(reshape(mask, rows_.shape()))),
-        ends_(total(counts(), {.axes = 1U << 0, .is_running = true}, words_.shape())) {}
-
-  /// To be evaluated first.
-  [[nodiscard]] const Array& ends() const { return ends_; }
+        ends_(total(counts(), {.axes = 1U << 0, .is_running = true}, words_.shape())) {
+    eval(ends_);
+  }
 
   /// Waits for the device.
   [[nodiscard]] std::int64_t count() const {
@@ -117,23 +117,27 @@ class Piece {
   Array ends_;
 };
 
+/// Packing takes launches of its own, so small work has a word for each element. So has what is
+/// left over from whole words.
+std::vector<Piece> pieces_of(std::string_view operation, const Array& mask, const Array& x) {
+  const std::int64_t in_words =
+      node_of(x)->device().granularity().is_large(x.size()) ? x.size() - x.size() % word_bits : 0;
+  std::vector<Piece> pieces;
+  const auto add = [&](std::int64_t start, std::int64_t stop, std::int64_t width) {
+    if (start == stop) return;
+    pieces.emplace_back(operation, slice(ravel(mask), {start}, {stop}),
+                        slice(ravel(x), {start}, {stop}), width);
+  };
+  add(0, in_words, word_bits);
+  add(in_words, x.size(), 1);
+  return pieces;
+}
+
 /// The chosen elements of a slab, counted but not yet written.
 class Choice {
  public:
-  /// Packing takes launches of its own, so small work has a word for each element. So has what is
-  /// left over from whole words.
-  Choice(std::string_view operation, const Array& mask, const Array& x) {
-    const std::int64_t in_words =
-        node_of(x)->device().granularity().is_large(x.size()) ? x.size() - x.size() % word_bits : 0;
-    const auto add = [&](std::int64_t start, std::int64_t stop, std::int64_t width) {
-      if (start == stop) return;
-      pieces_.emplace_back(operation, slice(ravel(mask), {start}, {stop}),
-                           slice(ravel(x), {start}, {stop}), width);
-    };
-    add(0, in_words, word_bits);
-    add(in_words, x.size(), 1);
-    // Together, so that their kernels are compiled side by side.
-    if (!pieces_.empty()) eval(pieces_.front().ends(), pieces_.back().ends());
+  Choice(std::string_view operation, const Array& mask, const Array& x)
+      : pieces_(pieces_of(operation, mask, x)) {
     for (const Piece& piece : pieces_) starts_.push_back(starts_.back() + piece.count());
   }
 
@@ -151,6 +155,10 @@ class Choice {
 };
 
 Array select_whole(std::string_view operation, const Array& mask, const Array& x) {
+  compile_ahead(operation, {&mask, &x}, [&] {
+    Array all = unwritten(operation, node_of(x)->device(), x.dtype(), x.size());
+    for (const Piece& piece : pieces_of(operation, mask, x)) piece.write_chosen(all, 0);
+  });
   const Choice choice(operation, mask, x);
   if (choice.count() == 0) return zeros(0, x.dtype(), x.device());
   Array result = unwritten(operation, node_of(x)->device(), x.dtype(), choice.count());

@@ -14,6 +14,7 @@
 #include <headroom/views.hpp>
 
 #include "array/access.hpp"
+#include "array/compile_ahead.hpp"
 #include "array/patchwork.hpp"
 #include "base/bytes.hpp"
 #include "base/fail.hpp"
@@ -143,6 +144,9 @@ class RadixSort {
 Array sort_rows(std::string_view operation, Array rows, Wanted wanted) {
   if (rows.shape(-1) <= short_row) return sort_short_rows(operation, rows, wanted);
   RadixSort sorter(operation, rows);
+  compile_ahead(operation, {&rows}, [&] {
+    sorter.run(unwritten(operation, state_of(rows.device()), rows.dtype(), rows.shape()), wanted);
+  });
   return sorter.run(std::move(rows), wanted);
 }
 

@@ -103,7 +103,7 @@ class Evaluation {
       // With several roots, another might still lead to it.
       arrays_[id].is_doomed = vertex.is_doomed && snapshot.roots.size() == 1;
       arrays_[id].reads = vertex.reads;
-      if (!arrays_[id].storage) vertex.node->note_fused();
+      if (!arrays_[id].storage && !vertex.node->is_captured()) vertex.node->note_fused();
     }
   }
 

@@ -146,6 +146,26 @@ TEST_F(CudaRuntime, CompilesAnEvaluationsKernelsBeforeTheFirstRuns) {
   });
 }
 
+TEST_F(CudaRuntime, CompilesARoutinesKernelsBeforeTheFirstRuns) {
+  const auto expect_kernels = [&](std::uint64_t count, void (*routine)(const Array& x)) {
+    in_new_process(with(simulated(), {{"HEADROOM_CACHE_DIR", "/dev/null"}}), [&] {
+      const Array x = hr::array(std::vector<float>(100));
+      sim::fail_every("cuLaunchKernel", sim::out_of_memory);
+      EXPECT_THROW(routine(x), OutOfMemory);
+      EXPECT_EQ(hr::counters().compilations, count);
+      sim::stop_failing();
+      routine(x);
+      EXPECT_EQ(hr::counters().compilations, count);
+    });
+  };
+  // A tally, a scan and a partition.
+  expect_kernels(3, [](const Array& x) { hr::sort(x); });
+  // A scan and a scatter.
+  expect_kernels(2, [](const Array& x) { hr::extract(x > 0, x); });
+  // The zeros and the count.
+  expect_kernels(2, [](const Array& x) { hr::histogram(x, 10, {0, 1}); });
+}
+
 TEST_F(CudaRuntime, EvalDoesNotWaitAndMemoryOutlivesItsKernels) {
   in_new_process(simulated(), [] {
     sim::hold_work();
