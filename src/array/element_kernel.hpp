@@ -55,8 +55,14 @@ class ElementKernel {
     literals_.reset();
     call_.finish_count(bin, counts);
   }
-  /// Likewise as an `ir::Form::sift`.
-  void sift(const Var& value) {
+  /// Likewise as an `ir::Form::sift`, with the arguments of an `ir::Sieve`.
+  void sift(const Var& value, const Array& words, const Array& ends, Array& result,
+            std::int64_t first, const Array& positions) {
+    read(words);
+    read(ends);
+    write(result);
+    number(first);
+    element_of(positions);
     literals_.reset();
     call_.finish_sift(value);
   }

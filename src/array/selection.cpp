@@ -59,13 +59,8 @@ class Piece {
 
   void sift(Array& result, std::int64_t first) const {
     ElementKernel kernel(operation_);
-    const Var value = kernel.element_of(rows_);
-    kernel.read(words_);
-    kernel.read(ends_);
-    kernel.write(result);
-    kernel.number(first);
-    kernel.element_of(positions(device(), rows_.shape()));
-    kernel.sift(value);
+    kernel.sift(kernel.element_of(rows_), words_, ends_, result, first,
+                positions(device(), rows_.shape()));
   }
 
   void scatter(Array& result, std::int64_t first) const {

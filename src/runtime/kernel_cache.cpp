@@ -59,7 +59,7 @@ bool KernelCache::builds_side_by_side() const {
 }
 
 void KernelCache::prepare(std::span<const Command> commands) {
-  constexpr std::size_t most_at_once = 6;
+  constexpr std::size_t most_at_once = 8;
   if (commands.size() < 2 || !builds_side_by_side()) return;
   std::vector<const Command*> missing;
   for (const Command& command : commands) {
