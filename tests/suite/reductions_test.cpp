@@ -179,5 +179,18 @@ TEST(Accuracy, OfARepeatedValueWhoseRoundingErrorsAllAgree) {
               0x1p-22);
 }
 
+// A factor for each row keeps the axes apart, and draws are made four at a time.
+TEST(Reductions, SumDrawsThatComeInManyShortRows) {
+  for (const std::int64_t columns : {1024, 1028, 4100}) {
+    const Shape shape{1024, columns};
+    const Array factors = array(std::vector<float>(1024, 2), {1024, 1});
+    double expected = 0;
+    for (const float x : Generator(1).sample(Uniform(0, 1), shape).to_vector<float>())
+      expected += 2 * x;
+    const Array total = sum(Generator(1).sample(Uniform(0, 1), shape) * factors);
+    EXPECT_NEAR(total.item<double>(), expected, 2e-7 * expected) << columns;
+  }
+}
+
 }  // namespace
 }  // namespace headroom::test

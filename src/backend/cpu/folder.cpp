@@ -21,6 +21,10 @@ void Folder::fold_rows(Register values, const Positions& positions, int length, 
 }
 
 void Folder::add(Register values, const Positions& positions, int count) {
+  if (!searches_ && partial_count_ == tile_lanes) {
+    folds_.to_block(partials_, tile_lanes, partials_.data);
+    partial_count_ = block_lanes;
+  }
   std::byte* partial = partials_.data + partial_count_ * lane_bytes_;
   if (searches_) {
     folds_.to_lane(values, count, partial);

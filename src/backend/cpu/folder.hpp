@@ -21,7 +21,8 @@ class Folder {
   void fold_rows(Register values, const Positions& positions, int length, int rows,
                  std::int64_t first_row);
 
-  /// Takes a tile of a longer row. A chunk may have up to `tile_blocks` of them.
+  /// Takes a tile of a longer row. A chunk may have any number of them, or for an argmax up to
+  /// `tile_lanes`.
   void add(Register values, const Positions& positions, int count);
   /// For an argmax of at least a block.
   [[nodiscard]] int first_winner(Register values, int count) const;

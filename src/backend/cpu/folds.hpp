@@ -9,7 +9,8 @@ namespace headroom::backend::cpu {
 
 /// Pairs up neighbouring lanes, as a balanced tree.
 struct Folds {
-  /// Leaves a block, to be folded in its turn. Reads no lane past `count`.
+  /// Leaves a block, to be folded in its turn. Reads no lane past `count`. A whole tile's block may
+  /// be its own first.
   void (*to_block)(Register lanes, int count, std::byte* block);
   /// Likewise leaves one lane.
   void (*to_lane)(Register lanes, int count, std::byte* result);

@@ -16,8 +16,7 @@ class ReduceWorker final : public Worker {
       : Worker(code),
         accumulator_(reduction, workspace_),
         locates_(reduction.searches.has_value()),
-        chunk_(Folder::chunk_lanes /
-               (code.skeleton.pack > 1 || code.skeleton.reduced_rank > 1 ? 4 : 1)),
+        chunk_(Folder::chunk_lanes / code.skeleton.pack),
         elements_(workspace_.tiles(body_.outputs().size())) {
     if (reduction.folds && (!locates_ || code.skeleton.pack == 1))
       folder_.emplace(reduction, accumulator_, workspace_);
@@ -190,7 +189,7 @@ class ReduceWorker final : public Worker {
   Accumulator accumulator_;
   std::optional<Folder> folder_;
   bool locates_;
-  /// Shorter if its tiles may be cut into pieces, or each give several.
+  /// In packs.
   std::int64_t chunk_;
   /// What the body gives, for each element of a pack in turn.
   std::vector<Register> elements_;
