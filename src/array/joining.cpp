@@ -65,8 +65,8 @@ class Joint {
     std::ranges::for_each(arrays_, claim_room_for_scans);
     if (!fits_whole(device(), element_count(shape_) * itemsize(dtype_)))
       return patchwork(operation_, dtype_, shape_, arrays_, *this);
-    if (!is_better_in_one_kernel()) return (*this)(Box(shape_));
-    return device().capacity().runs_tiles ? by_columns() : by_layers();
+    if (suits_columns()) return by_columns();
+    return suits_layers() ? by_layers() : (*this)(Box(shape_));
   }
 
   /// The elements in a box of the result.
@@ -97,18 +97,26 @@ class Joint {
   }
 
   /// With a kernel for each array, every line of short rows would be fetched and stored by each.
-  [[nodiscard]] bool is_better_in_one_kernel() const {
-    constexpr std::int64_t most_parts = 16;
-    constexpr std::int64_t most_layers = 8;
-    constexpr std::size_t longest_run_bytes = 1024;
+  [[nodiscard]] bool may_take_one_kernel() const {
     const auto is_cheap = [](const Array& array) {
       return node_of(array)->is_stored() || node_of(array)->backlog().weight <= 16;
     };
-    if (!device().granularity().is_large(element_count(shape_)) ||
-        !std::ranges::all_of(arrays_, is_cheap))
-      return false;
-    if (device().capacity().runs_tiles) return row() <= most_parts;
-    return row() * itemsize(dtype_) <= arrays_.size() * longest_run_bytes &&
+    return device().granularity().is_large(element_count(shape_)) &&
+           std::ranges::all_of(arrays_, is_cheap);
+  }
+
+  [[nodiscard]] bool suits_columns() const {
+    constexpr std::int64_t longest_row = 16;
+    constexpr std::int64_t longest_run = 5;
+    return device().capacity().runs_tiles && may_take_one_kernel() &&
+           row() <= std::min<std::int64_t>(longest_row, std::ssize(arrays_) * longest_run);
+  }
+
+  [[nodiscard]] bool suits_layers() const {
+    constexpr std::int64_t most_layers = 8;
+    constexpr std::size_t longest_run_bytes = 1024;
+    return !device().capacity().runs_tiles && may_take_one_kernel() &&
+           row() * itemsize(dtype_) <= arrays_.size() * longest_run_bytes &&
            shape_[axis_] / layer_thickness() <= most_layers;
   }
 

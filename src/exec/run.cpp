@@ -17,6 +17,10 @@ using runtime::Binding;
 using runtime::Command;
 using runtime::Step;
 
+/// For trivial items, the first `Usual` of which need no heap.
+template <class Item, std::size_t Usual>
+using SmallVector = fmt::basic_memory_buffer<Item, Usual>;
+
 void log_launch(const Job& job, const Command& command) {
   const ir::Kernel& kernel = command.kernel;
   const ir::Skeleton& skeleton = kernel.skeleton;
@@ -63,9 +67,8 @@ void Submitter::queue(Step& step, const Held& held) const {
   device.kernels().prepare(step.commands);
   std::size_t binding_count = 0;
   for (const Command& command : step.commands) binding_count += command.buffers.size() + 1;
-  // The usual few need no heap.
-  fmt::basic_memory_buffer<backend::Buffer*, 32> buffers;
-  fmt::basic_memory_buffer<backend::Dispatch, 2> dispatches;
+  SmallVector<backend::Buffer*, 32> buffers;
+  SmallVector<backend::Dispatch, 2> dispatches;
   std::vector<runtime::ProgramRef> programs;
   buffers.reserve(binding_count);
   programs.reserve(step.commands.size());

@@ -17,14 +17,14 @@ class Shelf {
  public:
   /// An empty value if there is none.
   static Value borrow(const Digest& key) {
-    const std::lock_guard lock(instance().mutex_);
+    const std::lock_guard guard(instance().lock_);
     Entry& entry = instance().entry_for(key);
     return entry.key == key ? std::exchange(entry.value, {}) : Value{};
   }
 
   /// `value` is left with what it displaced.
   static void put_back(const Digest& key, Value& value) {
-    const std::lock_guard lock(instance().mutex_);
+    const std::lock_guard guard(instance().lock_);
     Entry& entry = instance().entry_for(key);
     entry.key = key;
     std::swap(entry.value, value);
@@ -42,7 +42,7 @@ class Shelf {
   }
   Entry& entry_for(const Digest& key) { return entries_[key.low % entries_.size()]; }
 
-  SpinLock mutex_;
+  SpinLock lock_;
   std::array<Entry, 256> entries_;
 };
 

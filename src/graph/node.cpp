@@ -68,18 +68,18 @@ Node::~Node() {
 }
 
 Node::State Node::state() const {
-  std::unique_lock lock(mutex_);
+  std::unique_lock guard(lock_);
   while (claimed_) {
-    lock.unlock();
+    guard.unlock();
     claimed_.wait(true);
-    lock.lock();
+    guard.lock();
   }
   ++state_.reads;
   return state_;
 }
 
 bool Node::claim(std::uint32_t reads) {
-  const std::lock_guard lock(mutex_);
+  const std::lock_guard guard(lock_);
   if (state_.reads != reads) return false;
   claimed_.store(true, std::memory_order_relaxed);
   return true;
@@ -92,7 +92,7 @@ void Node::release_claim() {
 
 void Node::set_result(runtime::StorageRef result) {
   State replaced{std::move(result), {}};
-  const std::lock_guard lock(mutex_);
+  const std::lock_guard guard(lock_);
   if (!state_.result) std::swap(state_, replaced);
   stored_.store(true, std::memory_order_release);
 }

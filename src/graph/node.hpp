@@ -146,7 +146,7 @@ class Node {
   std::atomic<int> times_fused_ = 0;
   std::atomic<bool> stored_ = false;
   std::atomic<bool> claimed_ = false;
-  mutable SpinLock mutex_;
+  mutable SpinLock lock_;
   mutable State state_;
 };
 

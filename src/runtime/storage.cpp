@@ -32,24 +32,24 @@ Extent Storage::segment(std::size_t index) const {
 }
 
 Storage::Whereabouts Storage::peek() const {
-  const std::lock_guard lock(mutex_);
+  const std::lock_guard guard(lock_);
   const bool is_idle = residence_.use_count() == 1;
   return {residence_, backing_, last_use_, is_idle};
 }
 
 Storage::Whereabouts Storage::use() {
-  const std::lock_guard lock(mutex_);
+  const std::lock_guard guard(lock_);
   last_use_ = use_after(last_use_);
   return {residence_, backing_, last_use_};
 }
 
 bool Storage::is_resident() const {
-  const std::lock_guard lock(mutex_);
+  const std::lock_guard guard(lock_);
   return residence_ != nullptr;
 }
 
 Residence Storage::place(Residence filled) {
-  const std::lock_guard lock(mutex_);
+  const std::lock_guard guard(lock_);
   last_use_ = use_after(last_use_);
   if (!residence_) residence_ = std::move(filled);
   return residence_;
@@ -57,13 +57,13 @@ Residence Storage::place(Residence filled) {
 
 // In these two, what is replaced is freed after the lock is released.
 void Storage::set_backing(BackingRef backing) {
-  const std::lock_guard lock(mutex_);
+  const std::lock_guard guard(lock_);
   backing_.swap(backing);
 }
 
 bool Storage::evict(std::uint64_t last_use, BackingRef copy) {
   Residence vacated;
-  const std::lock_guard lock(mutex_);
+  const std::lock_guard guard(lock_);
   if (last_use_ != last_use || residence_.use_count() != 1) return false;
   residence_.swap(vacated);
   backing_.swap(copy);

@@ -83,7 +83,7 @@ class Storage {
   std::uint64_t bytes_;
   std::uint64_t segment_bytes_;
   VerdictRef verdict_;
-  mutable SpinLock mutex_;
+  mutable SpinLock lock_;
   Residence residence_;
   BackingRef backing_;
   std::uint64_t last_use_ = 0;

@@ -240,7 +240,8 @@ void OperandIo::store_interleaved(const Rows& rows) const {
   Lanes joined;
   for (int first = 0; first < rows.count(); first += step) {
     const int count = std::min(step, rows.count() - first);
-    of_lanes.gather(staging_[0].data + first * lane_bytes_, {width, apart, count, 1},
+    of_lanes.gather(staging_[0].data + first * lane_bytes_,
+                    {.count = width, .stride = apart, .rows = count, .row_stride = 1},
                     joined.bytes.data(), width);
     scatter(joined.as_register(), {count * width, 1},
             rows.offset(strides_.data()) + std::int64_t{first} * width);

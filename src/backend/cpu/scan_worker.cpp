@@ -49,6 +49,14 @@ class ScanWorker final : public Worker {
     quickest_ = Clock::duration::max();
   }
 
+  /// Splits take turns, so a thread takes only one at a time.
+  void run_groups(os::ThreadPool::Tasks& groups) override {
+    if (!code_.skeleton.is_split) return Worker::run_groups(groups);
+    groups_ = &groups;
+    retires_ = false;
+    for (std::optional<std::int64_t> group; !retires_ && (group = groups.next());) run(*group);
+  }
+
   void run(std::int64_t group) override {
     const Share share = strips_of(group);
     if (code_.skeleton.runs_along_kept) {
@@ -172,6 +180,9 @@ class ScanWorker final : public Worker {
   Panel held_;
   /// The least time that finding those has taken.
   Clock::duration quickest_{};
+  os::ThreadPool::Tasks* groups_ = nullptr;
+  /// Set to leave the rest of the splits to other threads.
+  bool retires_ = false;
 };
 
 }  // namespace

@@ -36,7 +36,7 @@ class SiftWorker final : public Worker {
   }
 
   void run(std::int64_t group) override {
-    // Positions run on from row to row unless the work has been cut across those.
+    // Positions count up along a row, and on into the next unless the work has been cut across.
     const std::int64_t row = position_.value().is_seamless(kept_) ? 0 : kept_.last_extent();
     each_tile_of_rows(kept_, share_of(group).kept, row, [&](const Rows& rows) { sift(rows); });
     store_held();

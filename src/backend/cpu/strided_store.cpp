@@ -47,7 +47,7 @@ std::optional<StridedStore> take_strided_store(ir::Function& body,
         taken_apart(body, index) != std::pair(position, Word{map.outputs.size()}))
       return std::nullopt;
     map.outputs.push_back(value);
-    instruction = {.op = Op::constant, .type = bool_};
+    instruction = {.op = Op::constant, .type = bool_};  // Keeps the numbering, and is then dropped.
   }
   map = simplify(map);
   const StridedStore store{body.code[buffer].immediate, body.code[position].immediate,

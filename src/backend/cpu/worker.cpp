@@ -90,9 +90,10 @@ Worker::Worker(const KernelCode& code)
     if (operand.is_strided()) staged += copies_in_pack(operand, code.skeleton.pack);
     index += copies_in_pack(operand, code.skeleton.pack);
   }
-  if (code.interleaves()) layers_.resize(stored_copies_);
-  staging_ = workspace_.tiles(staged - layers_.size());
-  for (Lanes& layer : layers_) staging_.push_back(layer.as_register());
+  if (code.interleaves()) interleaved_.resize(stored_copies_);
+  // The output takes the last.
+  staging_ = workspace_.tiles(staged - interleaved_.size());
+  for (Lanes& lanes : interleaved_) staging_.push_back(lanes.as_register());
   inputs_.reserve(code.inputs.size());
   outputs_.reserve(code.outputs.size());
   if (code.tracked_body) own_tracker_.emplace(*code.tracked_body, workspace_);
@@ -101,8 +102,6 @@ Worker::Worker(const KernelCode& code)
 void Worker::take_part(const Dispatch& dispatch, os::ThreadPool::Tasks& groups,
                        LocalMemory& locals) {
   dispatch_ = dispatch;
-  groups_ = &groups;
-  retires_ = false;
   locals_ = &locals;
   const ir::Skeleton& skeleton = code_.skeleton;
   const auto extents = dispatch.parameters.subspan(ParameterLayout::extents, skeleton.rank());
@@ -117,12 +116,12 @@ void Worker::take_part(const Dispatch& dispatch, os::ThreadPool::Tasks& groups,
   }
   prepare();
 
-  if (code_.scan && skeleton.is_split) {
-    for (std::optional<std::int64_t> group; !retires_ && (group = groups.next());) run(*group);
-  } else {
-    groups.each([&](std::int64_t group) { run(group); });
-  }
+  run_groups(groups);
   if (std::ranges::any_of(outputs_, &OperandIo::bypasses_cache)) routines().flush_writes();
+}
+
+void Worker::run_groups(os::ThreadPool::Tasks& groups) {
+  groups.each([&](std::int64_t group) { run(group); });
 }
 
 void Worker::bind_operands() {

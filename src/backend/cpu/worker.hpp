@@ -135,11 +135,11 @@ class Worker {
   /// All of that, for a machine that gives the outputs.
   void store_results(Machine& machine, const Rows& rows);
 
+  /// Calls `run` for as many as this thread can take.
+  virtual void run_groups(os::ThreadPool::Tasks& groups);
+
   const KernelCode& code_;
   Dispatch dispatch_;
-  os::ThreadPool::Tasks* groups_ = nullptr;
-  /// Set to leave the rest of a split scan to other threads.
-  bool retires_ = false;
   Workspace workspace_;
   Machine body_;
   /// Null unless the code has a tracked body that suits this launch.
@@ -168,7 +168,7 @@ class Worker {
   std::size_t stored_copies_;
   std::vector<Register> staging_;
   /// Stages results that are interleaved, whose registers must be evenly spaced.
-  std::vector<Lanes> layers_;
+  std::vector<Lanes> interleaved_;
   std::vector<Register> targets_;
 };
 
