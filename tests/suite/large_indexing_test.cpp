@@ -169,9 +169,9 @@ TEST_F(LargeIndexing, StacksOnTheLastAxis) {
       const ForcedChunks cut(dice_.pick({30, 1 << 30}), 64 * mib);
       const Tensor x = dice_.tensor(dtype, {layers, dice_.between(30, 45), 41});
       const Array uploaded = upload(x);
-      std::vector<Array> arrays;
+      std::vector<Array> arrays(layers);
       for (std::int64_t i = 0; i < layers; ++i)
-        arrays.push_back(transpose(squeeze(slice(uploaded, {i}, {i + 1}), {0})));
+        arrays[i] = transpose(squeeze(slice(uploaded, {i}, {i + 1}), {0}));
       EXPECT_TRUE(matches(stack(arrays, 2), oracle::transpose(x, {2, 1, 0})))
           << name(dtype) << ' ' << layers;
     }

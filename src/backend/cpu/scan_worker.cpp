@@ -51,7 +51,7 @@ class ScanWorker final : public Worker {
 
   /// Splits take turns, so a thread takes only one at a time.
   void run_groups(os::ThreadPool::Tasks& groups) override {
-    if (!code_.skeleton.is_split) return Worker::run_groups(groups);
+    if (!code_.skeleton.is_split) return groups.each([&](std::int64_t group) { run(group); });
     groups_ = &groups;
     retires_ = false;
     for (std::optional<std::int64_t> group; !retires_ && (group = groups.next());) run(*group);

@@ -23,6 +23,12 @@ std::vector<bool> body_inputs_from(Source source, const ir::Kernel& kernel) {
   return matches;
 }
 
+/// The values that a lane gives for each output.
+std::size_t stored_copies(const KernelCode& code) {
+  if (code.strided_store) return code.strided_store->width;
+  return code.reduction ? 1 : code.skeleton.pack;
+}
+
 }  // namespace
 
 KernelCode::KernelCode(const ir::Kernel& kernel)
@@ -79,9 +85,7 @@ KernelCode::KernelCode(const ir::Kernel& kernel)
 Worker::Worker(const KernelCode& code)
     : code_(code),
       body_(code.body, workspace_),
-      stored_copies_(code.strided_store ? code.strided_store->width
-                     : code.reduction   ? 1
-                                        : code.skeleton.pack),
+      stored_copies_(stored_copies(code)),
       targets_(code.outputs.size() * stored_copies_) {
   std::size_t staged = targets_.size();
   std::size_t index = 0;

@@ -135,9 +135,6 @@ class Worker {
   /// All of that, for a machine that gives the outputs.
   void store_results(Machine& machine, const Rows& rows);
 
-  /// Calls `run` for as many as this thread can take.
-  virtual void run_groups(os::ThreadPool::Tasks& groups);
-
   const KernelCode& code_;
   Dispatch dispatch_;
   Workspace workspace_;
@@ -155,6 +152,8 @@ class Worker {
  private:
   /// Called once the operands of a launch are known.
   virtual void prepare() {}
+  /// Calls `run` for as many as this thread can take.
+  virtual void run_groups(os::ThreadPool::Tasks& groups);
   virtual void run(std::int64_t group) = 0;
 
   void bind_operands();
