@@ -1,18 +1,15 @@
 #include "array/compile_ahead.hpp"
 
-#include <algorithm>
 #include <bit>
 #include <cstdint>
-#include <iterator>
 #include <utility>
 #include <vector>
-
-#include <headroom/error.hpp>
 
 #include "array/access.hpp"
 #include "base/digest.hpp"
 #include "exec/recorder.hpp"
 #include "exec/shelf.hpp"
+#include "ir/kernel.hpp"
 
 namespace headroom {
 namespace {
@@ -28,7 +25,7 @@ Digest key_of(std::string_view operation, std::initializer_list<const Array*> op
     print.add(node.is_stored() ? 0 : node.signature());
     print.add(node.shape().size());
     print.add(std::bit_width(static_cast<std::uint64_t>(node.size())));
-    print.add(node.size() % 32 == 0);
+    print.add(node.size() % ir::Sieve::word_bits == 0);
   }
   return print.digest();
 }
@@ -40,27 +37,23 @@ bool is_new(const Digest& key) {
   return !was_seen;
 }
 
-std::vector<runtime::Command> commands_of(const std::function<void()>& steps) {
+std::vector<runtime::Step> recorded(const std::function<void()>& work) {
   exec::Recorder recorder;
-  steps();
-  std::vector<runtime::Command> commands;
+  work();
+  std::vector<runtime::Step> steps;
   for (exec::Script script = recorder.take(); exec::Script::Entry & entry : script.entries)
-    std::ranges::move(entry.step.commands, std::back_inserter(commands));
-  return commands;
+    steps.push_back(std::move(entry.step));
+  return steps;
 }
 
 }  // namespace
 
 void compile_ahead(std::string_view operation, std::initializer_list<const Array*> operands,
                    const std::function<void()>& steps) {
-  runtime::KernelCache& kernels = node_of(**operands.begin())->device().kernels();
-  if (!kernels.builds_side_by_side() || current_recording() != 0 ||
-      !is_new(key_of(operation, operands)))
-    return;
-  try {
-    kernels.prepare(commands_of(steps));
-  } catch (const OutOfMemory&) {  // NOLINT(bugprone-empty-catch): each step makes room itself
-  }
+  if (current_recording() != 0) return;
+  node_of(**operands.begin())->device().kernels().prepare_ahead([&] {
+    return is_new(key_of(operation, operands)) ? recorded(steps) : std::vector<runtime::Step>{};
+  });
 }
 
 }  // namespace headroom

@@ -1,7 +1,6 @@
 #include "exec/evaluate.hpp"
 
 #include <algorithm>
-#include <iterator>
 #include <limits>
 #include <memory>
 #include <optional>
@@ -171,18 +170,15 @@ class Evaluation {
   /// One after another, their compilers would take most of the time to a first result. `last` is
   /// what the last stage will run.
   void prepare_kernels(const schedule::Fused& last) {
-    if (!device_.kernels().builds_side_by_side()) return;
-    permit_.release();
-    std::vector<runtime::Command> commands;
-    for (const schedule::Stage& stage : stages_) {
-      const schedule::Fused& fused = &stage == &stages_.back() ? last : stage.fused;
-      runtime::Step step = lower(fused, {device_.capacity(), device_.granularity()});
-      std::ranges::move(step.commands, std::back_inserter(commands));
-    }
-    try {
-      device_.kernels().prepare(commands);
-    } catch (const OutOfMemory&) {  // NOLINT(bugprone-empty-catch): each stage makes room itself
-    }
+    device_.kernels().prepare_ahead([&] {
+      permit_.release();
+      std::vector<runtime::Step> steps;
+      for (const schedule::Stage& stage : stages_) {
+        const schedule::Fused& fused = &stage == &stages_.back() ? last : stage.fused;
+        steps.push_back(lower(fused, {device_.capacity(), device_.granularity()}));
+      }
+      return steps;
+    });
   }
 
   /// The job borrows the stage's kernel.

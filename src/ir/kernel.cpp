@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "base/fail.hpp"
 #include "base/shape.hpp"
 #include "ir/dependence.hpp"
 #include "ir/simplify.hpp"
@@ -100,8 +101,14 @@ Sieve sieve_of(const Kernel& kernel) {
     if (call == Link::input && kernel.inputs[index].source == Source::buffer)
       buffers.push_back(index);
   }
-  return {buffers.at(0), buffers.at(1), buffers.at(2), arguments.end()[-2].index,
-          arguments.back().index};
+  const auto input_from_end = [&](int place, Source source) -> std::size_t {
+    const Link link = arguments.end()[-place];
+    if (link.call != Link::input || kernel.inputs[link.index].source != source)
+      fail("internal error: a sift's arguments are out of order");
+    return link.index;
+  };
+  return {buffers.at(0), buffers.at(1), buffers.at(2), input_from_end(2, Source::number),
+          input_from_end(1, Source::position)};
 }
 
 Digest digest_of(const Kernel& kernel) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <future>
+#include <iterator>
 #include <vector>
 
 #include "base/fail.hpp"
@@ -75,6 +76,16 @@ void KernelCache::prepare(std::span<const Command> commands) {
     others.push_back(std::async(build_one, command));
   build_one(missing.front());
   for (std::future<void>& other : others) other.get();
+}
+
+void KernelCache::prepare_ahead(const std::function<std::vector<Step>()>& foresee) {
+  if (!builds_side_by_side()) return;
+  try {
+    std::vector<Command> commands;
+    for (Step& step : foresee()) std::ranges::move(step.commands, std::back_inserter(commands));
+    prepare(commands);
+  } catch (const OutOfMemory&) {  // NOLINT(bugprone-empty-catch): the steps will meet it again
+  }
 }
 
 bool KernelCache::has(const Digest& key) {

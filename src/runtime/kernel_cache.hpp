@@ -2,10 +2,12 @@
 
 #include <condition_variable>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <span>
 #include <unordered_map>
+#include <vector>
 
 #include "backend/backend.hpp"
 #include "base/digest.hpp"
@@ -26,11 +28,11 @@ class KernelCache {
   /// Hold the result until the work that uses it has been submitted.
   ProgramRef get(const ir::Kernel& kernel) { return get(kernel, digest_of(kernel)); }
   ProgramRef get(const ir::Kernel& kernel, const Digest& key);
-  /// Only if the device has memory of its own. Anywhere else a second compiler would need more of
-  /// the host's than is set aside.
-  [[nodiscard]] bool builds_side_by_side() const;
   /// Builds the first few of these kernels that are new, if it can do so side by side.
   void prepare(std::span<const Command> commands);
+  /// The same for steps that are foreseen only then. A want of memory is left for each to meet when
+  /// it runs, since it can make room.
+  void prepare_ahead(const std::function<std::vector<Step>()>& foresee);
 
  private:
   struct Entry {
@@ -39,6 +41,9 @@ class KernelCache {
     std::uint64_t last_use = 0;
   };
 
+  /// Only if the device has memory of its own. Anywhere else a second compiler would need more of
+  /// the host's than is set aside.
+  [[nodiscard]] bool builds_side_by_side() const;
   bool has(const Digest& key);
   ProgramRef build(const ir::Kernel& kernel);
   /// With null if it has failed.

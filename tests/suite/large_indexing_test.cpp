@@ -155,7 +155,8 @@ TEST_F(LargeIndexing, SelectsFromWorkThatIsCutAnywhere) {
 
 // So many are written past the cache.
 TEST_F(LargeIndexing, SelectsFromMillions) {
-  const std::int64_t n = 4'200'007;
+  // The CPU writes past the cache only if the result could be over 32 MiB.
+  const std::int64_t n = 5'000'007;
   const Array places = flatnonzero(arange(n) % 3 != 1);
   const Array i = arange(places.size(), int64);
   EXPECT_EQ(places.size(), n - (n + 1) / 3);

@@ -9,6 +9,8 @@ namespace {
 
 /// Fewer are likely to be in the cache already.
 constexpr std::int64_t least_fetched_elements = 1 << 17;
+/// A larger result is written past the cache.
+constexpr std::int64_t most_cached_bytes = 32 << 20;
 constexpr int longest_pattern = 64;
 constexpr std::uint64_t most_streams = 32;
 

@@ -17,8 +17,6 @@ namespace headroom::backend::cpu {
 
 inline constexpr std::size_t most_axes = max_ndim + 2;
 inline constexpr std::uint32_t usual_bytes_ahead = 8192;
-/// A larger result is written past the cache.
-inline constexpr std::int64_t most_cached_bytes = 32 << 20;
 
 struct Range {
   std::int64_t begin;

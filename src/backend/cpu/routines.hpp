@@ -80,7 +80,6 @@ struct Routines {
   Census (*census)(const Mask& mask);
   /// Writes the numbers of a mask's lanes, and up to 8 more of no meaning. Returns how many.
   int (*list_lanes)(const Mask& mask, Blocks blocks, std::uint16_t* lanes);
-
   /// Likewise copies those among the first `count` lanes, which are 32 or 64 bits wide, and up to a
   /// block more.
   int (*sift)(Register lanes, std::size_t lane_bytes, const Mask& mask, int count, std::byte* to);

@@ -22,7 +22,6 @@ class SiftWorker final : public Worker {
       : Worker(code),
         sieve_(sieve),
         type_(code.inputs[sieve.result].type),
-        transfers_(routines().transfers(type_)),
         values_(workspace_.tile()) {
     held_.make_room(most_held + tile_lanes, static_cast<std::int64_t>(lane_bytes(type_)));
   }
@@ -31,8 +30,13 @@ class SiftWorker final : public Worker {
   void prepare() override {
     words_ = body_.inputs()[sieve_.words].block<std::uint32_t>(0);
     ends_ = body_.inputs()[sieve_.ends].block<std::uint32_t>(0);
-    bypasses_cache_ =
-        parameter(ir::ParameterLayout::kept_count) * itemsize(type_) > most_cached_bytes;
+    // As far as the cache is concerned, every element is chosen.
+    places_ = {0, dispatch_.parameters.subspan(ir::ParameterLayout::kept_count, 1)};
+    const std::array<Word, 2> origin_and_stride{
+        dispatch_.parameters[code_.layout.inputs[sieve_.first]], 1};
+    spare_the_cache(outputs_.emplace_back(
+        ir::Operand{ir::Source::memory, type_}, ir::Skeleton{}, places_.extents.data(),
+        origin_and_stride.data(), body_.inputs()[sieve_.result].data, std::span(&values_, 1)));
   }
 
   void run(std::int64_t group) override {
@@ -40,7 +44,6 @@ class SiftWorker final : public Worker {
     const std::int64_t row = position_.value().is_seamless(kept_) ? 0 : kept_.last_extent();
     each_tile_of_rows(kept_, share_of(group).kept, row, [&](const Rows& rows) { sift(rows); });
     store_held();
-    if (bypasses_cache_) routines().flush_writes();
   }
 
   void sift(const Rows& rows) {
@@ -77,22 +80,17 @@ class SiftWorker final : public Worker {
 
   void store_held() {
     if (held_count_ == 0) return;
-    const std::int64_t place = parameter(code_.layout.inputs[sieve_.first]) + place_;
-    std::byte* memory = body_.inputs()[sieve_.result].data + place * itemsize(type_);
-    const Register lanes{held_.at(0)};
-    constexpr RegisterId only = 0;
-    bypasses_cache_ ? transfers_.write({&lanes, &only}, held_count_, memory)
-                    : transfers_.scatter(lanes.data, {held_count_, 1}, memory);
+    outputs_.front().copy_out({places_, place_, held_count_}, {held_.at(0)});
     held_count_ = 0;
   }
 
   const ir::Sieve& sieve_;
   Dtype type_;
-  Transfers transfers_;
   Register values_;
   const std::uint32_t* words_ = nullptr;
   const std::uint32_t* ends_ = nullptr;
-  bool bypasses_cache_ = false;
+  /// The one axis of the result.
+  AxisRange places_;
   Panel held_;
   int held_count_ = 0;
   /// Of the first that is held, among all that are chosen.
