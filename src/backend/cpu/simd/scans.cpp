@@ -74,27 +74,58 @@ struct LastLane {
   HWY_INLINE Vector<T> operator()(Vector<T> x) const { return last_lane<T>(x); }
 };
 
-/// Of one row, whose first levels need only the quick shuffles within 128 bits.
-template <class Pair, int Count, class T>
-HWY_INLINE void scan_vectors(const T* from, Vector<T>* vectors) {
-  const Tag<hwy::MakeSigned<T>> index_tag;
-  const Places<T> place = hn::Iota(index_tag, 0);
+/// The lanes in 128 bits, within which shuffles are quick.
+template <class T>
+constexpr int near_lanes = 16 / sizeof(T);
+
+/// Scans each 128 bits of some vectors apart.
+template <class Pair, int Count, class T = Pair::Lane>
+HWY_INLINE void scan_near_lanes(Vector<T>* vectors) {
   HWY_UNROLL(16)
-  for (int i = 0; i < Count; ++i) {
-    const Vector<T> x = hn::LoadU(Tag<T>{}, from + i * lanes_of<T>);
-    vectors[i] = hn::OddEven(Pair::pair(hn::DupEven(x), x), x);
-  }
+  for (int i = 0; i < Count; ++i)
+    vectors[i] = hn::OddEven(Pair::pair(hn::DupEven(vectors[i]), vectors[i]), vectors[i]);
   if constexpr (sizeof(T) == 4) {
-    const auto is_upper = hn::RebindMask(Tag<T>{}, hn::TestBit(place, hn::Set(index_tag, 2)));
+    const hn::Repartition<double, Tag<T>> pairs;
     HWY_UNROLL(16)
     for (int i = 0; i < Count; ++i) {
       const Vector<T> x = vectors[i];
-      vectors[i] = hn::IfThenElse(is_upper, Pair::pair(hn::Broadcast<1>(x), x), x);
+      vectors[i] = hn::BitCast(
+          Tag<T>{}, hn::OddEven(hn::BitCast(pairs, Pair::pair(hn::Broadcast<1>(x), x)),
+                                hn::BitCast(pairs, x)));
     }
   }
-  constexpr int levels_done = sizeof(T) == 4 ? 2 : 1;
-  scan_each<Pair, Count, levels_done>(vectors, place);
+}
+
+/// Of one row.
+template <class Pair, int Count, class T>
+HWY_INLINE void scan_vectors(const T* from, Vector<T>* vectors) {
+  HWY_UNROLL(16)
+  for (int i = 0; i < Count; ++i) vectors[i] = hn::LoadU(Tag<T>{}, from + i * lanes_of<T>);
+  scan_near_lanes<Pair, Count>(vectors);
+  scan_each<Pair, Count, std::countr_zero(unsigned{near_lanes<T>})>(
+      vectors, hn::Iota(Tag<hwy::MakeSigned<T>>{}, 0));
   pair_halves<Pair, Count>(vectors, LastLane<T>{});
+}
+
+/// The same tree, with the first half of the row in the vectors' lower halves and the second in
+/// their upper. Only its last level then crosses between those, which is slow.
+template <class Pair, int Count, class T>
+HWY_INLINE void scan_in_halves(const T* from, Vector<T>* vectors) {
+  const Tag<T> tag;
+  const hn::Half<Tag<T>> half;
+  constexpr int near = near_lanes<T>;
+  HWY_UNROLL(16)
+  for (int i = 0; i < Count; ++i) {
+    vectors[i] = hn::Combine(tag, hn::LoadU(half, from + (Count + i) * near),
+                             hn::LoadU(half, from + i * near));
+  }
+  scan_near_lanes<Pair, Count>(vectors);
+  const auto last_of_each = [](Vector<T> x) HWY_ATTR { return hn::Broadcast<near - 1>(x); };
+  pair_halves<Pair, Count>(vectors, last_of_each);
+  const Vector<T> lower = hn::Combine(tag, hn::LowerHalf(half, last_of_each(vectors[Count - 1])),
+                                      hn::Set(half, Pair::identity));
+  HWY_UNROLL(16)
+  for (int i = 0; i < Count; ++i) vectors[i] = Pair::pair(lower, vectors[i]);
 }
 
 /// For rows of which a vector holds at least one.
@@ -136,16 +167,30 @@ template <class Pair, int Lanes, class T>
 HWY_INLINE void scan_row_parts(const T* from, std::uint32_t ahead, int first, int end, Tree tree,
                                T* to) {
   constexpr int many = Lanes / lanes_of<T>;
+  constexpr bool has_halves = lanes_of<T> == 2 * near_lanes<T>;
   T* totals =
       reinterpret_cast<T*>(tree.totals) + std::countr_zero(unsigned{Lanes / stretch}) * lanes_of<T>;
   for (; first < end; first += Lanes) {
     Vector<T> vectors[many];  // NOLINT(*-c-arrays)
     for (int at = 0; at < Lanes; at += stretch) prefetch_stretch(from + first + at, ahead);
-    scan_vectors<Pair, many>(from + first, vectors);
+    if constexpr (has_halves) {
+      scan_in_halves<Pair, many>(from + first, vectors);
+    } else {
+      scan_vectors<Pair, many>(from + first, vectors);
+    }
     join<Pair, many>(Tag<T>{}, vectors, static_cast<unsigned>(tree.rows_before + first) / Lanes,
                      totals, lanes_of<T>, LastLane<T>{});
     HWY_UNROLL(16)
-    for (int i = 0; i < many; ++i) hn::StoreU(vectors[i], Tag<T>{}, to + first + i * lanes_of<T>);
+    for (int i = 0; i < many; ++i) {
+      if constexpr (has_halves) {
+        const hn::Half<Tag<T>> half;
+        T* lower = to + first + i * near_lanes<T>;
+        hn::StoreU(hn::LowerHalf(half, vectors[i]), half, lower);
+        hn::StoreU(hn::UpperHalf(half, vectors[i]), half, lower + Lanes / 2);
+      } else {
+        hn::StoreU(vectors[i], Tag<T>{}, to + first + i * lanes_of<T>);
+      }
+    }
   }
 }
 
