@@ -1,6 +1,7 @@
 // Scans on the CPU, along rows and down columns.
 
 #include <cmath>
+#include <limits>
 
 #include "unit/cpu_layouts.hpp"
 
@@ -89,6 +90,32 @@ TEST_F(CpuLayouts, ScanSeveralRowsOfAFewColumnsInAVector) {
         expect_scanned_down_slabs(dice_, dtype, {3, height, columns});
     }
   }
+}
+
+// Three strips are split, and nine are not.
+TEST_F(CpuLayouts, KeepTheLastDigitDownWideColumns) {
+  for (const std::int64_t columns : {2600, 8800}) {
+    const std::vector<float> terms = uniform(500 * columns, 0, 1);
+    const std::vector<float> totals = cumsum(array(terms, {500, columns}), 0).to_vector<float>();
+    std::vector<double> exact(columns);
+    for (std::int64_t i = 0; i < std::ssize(terms); ++i) {
+      const double total = exact[i % columns] += terms[i];
+      ASSERT_NEAR(totals[i], total, 2 * std::numeric_limits<float>::epsilon() * total) << i;
+    }
+  }
+}
+
+TEST_F(CpuLayouts, KeepZerosAndInfinitiesDownWideColumns) {
+  constexpr float most = std::numeric_limits<float>::max();
+  constexpr float infinity = std::numeric_limits<float>::infinity();
+  const Array column = array(std::vector{-0.0F, -0.0F, most, most, 1.0F, -infinity, 1.0F}, {7, 1});
+  const Array totals = cumsum(broadcast_to(column, {7, 700}), 0);
+  eval(totals);
+  const std::vector<float> last = slice(totals, {0, 699}, {7, 700}).to_vector<float>();
+  EXPECT_TRUE(last[1] == 0 && std::signbit(last[1]));
+  EXPECT_EQ(last[2], most);
+  EXPECT_EQ(last[4], infinity);
+  EXPECT_TRUE(std::isnan(last[6]));
 }
 
 TEST_F(CpuLayouts, NeverStepBackInAScanOfWeights) {

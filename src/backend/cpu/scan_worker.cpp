@@ -98,12 +98,23 @@ class ScanWorker final : public Worker {
     scanner_.reset(strip.kept.count(), strip.depth);
     if (code_.skeleton.is_split) return scan_split(strip, group);
     take_carry(strip);
+    strip.depth == 1 ? scan_row_by_row(strip) : scan_in_runs(strip);
+    leave_carry(strip);
+  }
+
+  void scan_row_by_row(const Strip& strip) {
+    each_stack(strip, [&](const Stack& stack, int, std::int64_t) {
+      load(stack);
+      outputs_.front().copy_out(stack.row, scanner_.step(elements(stack.count())));
+    });
+  }
+
+  void scan_in_runs(const Strip& strip) {
     each_stack(strip, [&](const Stack& stack, int rows, std::int64_t) {
       if (scanner_.is_run_full()) scanner_.start_next_run();
       add(stack, rows, within_run_);
       store_totals(stack, within_run_);
     });
-    leave_carry(strip);
   }
 
   void scan_split(const Strip& strip, std::int64_t group) {

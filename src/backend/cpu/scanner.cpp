@@ -39,14 +39,27 @@ void Scanner::reset(int columns, int depth) {
   columns_ = columns;
   depth_ = depth;
   rows_in_run_ = 0;
-  for (std::size_t i = 0; i < carry_.size(); ++i)
-    fill(carry_[i].data, columns == 1 ? block_lanes : columns * depth, code_.type,
-         code_.identity[i]);
+  empty(carry_, columns == 1 ? block_lanes : columns * depth);
+}
+
+void Scanner::empty(std::span<const Register> state, int lanes) const {
+  for (std::size_t i = 0; i < state.size(); ++i)
+    fill(state[i].data, lanes, code_.type, code_.identity[i]);
+}
+
+Register Scanner::step(Register elements) {
+  code_.scans.onward(elements, columns_, carry_.data(), carry_.front().data);
+  return carry_.front();
 }
 
 void Scanner::add(Register elements, int rows, Register within_run) {
-  code_.scans.down(elements, columns_, rows, {rows_in_run_, depth_, tree_totals_.at(0)},
-                   within_run.data);
+  if (depth_ == 1) {
+    if (rows_in_run_ == 0) empty(after_run_, columns_);
+    code_.scans.onward(elements, columns_, after_run_.data(), within_run.data);
+  } else {
+    code_.scans.down(elements, columns_, rows, {rows_in_run_, depth_, tree_totals_.at(0)},
+                     within_run.data);
+  }
   run_total_ = {within_run.data + (rows - 1) * columns_ * lane_bytes(code_.type)};
   rows_in_run_ += rows;
 }
@@ -68,6 +81,7 @@ void Scanner::set_carry(std::size_t value, Register columns) {
 }
 
 std::span<const Register> Scanner::state_after_run() {
+  if (rows_in_run_ == 0) return carry_;
   *std::ranges::copy(carry_, accumulate_.inputs().begin()).out = run_total_;
   std::ranges::copy(after_run_, accumulate_.outputs().begin());
   accumulate_.run(columns_);
@@ -77,7 +91,6 @@ std::span<const Register> Scanner::state_after_run() {
 void Scanner::start_next_run() {
   state_after_run();
   rows_in_run_ = 0;
-  if (depth_ == 1 && columns_ > 1) return carry_.swap(after_run_);
   for (std::size_t i = 0; i < carry_.size(); ++i) set_carry(i, after_run_[i]);
 }
 

@@ -26,7 +26,7 @@ struct ScanCode {
 
 /// The running totals down some columns. An element's total within its *run* is accumulated onto
 /// the carry, which is the state before the run. A run is a tree of tiles, in which rows are
-/// stacked.
+/// stacked, or at a depth of 1 a chain of them.
 class Scanner {
  public:
   Scanner(const ScanCode& code, Workspace& workspace);
@@ -39,6 +39,9 @@ class Scanner {
   /// Readies the machine that adds the carry to such totals.
   Machine& carry_onto(Register within_run);
 
+  /// Instead of those, at a depth of 1: moves the carry itself past a row, and gives the results.
+  Register step(Register elements);
+
   [[nodiscard]] bool is_run_full() const;
   /// One value of the carry, for each column.
   void set_carry(std::size_t value, Register columns);
@@ -47,11 +50,14 @@ class Scanner {
   void start_next_run();
 
  private:
+  void empty(std::span<const Register> state, int lanes) const;
+
   const ScanCode& code_;
   Machine accumulate_;
   Machine onto_;
   /// Repeated for each row of a tile.
   std::vector<Register> carry_;
+  /// Until the run ends, at a depth of 1, the state within it.
   std::vector<Register> after_run_;
   Panel tree_totals_;
   /// In the registers that were last given to `add`.

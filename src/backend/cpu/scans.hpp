@@ -22,6 +22,9 @@ struct Scans {
   void (*within)(Register lanes, int count, int rows, int slabs, std::byte* results);
   /// Down each of `count` columns.
   void (*down)(Register lanes, int count, int rows, Tree tree, std::byte* results);
+  /// For a tile of one row, whose tree would crowd the nearest cache. Accumulates each of `count`
+  /// columns onto its state, as the reduction does. `results` may be the state's first register.
+  void (*onward)(Register lanes, int count, const Register* state, std::byte* results);
 };
 
 }  // namespace headroom::backend::cpu

@@ -1,4 +1,4 @@
-// Running totals down columns, in the same tree for any number of them.
+// Running totals down columns.
 
 #if defined(HEADROOM_COLUMN_SCANS_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef HEADROOM_COLUMN_SCANS_INL
@@ -10,7 +10,9 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <concepts>
 #include <cstdint>
+#include <limits>
 
 #include <hwy/highway.h>
 
@@ -155,32 +157,36 @@ HWY_NOINLINE void scan_few_columns(const T* from, std::uint32_t ahead, int count
   scan_few_parts<Pair, 1>(from, ahead, count, in_large_parts, rows, tree, to);
 }
 
-/// For a part that is one row, of a stretch or more. That many columns share the tree's branches.
-template <class Pair, class T>
-HWY_INLINE void scan_wide_row(const T* from, std::uint32_t ahead, int count, Tree tree, T* to) {
+/// What the rounding of `total = before + term` lost, by Knuth's two-sum. If that is nothing or not
+/// finite it gives -0, which changes no sum.
+template <class T>
+HWY_INLINE Vector<T> lost_from(Vector<T> total, Vector<T> before, Vector<T> term) {
+  const Vector<T> taken = hn::Sub(total, before);
+  const Vector<T> excess = hn::Add(hn::Sub(hn::Sub(total, taken), before), hn::Sub(taken, term));
+  const Vector<T> infinity = hn::Set(Tag<T>{}, std::numeric_limits<T>::infinity());
+  return hn::Neg(hn::IfThenElseZero(hn::Lt(hn::Abs(excess), infinity), excess));
+}
+
+template <class Pair, class T = Pair::Lane>
+void onward(Register lanes, int count, const Register* state, std::byte* results) {
+  constexpr bool is_compensated = std::floating_point<T> && std::same_as<Pair, Sum<T>>;
   const Tag<T> tag;
-  constexpr int step = lanes_of<T>;
-  for (int column = 0; column < count; column += stretch) {
-    const int left = std::min(column, count - stretch);
-    T* totals = reinterpret_cast<T*>(tree.totals) + left;
-    Vector<T> part[stretch / step];  // NOLINT(*-c-arrays)
-    const auto each = [&](auto visit) HWY_ATTR {
-      HWY_UNROLL(16)
-      for (int i = 0; i < stretch / step; ++i) visit(part[i], i * step);
-    };
-    prefetch_stretch(from + left, ahead);
-    each([&](Vector<T>& x, int at) HWY_ATTR { x = hn::LoadU(tag, from + left + at); });
-    climb(
-        tree.rows_before,
-        [&](int level) HWY_ATTR {
-          each([&](Vector<T>& x, int at)
-                   HWY_ATTR { x = Pair::pair(hn::LoadU(tag, totals + level * count + at), x); });
-        },
-        [&](int level) HWY_ATTR {
-          each([&](Vector<T>& x, int at)
-                   HWY_ATTR { hn::StoreU(x, tag, totals + level * count + at); });
-        });
-    each([&](Vector<T>& x, int at) HWY_ATTR { hn::StoreU(x, tag, to + left + at); });
+  const T* from = lanes.block<T>(0);
+  T* totals = state[0].block<T>(0);
+  T* lows = is_compensated ? state[1].block<T>(0) : nullptr;
+  for (int first = 0; first < count; first += block_lanes) {
+    prefetch_block(from + first, lanes.ahead);
+    HWY_UNROLL(8)
+    for (int lane = 0; lane < block_lanes; lane += lanes_of<T>) {
+      const int at = first + lane;
+      const Vector<T> before = hn::Load(tag, totals + at);
+      Vector<T> term = hn::LoadU(tag, from + at);
+      if constexpr (is_compensated) term = hn::Add(hn::Load(tag, lows + at), term);
+      const Vector<T> total = Pair::pair(before, term);
+      if constexpr (is_compensated) hn::Store(lost_from<T>(total, before, term), tag, lows + at);
+      hn::Store(total, tag, totals + at);
+      hn::StoreU(total, tag, reinterpret_cast<T*>(results) + at);
+    }
   }
 }
 

@@ -227,7 +227,6 @@ HWY_NOINLINE void down(Register lanes, int count, int rows, Tree tree, std::byte
     return scan_row<Pair>(from, lanes.ahead, rows, tree, to);
   if (RowsInVector<T>::suits(count, tree.depth))
     return scan_few_columns<Pair>(from, lanes.ahead, count, rows, tree, to);
-  if (rows == 1 && count >= stretch) return scan_wide_row<Pair>(from, lanes.ahead, count, tree, to);
   scan_columns<Pair>(from, lanes.ahead, count, rows, tree, to);
 }
 
@@ -242,11 +241,13 @@ void within(Register lanes, int count, int rows, int slabs, std::byte* bytes) {
     scan_columns<Pair>(lanes.block<T>(0) + first, lanes.ahead, count, rows, tree, results + first);
 }
 
+template <class Pair>
+constexpr Scans scans_by{within<Pair>, down<Pair>, onward<Pair>};
+
 Scans scans(ir::Op op, Dtype type) {
   return with_computed_type(type, [&]<class T>(T) {
     using Bits = decltype(ir::wrapping(T{}));
-    return op == ir::Op::add ? Scans{within<Sum<Bits>>, down<Sum<Bits>>}
-                             : Scans{within<Product<Bits>>, down<Product<Bits>>};
+    return op == ir::Op::add ? scans_by<Sum<Bits>> : scans_by<Product<Bits>>;
   });
 }
 
