@@ -13,6 +13,7 @@
 
 #include "array/access.hpp"
 #include "array/bin_sums.hpp"
+#include "array/compile_ahead.hpp"
 #include "array/element_kernel.hpp"
 #include "array/equal_bins.hpp"
 #include "array/slabs.hpp"
@@ -99,6 +100,12 @@ Histogram in_equal_bins(const Array& x, const EqualBins& bins, const Weights& we
   return {counts, edges.astype(floating(x.dtype()))};
 }
 
+Histogram over_own_range(const Array& x, std::int64_t bins, const Weights& weights) {
+  const auto count = [&] { return in_equal_bins(x, EqualBins(x, bins), weights); };
+  compile_ahead("histogram", {&x, weights ? &*weights : &x}, [&] { eval(count().counts); });
+  return count();
+}
+
 Histogram in_given_bins(const Array& x, const Array& edges, const Weights& weights) {
   if (edges.ndim() != 1 || edges.size() < 2) {
     fail("histogram: the edges have shape {}, but must be at least two, along one axis",
@@ -136,12 +143,10 @@ Array bincount(const Array& x, const Array& weights, Length length) {
   return count_integers(x, weights.astype(real), length);
 }
 
-Histogram histogram(const Array& x, std::int64_t bins) {
-  return in_equal_bins(x, EqualBins(x, bins), {});
-}
+Histogram histogram(const Array& x, std::int64_t bins) { return over_own_range(x, bins, {}); }
 
 Histogram histogram(const Array& x, std::int64_t bins, const Array& weights) {
-  return in_equal_bins(x, EqualBins(x, bins), weights);
+  return over_own_range(x, bins, weights);
 }
 
 Histogram histogram(const Array& x, std::int64_t bins, Range range) {

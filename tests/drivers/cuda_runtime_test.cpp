@@ -164,6 +164,8 @@ TEST_F(CudaRuntime, CompilesARoutinesKernelsBeforeTheFirstRuns) {
   expect_kernels(2, [](const Array& x) { hr::extract(x > 0, x); });
   // The zeros and the count.
   expect_kernels(2, [](const Array& x) { hr::histogram(x, 10, {0, 1}); });
+  // Before those, the two extremes, the edges and the check of their places.
+  expect_kernels(5, [](const Array& x) { hr::histogram(x, 10); });
 }
 
 TEST_F(CudaRuntime, EvalDoesNotWaitAndMemoryOutlivesItsKernels) {
