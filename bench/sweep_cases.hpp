@@ -103,6 +103,13 @@ class Cases {
     list(fmt::format("cumsum[{}]", axis), {shape}, expression, dtype);
   }
 
+  void take_rows(const hr::Shape& shape, hr::Dtype dtype = hr::float32) {
+    const auto expression = [rows = shape[0]](const Inputs& x) {
+      return hr::take(x[0], hr::arange(rows, hr::int64) * 7919 % rows, 0);
+    };
+    list("take[0]", {shape}, expression, dtype);
+  }
+
   void sizes() {
     std::vector<std::int64_t> lengths{n_ - 1, n_, n_ + 1};
     for (std::int64_t n = 1000; n <= 1'000'000'000; n *= 10) lengths.push_back(n);
@@ -252,11 +259,7 @@ class Cases {
     }
     list("stack[2]", {shape, shape, shape}, [](const Inputs& x) { return hr::stack(x, 2); });
     // Shorter rows would each use a part of the line that they fetch.
-    if (shape[1] >= 64) {
-      list("take[0]", {shape}, [](const Inputs& x) {
-        return hr::take(x[0], hr::arange(x[0].shape(0)) * 7919 % x[0].shape(0), 0);
-      });
-    }
+    if (shape[1] >= 64) take_rows(shape);
     list("pad", {shape}, [](const Inputs& x) { return hr::pad(x[0], 1); });
     list("roll.stencil", {shape}, [](const Inputs& x) {
       const auto beside = [&](int axis) {
@@ -290,6 +293,8 @@ class Cases {
       transpose({n / narrow, narrow}, {1, 0}, dtype);
       transpose({narrow, n / narrow}, {1, 0}, dtype);
     }
+    take_rows(matrix, dtype);
+    take_rows({n / 500, 500}, dtype);
     cumsum(n, 0, dtype);
     if (dtype == hr::int8) return;
     softmax(matrix, dtype);

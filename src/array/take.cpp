@@ -25,7 +25,7 @@ bool is_worth_checking_apart(const Array& x, const Array& indices, std::size_t a
   runtime::Device& device = node_of(x)->device();
   return device.capacity().runs_tiles && x.size() > 0 && row >= 8 &&
          indices.size() <= std::numeric_limits<std::int64_t>::max() / row &&
-         device.granularity().is_large(indices.size() * row);
+         indices.size() * row >= device.granularity().unrolled_elements;
 }
 
 Array look_up(std::string_view operation, const Array& x, const Array& indices, std::size_t axis) {

@@ -21,7 +21,8 @@ bool kept_axis_is_denser(const Window& window) {
   if (kept == reduced) return true;
   if (window.shape[kept] == 1 || window.shape[reduced] == 1) return window.shape[kept] > 1;
   const Access* guide = window.dominant();
-  if (guide == nullptr) return window.shape[kept] > window.shape[reduced];
+  if (guide == nullptr)
+    return window.tables_lie_along_kept.value_or(window.shape[kept] > window.shape[reduced]);
   const Count along_kept = std::abs(guide->view.strides[kept]);
   const Count along_reduced = std::abs(guide->view.strides[reduced]);
   return along_reduced == 0 || (along_kept != 0 && along_kept < along_reduced);
@@ -87,6 +88,7 @@ Geometry choose_geometry(const Window& window, const Workload& work, const Budge
       .group_size = static_cast<std::uint16_t>(budget.capacity.group_size)};
   if (budget.capacity.runs_tiles) {
     spread_over_tiles(geometry, window, work);
+    geometry.is_tailored = is_worth_unrolling(window, budget);
   } else {
     spread_over_threads(geometry, window, work, budget);
   }

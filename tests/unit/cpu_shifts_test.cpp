@@ -1,4 +1,4 @@
-// Rolled and padded arrays, which the CPU loads a box at a time.
+// Rolled, padded and taken arrays, which the CPU loads a box or a row at a time.
 
 #include <algorithm>
 #include <cstdint>
@@ -58,11 +58,11 @@ class CpuShifts : public CpuLayouts {
     return {upload(x), x};
   }
 
-  /// Rolls, pads, flips or transposes it.
+  /// Rolls, pads, flips or transposes it, or takes from it.
   void disturb(Both& x) {
     const auto axis = static_cast<std::size_t>(dice_.between(0, x.actual.ndim() - 1));
     const std::int64_t length = x.expected.shape[axis];
-    const std::int64_t way = dice_.between(0, 7);
+    const std::int64_t way = dice_.between(0, 10);
     if (way < 3) {
       const std::int64_t shift =
           dice_.pick({std::int64_t{1}, length - 1, dice_.between(0, length)});
@@ -74,10 +74,21 @@ class CpuShifts : public CpuLayouts {
     } else if (way == 6) {
       x = {flip(x.actual, static_cast<int>(axis)),
            rearranged(x.expected, axis, length, [&](std::int64_t i) { return length - 1 - i; })};
+    } else if (way > 7) {
+      take_along(x, axis);
     } else {
       const Lengths order = dice_.permutation(x.expected.shape.size());
       x = {transpose(x.actual, order), oracle::transpose(x.expected, order)};
     }
+  }
+
+  void take_along(Both& x, std::size_t axis) {
+    const std::int64_t length = x.expected.shape[axis];
+    std::vector<std::int64_t> indices(length + dice_.between(0, 3));
+    for (std::int64_t& index : indices) index = dice_.between(-length, length - 1);
+    x = {take(x.actual, array(indices), static_cast<int>(axis)),
+         rearranged(x.expected, axis, std::ssize(indices),
+                    [&](std::int64_t i) { return (indices[i] + length) % length; })};
   }
 
  private:
@@ -106,15 +117,17 @@ TEST_F(CpuShifts, MoveEveryTypeInAnyWay) {
 }
 
 TEST_F(CpuShifts, FeedReductions) {
-  for (int trial = 0; trial < 100 * scale(); ++trial) {
+  for (int trial = 0; trial < 200 * scale(); ++trial) {
     Both x = any_array(dice_.pick({int8, int32, int64}));
     for (std::int64_t left = dice_.between(1, 2); left > 0; --left) disturb(x);
-    const Tensor y = dice_.tensor(x.expected.dtype, x.expected.shape);
+    // With only the one column to walk, the tables decide the order.
+    const Lengths column{x.expected.shape.end()[-2], 1};
+    const Tensor y = dice_.tensor(x.expected.dtype, dice_.pick({x.expected.shape, column}));
     const Array product = x.actual * upload(y);
     const Tensor expected = oracle::elementwise("multiply", {x.expected, y});
-    Lengths axes;
-    for (std::int64_t axis = dice_.between(0, product.ndim() - 1); axis < product.ndim(); ++axis)
-      axes.push_back(axis);
+    Lengths axes = dice_.permutation(x.expected.shape.size());
+    axes.resize(dice_.between(1, product.ndim()));
+    std::ranges::sort(axes);
     const bool searches = dice_.one_in(2);
     ASSERT_TRUE(matches(searches ? argmax(product, axes) : sum(product, axes),
                         oracle::reduce(searches ? "argmax" : "sum", expected, axes, false)))
@@ -133,6 +146,22 @@ TEST_F(CpuShifts, JoinWhatIsShifted) {
         rearranged(x.expected, axis, 2 * length, [&](std::int64_t i) { return i % length; })))
         << trial << ": " << describe(x.expected);
   }
+}
+
+// The table is large enough to be fetched ahead, and the longest rows are fetched as they are read.
+TEST_F(CpuShifts, TakeRowsOfALargeTable) {
+  for (const std::int64_t columns : {9, 100, 1024, 20'000}) {
+    const Tensor table = dice_.tensor(int32, {140'000 / columns, columns});
+    Both x{upload(table), table};
+    take_along(x, 0);
+    EXPECT_TRUE(matches(x.actual, x.expected)) << columns;
+  }
+}
+
+TEST_F(CpuShifts, TakeNoRowFromOutsideTheTable) {
+  const Array table = zeros({3000, 100});
+  eval(table);
+  EXPECT_ERROR(take(table, arange(2001) * 1'000'000, 0).to_vector<float>(), "take", "out of range");
 }
 
 // A hash wraps round at nearly every element, so the plain body takes over after a tile.

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cstdlib>
 #include <optional>
 
 #include "backend/cpu/worker.hpp"
@@ -88,6 +89,23 @@ class ColumnWorker final : public Worker {
     return {run.kept, reduced_.last(), depth};
   }
 
+  Register values_of(const Run& run, std::int64_t row, int depth,
+                     std::span<const Register> results) {
+    return load_and_evaluate(stack_at(run, row, depth),
+                             tracker_ != nullptr ? place_on_tracks(run, row, depth) : std::nullopt,
+                             results);
+  }
+
+  /// None unless the stack is whole rows, or a part of one.
+  [[nodiscard]] std::optional<std::int64_t> place_on_tracks(const Run& run, std::int64_t row,
+                                                            int depth) const {
+    const std::int64_t width = kept_.last_extent();
+    const auto [slab, column] = std::div(run.kept.first(), width);
+    if (column + run.kept.count() > width || (depth > 1 && run.kept.count() < width))
+      return std::nullopt;
+    return (slab * parameter(ParameterLayout::reduced_count) + run.first + row) * width + column;
+  }
+
   void accumulate(const Run& run, int depth) {
     const OperandIo* input = folded_input();
     if (input != nullptr && !input->is_even(run.kept) && has_patches(*input))
@@ -150,8 +168,7 @@ class ColumnWorker final : public Worker {
   void add_stack(const Run& run, std::int64_t row, int depth) {
     const int count = run.kept.count() * depth;
     if (OperandIo* input = forwarded_input()) input->stage_in(accumulator_.next());
-    load(stack_at(run, row, depth));
-    const Register elements = evaluate(count, accumulator_.next());
+    const Register elements = values_of(run, row, depth, accumulator_.next());
     if (elements.data == accumulator_.next().front().data) return accumulator_.add(count);
     accumulator_.add_lasting(elements, count);
   }
@@ -167,8 +184,7 @@ class ColumnWorker final : public Worker {
       return stored->height * depth;
     }
     const int count = run.kept.count() * depth;
-    load(stack_at(run, row, depth));
-    reduction_.searches->challenge(evaluate(count, {&values_, 1}), count, round, leaders,
+    reduction_.searches->challenge(values_of(run, row, depth, {&values_, 1}), count, round, leaders,
                                    rounds_.data);
     return depth;
   }

@@ -43,6 +43,14 @@ class Machine {
   /// Computes the first `count` lanes. The rest of the last block is read, and overwritten.
   void run(int count, Lookahead* lookahead = nullptr) { run_steps(code_.steps, count, lookahead); }
 
+  /// The same, but returns where its first result is. That may be an input, which it leaves there.
+  Register evaluate(int count) {
+    if (const auto input = code_.forwarded; input && file_[*input].spread != 0)
+      return file_[*input];
+    run(count);
+    return outputs().front();
+  }
+
   [[nodiscard]] const Writers& writers() const { return code_.writers; }
   /// Runs with one of the `writers` in place of the last step.
   void run_into(std::byte* memory, Writer writer, int count);

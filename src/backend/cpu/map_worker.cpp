@@ -69,7 +69,7 @@ class MapWorker final : public Worker {
   void map_along_tracks(Range run) {
     each_tile(kept_, run, tile_lanes, [&](const Rows& rows, std::int64_t first) {
       if (!tracker_->pays()) return map_tiles({first, first + rows.count()});
-      store_results(tracker_->load(inputs_, rows, first), rows);
+      store_results(tracker_->load(inputs_, {rows, 0, 1}, first), rows);
     });
   }
 

@@ -218,10 +218,10 @@ void OperandIo::store_from(Machine& machine, const Stack& stack) const {
   }
   const Register lanes = in_place(stack);
   machine.outputs().front() = lanes.data != nullptr ? lanes : staging_.front();
-  machine.run(count);
-  if (lanes.data != nullptr) return;
-  if (stack.depth == 1) return copy_out(stack.row, staging_.front());
-  scatter(staging_.front(), joined(patch_of(stack)), stack.row.offset(strides_.data()));
+  if (lanes.data != nullptr) return machine.run(count);
+  const Register values = machine.evaluate(count);
+  if (stack.depth == 1) return copy_out(stack.row, values);
+  scatter(values, joined(patch_of(stack)), stack.row.offset(strides_.data()));
 }
 
 void OperandIo::store(const Rows& rows) const {

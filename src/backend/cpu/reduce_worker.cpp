@@ -167,14 +167,7 @@ class ReduceWorker final : public Worker {
 
   /// Evaluates a tile, which starts at element `first` of all the axes.
   Register values_of(const Rows& rows, std::int64_t first) {
-    if (tracker_ == nullptr || !tracker_->pays()) {
-      load(rows);
-      return evaluate(rows.count(), elements_);
-    }
-    Machine& body = tracker_->load(inputs_, rows, first);
-    std::ranges::copy(elements_, body.outputs().begin());
-    body.run(rows.count());
-    return elements_.front();
+    return load_and_evaluate({rows, 0, 1}, first, elements_);
   }
 
   /// Of a tile that has been evaluated.

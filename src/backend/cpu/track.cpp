@@ -96,11 +96,9 @@ void Track::survey(std::int64_t element) {
 
 void Track::place_inputs(const Rows& corner) {
   std::ranges::transform(inputs_, ramps_.begin(), [&](const BoundInput& input) -> Ramp {
-    if (input.words.size() <= 1) return {input.words.empty() ? 0 : input.words.front()};
-    const std::span strides = input.words.subspan(1);
-    return {
-        input.words.front() + corner.offset(reinterpret_cast<const std::int64_t*>(strides.data())),
-        {strides.back(), strides.size() > 1 ? strides[strides.size() - 2] : 0}};
+    const auto& strides = input.strides;
+    return {input.first + corner.offset(reinterpret_cast<const std::int64_t*>(strides.data())),
+            {strides[axes_.last()], axes_.last() > 0 ? strides[axes_.last() - 1] : 0}};
   });
 }
 

@@ -7,6 +7,7 @@
 #include <span>
 #include <vector>
 
+#include "backend/cpu/bound_input.hpp"
 #include "backend/cpu/operand_io.hpp"
 #include "backend/cpu/ramps.hpp"
 
@@ -20,13 +21,6 @@ struct TrackCode {
   /// The input that it indexes. With none, the index is a boolean and is itself the value.
   std::optional<std::size_t> buffer;
   Dtype type{};
-};
-
-/// What one of a kernel's inputs is in a launch.
-struct BoundInput {
-  std::span<std::byte> memory;
-  /// A number, or a position's offset and strides. Empty for any other input.
-  std::span<const Word> words;
 };
 
 class Track {

@@ -15,36 +15,55 @@ ir::Function only_giving(ir::Function function, ValueId value) {
   return simplify(function);
 }
 
+std::vector<bool> inputs_from(ir::Source source, std::span<const ir::Operand> inputs) {
+  std::vector<bool> matches(inputs.size());
+  for (std::size_t i = 0; i < inputs.size(); ++i) matches[i] = inputs[i].source == source;
+  return matches;
+}
+
 }  // namespace
 
-std::optional<TrackedBody> tracked(const ir::Function& body, const std::vector<bool>& is_position,
-                                   const std::vector<bool>& is_number) {
+std::optional<TrackedBody> tracked(const ir::Function& body, std::span<const ir::Operand> inputs) {
   const auto only_reads = [](Op op) { return is_pure(op) || op == Op::load; };
   if (!body.has(Op::load) || !std::ranges::all_of(body.code, only_reads, &ir::Instruction::op))
     return std::nullopt;
-  const std::vector<bool> is_ramp = find_ramps(body, is_position, is_number);
+  const std::vector<bool> is_number = inputs_from(ir::Source::number, inputs);
+  const std::vector<bool> is_ramp =
+      find_ramps(body, inputs_from(ir::Source::position, inputs), is_number);
 
   TrackedBody result;
   ir::Function rest = body;
+  const auto take_as_input = [&](ValueId value) {
+    rest.code[value] = {
+        .op = Op::input, .type = body.type_of(value), .immediate = rest.inputs.size()};
+    return rest.inputs.emplace_back(body.type_of(value));
+  };
   const auto track = [&](ValueId value, ValueId index, std::optional<std::size_t> buffer) {
-    const Dtype type = body.type_of(value);
-    result.tracks.push_back({only_giving(body, index), buffer, type});
-    rest.code[value] = {.op = Op::input, .type = type, .immediate = rest.inputs.size()};
-    rest.inputs.push_back(type);
+    result.tracks.push_back({only_giving(body, index), buffer, take_as_input(value)});
   };
   for (ValueId at = 0; at < body.code.size(); ++at) {
     const auto [buffer, index, unused] = body.code[at].first_three();
     if (body.code[at].op == Op::load && is_ramp[index])
       track(at, index, body.code[buffer].immediate);
   }
-  if (result.tracks.empty()) return std::nullopt;
   // Such as whether an element is in the padding.
-  for (ValueId at = 0; at < body.code.size(); ++at) {
+  for (ValueId at = 0; !result.tracks.empty() && at < body.code.size(); ++at) {
     const ValueId condition = body.code[at].operand[0];
     if (body.code[at].op == Op::select && !is_ramp[at] && is_ramp[condition] &&
         rest.code[condition].op != Op::input)
       track(condition, condition, std::nullopt);
   }
+  const std::vector<std::optional<std::size_t>> positions = find_row_indices(body, inputs);
+  for (ValueId at = 0; at < body.code.size(); ++at) {
+    const auto [buffer, index, unused] = body.code[at].first_three();
+    if (rest.code[at].op != Op::load) continue;
+    if (const std::optional<std::size_t> position = positions[index]) {
+      const ir::Function start = only_giving(body, index);
+      result.lookups.push_back({assemble(start, is_number), inputs_read(start),
+                                body.code[buffer].immediate, *position, take_as_input(at)});
+    }
+  }
+  if (rest.inputs.size() == inputs.size()) return std::nullopt;
   rest = simplify(rest);
   result.code = assemble(rest, is_number);
   result.reads = inputs_read(rest);
@@ -54,26 +73,37 @@ std::optional<TrackedBody> tracked(const ir::Function& body, const std::vector<b
 Tracker::Tracker(const TrackedBody& body, Workspace& workspace)
     : body_(body),
       machine_(body.code, workspace),
-      bound_(body.code.inputs.size() - body.tracks.size()) {
+      bound_(body.code.inputs.size() - body.tracks.size() - body.lookups.size()) {
   for (const TrackCode& track : body.tracks) tracks_.emplace_back(track, workspace.tile());
+  for (const RowLookupCode& lookup : body.lookups) lookups_.emplace_back(lookup, workspace);
 }
 
-bool Tracker::suits(AxisRange axes) {
-  return axes.elements_from(std::max<std::size_t>(axes.last(), 1) - 1) >= 4096;
-}
+bool Tracker::bind(const Dispatch& dispatch, const ir::Skeleton& skeleton,
+                   std::span<const ir::Operand> inputs, const ir::ParameterLayout& layout) {
+  const auto copy_in_order = [&](std::size_t place, std::array<Word, most_axes>& to) {
+    const std::span words = dispatch.parameters.subspan(place, skeleton.rank());
+    const auto end = std::ranges::copy(words, to.begin()).out;
+    std::rotate(to.begin() + skeleton.running_axis(), to.begin() + skeleton.running_axis() + 1,
+                end);
+  };
+  copy_in_order(ir::ParameterLayout::extents, extents_);
+  const AxisRange axes{0, std::span(extents_).first(skeleton.rank())};
+  if (axes.elements_from(std::max<std::size_t>(axes.last(), 1) - 1) < 4096 && lookups_.empty())
+    return false;
 
-void Tracker::bind(const Dispatch& dispatch, AxisRange axes, std::span<const ir::Operand> inputs,
-                   const ir::ParameterLayout& layout) {
   auto buffer = dispatch.buffers.begin();
   for (std::size_t i = 0; i < inputs.size(); ++i) {
-    const std::span words = dispatch.parameters.subspan(layout.inputs[i]);
-    if (inputs[i].source == ir::Source::number) bound_[i].words = words.first(1);
-    if (inputs[i].source == ir::Source::position)
-      bound_[i].words = words.first(1 + axes.extents.size());
-    if (inputs[i].has_buffer()) bound_[i].memory = (*buffer++)->host_pages();
+    BoundInput& input = bound_[i];
+    input.operand = inputs[i];
+    if (inputs[i].has_buffer()) input.memory = (*buffer++)->host_pages();
+    if (inputs[i].source == ir::Source::number || inputs[i].is_strided())
+      input.first = dispatch.parameters[layout.inputs[i]];
+    if (inputs[i].is_strided()) copy_in_order(layout.inputs[i] + 1, input.strides);
   }
   for (Track& track : tracks_) track.bind(axes, bound_);
+  for (RowLookup& lookup : lookups_) lookup.bind(axes, bound_);
   elements_loaded_ = 0;
+  return true;
 }
 
 bool Tracker::pays() const {
@@ -85,13 +115,15 @@ bool Tracker::pays() const {
   });
 }
 
-Machine& Tracker::load(std::span<const Input> inputs, const Rows& rows, std::int64_t first) {
+Machine& Tracker::load(std::span<const Input> inputs, const Stack& tile, std::int64_t first) {
   for (const auto& [index, io] : inputs) {
-    if (body_.reads[index]) machine_.inputs()[index] = io.load(rows);
+    if (body_.reads[index]) machine_.inputs()[index] = io.load(tile);
   }
-  std::ranges::transform(tracks_, machine_.inputs().last(tracks_.size()).begin(),
-                         [&](Track& track) { return track.load({first, first + rows.count()}); });
-  elements_loaded_ += rows.count();
+  const Range elements{first, first + tile.count()};
+  auto next = machine_.inputs().begin() + std::ssize(bound_);
+  for (Track& track : tracks_) *next++ = track.load(elements);
+  for (RowLookup& lookup : lookups_) *next++ = lookup.load(elements);
+  elements_loaded_ += tile.count();
   return machine_;
 }
 

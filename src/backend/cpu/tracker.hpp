@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -7,37 +8,42 @@
 
 #include "backend/backend.hpp"
 #include "backend/cpu/machine.hpp"
+#include "backend/cpu/row_lookup.hpp"
 #include "backend/cpu/track.hpp"
 #include "ir/kernel.hpp"
 
 namespace headroom::backend::cpu {
 
-/// A body, whose last inputs are its tracks.
+/// A body, whose last inputs are its tracks and then its lookups.
 struct TrackedBody {
   Bytecode code;
   /// For each of the kernel's inputs, whether the code still needs it.
   std::vector<bool> reads;
   std::vector<TrackCode> tracks;
+  std::vector<RowLookupCode> lookups;
 };
 
-/// None unless the body only loads and computes, and some load has such an index. The inputs are
-/// marked as for `find_ramps`.
-std::optional<TrackedBody> tracked(const ir::Function& body, const std::vector<bool>& is_position,
-                                   const std::vector<bool>& is_number);
+/// None unless the body only loads and computes, and some load can be one of those.
+std::optional<TrackedBody> tracked(const ir::Function& body, std::span<const ir::Operand> inputs);
 
-/// Runs such a body in place of the plain one, on one thread.
+/// Runs such a body in place of the plain one, on one thread. It counts elements with the running
+/// axis last, wherever the kernel has that.
 class Tracker {
  public:
   Tracker(const TrackedBody& body, Workspace& workspace);
 
-  /// Whether the last two of a kernel's axes are large enough to repay the search for their boxes.
-  static bool suits(AxisRange axes);
+  /// Returns false if the last two axes are too small to repay the search for their boxes.
+  bool bind(const Dispatch& dispatch, const ir::Skeleton& skeleton,
+            std::span<const ir::Operand> inputs, const ir::ParameterLayout& layout);
+  /// Each takes the kernel's inputs first, and must be readied as the plain body is.
+  template <class Visitor>
+  void each_machine(Visitor visit) {
+    visit(machine_);
+    for (RowLookup& lookup : lookups_) visit(lookup.machine());
+  }
 
-  void bind(const Dispatch& dispatch, AxisRange axes, std::span<const ir::Operand> inputs,
-            const ir::ParameterLayout& layout);
-  /// Readies the machine for a tile, which starts at element `first` of all the axes.
-  Machine& load(std::span<const Input> inputs, const Rows& rows, std::int64_t first);
-  Machine& machine() { return machine_; }
+  /// Readies the machine for a tile of the elements from `first` on.
+  Machine& load(std::span<const Input> inputs, const Stack& tile, std::int64_t first);
   /// False once its boxes have turned out so small that the plain body is quicker.
   [[nodiscard]] bool pays() const;
 
@@ -45,6 +51,8 @@ class Tracker {
   const TrackedBody& body_;
   Machine machine_;
   std::vector<Track> tracks_;
+  std::vector<RowLookup> lookups_;
+  std::array<Word, most_axes> extents_{};
   std::vector<BoundInput> bound_;
   std::int64_t elements_loaded_ = 0;
 };

@@ -74,11 +74,11 @@ KernelCode::KernelCode(const ir::Kernel& kernel)
   if (is_map && skeleton.pack == 1 && !interleaves()) {
     if (const auto dense = densified(stages.body, inputs, outputs))
       dense_body = assemble(*dense, uniform);
-    tracked_body = tracked(function, positions, uniform);
+    tracked_body = tracked(function, inputs);
   }
   if (reduction && skeleton.pack == 1) {
     stored_folds = stored_folds_for(*reduction, body);
-    if (!skeleton.runs_along_kept) tracked_body = tracked(function, positions, uniform);
+    tracked_body = tracked(function, inputs);
   }
 }
 
@@ -177,11 +177,14 @@ void Worker::bind_operands() {
 }
 
 void Worker::bind_tracker() {
-  tracker_ = own_tracker_ && Tracker::suits(all_) ? &*own_tracker_ : nullptr;
-  if (tracker_ == nullptr) return;
-  tracker_->bind(dispatch_, all_, code_.inputs, code_.layout);
-  std::ranges::copy(body_.inputs(), tracker_->machine().inputs().begin());
-  restart(tracker_->machine());
+  const bool suits =
+      own_tracker_ && own_tracker_->bind(dispatch_, code_.skeleton, code_.inputs, code_.layout);
+  tracker_ = suits ? &*own_tracker_ : nullptr;
+  if (!suits) return;
+  tracker_->each_machine([&](Machine& machine) {
+    std::ranges::copy(body_.inputs(), machine.inputs().begin());
+    restart(machine);
+  });
 }
 
 /// Folds and scans overrun whatever they use in place, so they stage a buffer that they also write.
@@ -247,9 +250,20 @@ void Worker::compute(int count, std::span<const Register> results, Lookahead* lo
 }
 
 Register Worker::evaluate(int count, std::span<const Register> results) {
-  if (const auto input = code_.body.forwarded; input && body_.inputs()[*input].spread != 0)
-    return body_.inputs()[*input];
-  compute(count, results);
+  std::ranges::copy(results, body_.outputs().begin());
+  return body_.evaluate(count);
+}
+
+Register Worker::load_and_evaluate(const Stack& tile, std::optional<std::int64_t> first,
+                                   std::span<const Register> results) {
+  if (tracker_ == nullptr || !first || !tracker_->pays()) {
+    load(tile);
+    return evaluate(tile.count(), results);
+  }
+  Machine& body = tracker_->load(inputs_, tile, *first);
+  std::ranges::copy(results, body.outputs().begin());
+  // Even if it only copies, since a fold may overrun its lanes and a table has no room for that.
+  body.run(tile.count());
   return results.front();
 }
 

@@ -122,6 +122,10 @@ class Worker {
   void compute(int count, std::span<const Register> results, Lookahead* lookahead = nullptr);
   /// The same for a body with one result. Returns where that is, which may not be in `results`.
   Register evaluate(int count, std::span<const Register> results);
+  /// Both, and along tracks if they pay. For that the tile's elements must follow on from `first`,
+  /// as a `Tracker` counts them.
+  Register load_and_evaluate(const Stack& tile, std::optional<std::int64_t> first,
+                             std::span<const Register> results);
   /// The input that the body only passes on, or null.
   OperandIo* forwarded_input() { return forwarded_input(code_.body); }
   OperandIo* forwarded_input(const Bytecode& by);

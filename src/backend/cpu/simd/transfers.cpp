@@ -33,10 +33,12 @@ constexpr int short_row = 8;
 
 /// Returns how many it has done. The last is left, since what follows it may not be read.
 template <int Stride, class T>
-HWY_INLINE int gather_every(const T* from, int count, T* to) {
+HWY_INLINE int gather_every(const T* from, int count, std::uint32_t ahead, T* to) {
   const SquareTag<T> tag;
   int done = 0;
   for (Side<T> first, unused; done + side_of<T> < count; done += side_of<T>) {
+    prefetch(from + done * Stride, ahead);
+    if constexpr (Stride == 3) prefetch(from + done * Stride, ahead + line_bytes);
     if constexpr (Stride == 2) {
       hn::LoadInterleaved2(tag, from + done * Stride, first, unused);
     } else {
@@ -69,8 +71,8 @@ HWY_INLINE void gather_row(const Stored* from, std::int64_t stride, int count, s
     for (; done + step <= count; done += step)
       hn::StoreU(hn::Reverse(tag, load_lanes(tag, from - done - (step - 1))), tag, to + done);
   } else if constexpr (sizeof(Stored) >= 4) {
-    if (stride == 2) done = gather_every<2>(from, count, to);
-    if (stride == 3) done = gather_every<3>(from, count, to);
+    if (stride == 2) done = gather_every<2>(from, count, ahead, to);
+    if (stride == 3) done = gather_every<3>(from, count, ahead, to);
   }
 #pragma GCC unroll 4
   for (int i = done; i < count; ++i) to[i] = to_lane(from[i * stride]);
