@@ -108,6 +108,16 @@ std::vector<Access> accesses_of(const Fused& fused) {
   return all;
 }
 
+std::optional<bool> find_table_order(const Fused& fused) {
+  if (!fused.is_reduction() ||
+      std::ranges::count(fused.kernel.inputs, ir::Source::buffer, &ir::Operand::source) == 0)
+    return std::nullopt;
+  for (std::size_t axis = fused.space.shape.size(); axis-- > 0;) {
+    if (fused.space.shape[axis] > 1) return !contains(fused.space.reduced, axis);
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 void Window::narrow(std::size_t axis, std::int64_t start, std::int64_t length) {
@@ -139,7 +149,7 @@ graph::View Window::dense_over_kept() const {
 
 const Access* Window::dominant() const {
   const Access* best = nullptr;
-  std::int64_t most = 1;
+  std::int64_t most = tables_lie_along_kept.has_value() ? element_count(shape) / 2 : 1;
   for (const Access& access : accesses) {
     const std::int64_t covered =
         access.segment_elements > 0 ? elements_reached(shape, access.view) : 0;
@@ -151,7 +161,8 @@ const Access* Window::dominant() const {
 
 Window whole_window(const Fused& fused) {
   const Space& space = fused.space;
-  const Window old{space.shape, 0, accesses_of(fused)};
+  Window old{space.shape, 0, accesses_of(fused)};
+  old.tables_lie_along_kept = find_table_order(fused);
   Indices kept;
   Indices reduced;
   for (std::size_t axis = 0; axis < space.shape.size(); ++axis) {
@@ -168,6 +179,7 @@ Window whole_window(const Fused& fused) {
 
   Window window;
   window.is_ordered = is_ordered;
+  window.tables_lie_along_kept = old.tables_lie_along_kept;
   window.accesses.reserve(old.accesses.size() + 1);
   for (const Access& access : old.accesses) {
     window.accesses.push_back({{access.view.offset, {}}, access.segment_elements, access.slot});

@@ -29,6 +29,9 @@ struct Window {
   bool ends = true;
   /// Whether those elements must come in row-major order.
   bool is_ordered = false;
+  /// Set if a reduction indexes tables, whose elements no access describes. They are taken to lie
+  /// in row-major order, so this is whether the last axis of its space is kept.
+  std::optional<bool> tables_lie_along_kept = std::nullopt;
 
   [[nodiscard]] Shape kept_shape() const;
   [[nodiscard]] std::int64_t kept_count() const { return element_count(kept_shape()); }
@@ -43,7 +46,8 @@ struct Window {
   /// Row-major over the kept axes, and still along the reduced ones.
   [[nodiscard]] graph::View dense_over_kept() const;
 
-  /// The access that covers the most memory, which the loop order should suit. May be null.
+  /// The access that covers the most memory, which the loop order should suit. Null if there is
+  /// none, or it is small beside the tables.
   [[nodiscard]] const Access* dominant() const;
 };
 

@@ -15,14 +15,16 @@
 namespace headroom::test {
 namespace {
 
+schedule::Budget budget_of_a_gpu() {
+  static constexpr backend::Capacity gpu{
+      .parameter_bytes = 4096, .group_size = 256, .compute_units = 4, .keeps_groups_running = true};
+  return {gpu, state_of(device("cpu")).granularity(), std::numeric_limits<std::uint64_t>::max()};
+}
+
 // The tiles of a stream share one scratch buffer, though a ragged one may take another form.
 TEST(Lowering, KeepsWithinTheScratchThatATileIsGiven) {
-  const Device cpu = device("cpu");
-  const backend::Capacity gpu{
-      .parameter_bytes = 4096, .group_size = 256, .compute_units = 4, .keeps_groups_running = true};
-  const schedule::Budget budget{gpu, state_of(cpu).granularity(),
-                                std::numeric_limits<std::uint64_t>::max()};
-  const Array x = ones({8, 160'000}, float32, cpu);
+  const schedule::Budget budget = budget_of_a_gpu();
+  const Array x = ones({8, 160'000}, float32, device("cpu"));
   eval(x);
   int relayed = 0;
   for (const Array& result : {cumsum(x, 1), cumsum(x), sum(x, {1})}) {
@@ -35,6 +37,23 @@ TEST(Lowering, KeepsWithinTheScratchThatATileIsGiven) {
     }
   }
   EXPECT_GT(relayed, 0);
+}
+
+// The only array that these walk is the indices, which lie across the rows.
+TEST(Lowering, ReducesTakenRowsAlongTheirLength) {
+  const schedule::Budget budget = budget_of_a_gpu();
+  const Array table = ones({50, 700}, float32, device("cpu"));
+  const Array indices = zeros(3000, int32, device("cpu"));
+  eval(table, indices);
+  const Array rows = take(table, indices, 0);
+  for (const Array& result : {sum(rows, {0}), sum(rows, {1}), sum(rows)}) {
+    const auto stages = schedule::make_stages(graph::Snapshot({&node_of(result), 1}), budget);
+    const runtime::Step step = lower(stages.back().fused, budget);
+    const runtime::Command& first = step.commands.front();
+    const ir::Skeleton& skeleton = first.kernel.skeleton;
+    const Word packs = first.parameters[ir::ParameterLayout::extents + skeleton.running_axis()];
+    EXPECT_EQ(packs * skeleton.pack, 700) << to_string(result.shape());
+  }
 }
 
 }  // namespace
