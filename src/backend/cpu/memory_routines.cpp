@@ -91,6 +91,13 @@ void load(Operands operands, const Active& active) {
       });
 }
 
+/// Converting each as it is loaded would take several times as long.
+template <class Index>
+void load_halves(Operands operands, const Active& active) {
+  load<std::uint16_t, false, Index>(operands, active);
+  routines().halves.value().widen(operands[2], active.blocks);
+}
+
 template <class Stored, bool IsLocal, class Index = std::int64_t>
 void store(Operands operands, const Active& active) {
   const Register values = operands[2];
@@ -141,6 +148,8 @@ Routine memory_routine(Op op, Dtype type, Dtype index, bool is_local) {
       return op == Op::atomic_min ? update<Op::atomic_min, T> : update<Op::atomic_max, T>;
     });
   }
+  if (op == Op::load && type == float16 && !is_local && routines().halves)
+    return index == uint32 ? load_halves<std::uint32_t> : load_halves<std::int64_t>;
   return with_stored_type(type, [&]<class T>(T) -> Routine {
     if (index == uint32)
       return op == Op::load ? load<T, false, std::uint32_t> : store<T, false, std::uint32_t>;

@@ -50,6 +50,8 @@ struct Census {
 
 struct HalfRoutines {
   Routine round;
+  /// In place, from lanes that hold the bits of halves.
+  void (*widen)(Register lanes, Blocks blocks);
   /// For an instruction of a `densified` function.
   Routine (*dense)(ir::Op op);
 };

@@ -34,6 +34,17 @@ struct Round {
   }
 };
 
+void widen(Register lanes, Blocks blocks) {
+  const hn::Rebind<std::uint16_t, Tag<float>> narrow;
+  for (const auto [begin, end] : blocks) {
+    for (std::uint32_t first = begin; first < end; first += step) {
+      const auto bits = hn::DemoteTo(narrow, hn::LoadU(Tag<std::int32_t>{}, lanes.block<std::int32_t>(first)));
+      hn::StoreU(hn::PromoteTo(Tag<float>{}, hn::BitCast(HalfTag{}, bits)), Tag<float>{},
+                lanes.block<float>(first));
+    }
+  }
+}
+
 template <Op Operation>
 HWY_INLINE Vector<float> apply(Vector<float> a, Vector<float> b) {
   if constexpr (Operation == Op::add) return hn::Add(a, b);
@@ -110,7 +121,7 @@ Fusion with_rounding() {
 
 void provide(Routines& all) {
   if (!is_native_half<Half>) return;
-  all.halves = {bundled<Round, float, 0>, dense};
+  all.halves = {bundled<Round, float, 0>, widen, dense};
   using Difference = Cast<float, Rounded<Do<Op::subtract, A, B>>>;
   all.fusions.insert(all.fusions.end(),
                      {with_rounding<Op::add>(),

@@ -75,7 +75,7 @@ HWY_INLINE void gather_row(const Stored* from, std::int64_t stride, int count, s
     if (stride == 3) done = gather_every<3>(from, count, ahead, to);
   }
 #pragma GCC unroll 4
-  for (int i = done; i < count; ++i) to[i] = to_lane(from[i * stride]);
+  for (int i = done; i < count; ++i) to[i] = load_one(&from[i * stride]);
 }
 
 /// For each length of row below a block, the row that each lane is in.
@@ -112,7 +112,7 @@ HWY_INLINE void repeat(const Stored* from, Patch patch, T* to, int pitch) {
   const bool shuffles = patch.count < block_lanes && patch.row_stride == 1 && pitch == patch.count;
   for (int row = shuffles ? repeat_by_shuffles(from, patch.count, patch.rows, to) : 0;
        row < patch.rows; ++row) {
-    const Vector<T> value = hn::Set(tag, to_lane(from[row * patch.row_stride]));
+    const Vector<T> value = hn::Set(tag, load_one(&from[row * patch.row_stride]));
     for (int first = 0; first < patch.count; first += block_lanes) {
       HWY_UNROLL(8)
       for (int i = 0; i < block_lanes; i += lanes_of<T>)
@@ -164,7 +164,7 @@ template <class Stored>
   for (int i = 0; i < count; ++i) {
 #pragma GCC unroll 4
     for (std::int64_t left = row; left < rows; ++left)
-      to[left * pitch + i] = to_lane(from[left * row_stride + i * stride]);
+      to[left * pitch + i] = load_one(&from[left * row_stride + i * stride]);
   }
 }
 
@@ -278,13 +278,13 @@ void gather_pattern(const std::byte* memory, const Pattern& pattern, int count, 
   const auto period = static_cast<int>(offsets.size());
   const int head = std::min(count, period - phase);
   const int whole = (count - head) / period;
-  for (int i = 0; i < head; ++i) to[i] = to_lane(from[offsets[phase + i]]);
+  for (int i = 0; i < head; ++i) to[i] = load_one(&from[offsets[phase + i]]);
   for (int i = 0; i < period; ++i) {
     // Down the repeats, which are many, so that the loop is long.
     const int repeats = whole + (head + whole * period + i < count ? 1 : 0);
 #pragma GCC unroll 4
     for (std::int64_t repeat = 0; repeat < repeats; ++repeat)
-      to[head + repeat * period + i] = to_lane(from[offsets[i] + (repeat + 1) * step]);
+      to[head + repeat * period + i] = load_one(&from[offsets[i] + (repeat + 1) * step]);
     // A share of the next tile.
     for (int at = i * line_bytes; step > 0 && step <= period && at < count * int{sizeof(Stored)};
          at += period * line_bytes)

@@ -60,6 +60,16 @@ HWY_INLINE hn::Vec<LaneTag> load_lanes(LaneTag tag, const Stored* from) {
   }
 }
 
+/// As `to_lane`, for a loop that the compiler cannot vectorise.
+template <class Stored>
+HWY_INLINE Lane<Stored> load_one(const Stored* from) {
+  if constexpr (is_native_half<Stored>) {
+    return hn::GetLane(load_lanes(hn::CappedTag<float, 1>{}, from));
+  } else {
+    return to_lane(*from);
+  }
+}
+
 using HalfTag = hn::Rebind<hwy::float16_t, Tag<float>>;
 
 HWY_INLINE void store_halves(Vector<float> x, Half* to) {
