@@ -23,7 +23,7 @@ bool is_worth_checking_apart(const Array& x, const Array& indices, std::size_t a
   for (std::size_t other = 0; other < x.shape().size(); ++other)
     row *= other != axis && indices.shape()[other] == 1 ? x.shape()[other] : 1;
   runtime::Device& device = node_of(x)->device();
-  return device.capacity().runs_tiles && x.size() > 0 && row >= 8 &&
+  return device.capacity().runs_tiles && x.size() > 0 && row >= 2 &&
          indices.size() <= std::numeric_limits<std::int64_t>::max() / row &&
          indices.size() * row >= device.granularity().unrolled_elements;
 }

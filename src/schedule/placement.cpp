@@ -93,7 +93,8 @@ Store reason_to_store(const Vertex& vertex, const Placement& own, const Demand& 
                       const Budget& budget, std::uint64_t affordable_bytes) {
   const graph::Node& node = *vertex.node;
   const int weight = own.weight;
-  if (node.as<graph::Apply>() == nullptr) return Store::no;
+  const auto* apply = node.as<graph::Apply>();
+  if (apply == nullptr) return Store::no;
   if (weight >= costly && demand.from_a_map && demand.first_level != demand.last_level &&
       node.size() <= demand.most_elements) {
     return Store::shared;
@@ -103,10 +104,13 @@ Store reason_to_store(const Vertex& vertex, const Placement& own, const Demand& 
       node.size() >= 1 << 16 && node.bytes() <= 8 * mib) {
     return Store::shared;
   }
+  // A check would keep the CPU from moving a `take`'s rows whole, however short they are.
+  const bool hinders = budget.capacity.runs_tiles && !apply->function->checks.empty();
+  const int least_reads = hinders && node.bytes() <= affordable_bytes ? 2 : 8;
   // A GPU computes a lone value again for each pack sooner than it starts another launch.
   const bool is_lone = !budget.capacity.runs_tiles && node.size() == 1;
   if (weight >= least_broadcast_weight(own, demand, budget) &&
-      demand.most_elements / 8 >= node.size() &&
+      demand.most_elements / least_reads >= node.size() &&
       demand.most_elements >= std::max(1 << 16, is_lone ? (1 << 28) / weight : 0)) {
     return Store::broadcast;
   }

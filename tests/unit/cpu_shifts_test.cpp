@@ -150,7 +150,7 @@ TEST_F(CpuShifts, JoinWhatIsShifted) {
 
 // The table is large enough to be fetched ahead, and the longest rows are fetched as they are read.
 TEST_F(CpuShifts, TakeRowsOfALargeTable) {
-  for (const std::int64_t columns : {9, 100, 1024, 20'000}) {
+  for (const std::int64_t columns : {2, 3, 9, 32, 100, 1024, 20'000}) {
     const Tensor table = dice_.tensor(int32, {140'000 / columns, columns});
     Both x{upload(table), table};
     take_along(x, 0);

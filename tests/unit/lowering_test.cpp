@@ -16,8 +16,11 @@ namespace headroom::test {
 namespace {
 
 schedule::Budget budget_of_a_gpu() {
-  static constexpr backend::Capacity gpu{
-      .parameter_bytes = 4096, .group_size = 256, .compute_units = 4, .keeps_groups_running = true};
+  static constexpr backend::Capacity gpu{.buffers = 30,
+                                         .parameter_bytes = 4096,
+                                         .group_size = 256,
+                                         .compute_units = 4,
+                                         .keeps_groups_running = true};
   return {gpu, state_of(device("cpu")).granularity(), std::numeric_limits<std::uint64_t>::max()};
 }
 
@@ -48,6 +51,7 @@ TEST(Lowering, ReducesTakenRowsAlongTheirLength) {
   const Array rows = take(table, indices, 0);
   for (const Array& result : {sum(rows, {0}), sum(rows, {1}), sum(rows)}) {
     const auto stages = schedule::make_stages(graph::Snapshot({&node_of(result), 1}), budget);
+    ASSERT_EQ(stages.size(), 1);
     const runtime::Step step = lower(stages.back().fused, budget);
     const runtime::Command& first = step.commands.front();
     const ir::Skeleton& skeleton = first.kernel.skeleton;

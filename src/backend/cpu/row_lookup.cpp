@@ -91,22 +91,43 @@ void RowLookup::bind(AxisRange axes, std::span<const BoundInput> inputs) {
 Register RowLookup::load(Range tile) {
   const auto lane = static_cast<std::int64_t>(lane_bytes(code_.type));
   auto [row, column] = std::div(tile.begin, width_);
-  for (std::int64_t done = 0; done < tile.size(); ++row, column = 0) {
-    const auto count = static_cast<int>(std::min(width_ - column, tile.size() - done));
+  for (std::int64_t done = 0; done < tile.size(); column = 0) {
     if (row < known_.begin || std::min(row + rows_ahead_, row_count_ - 1) >= known_.end)
       look_up(row);
+    std::byte* lanes = staging_.data + done * lane;
+    if (const std::int64_t rows =
+            column == 0 ? copy_short_rows(row, tile.size() - done, lanes) : 0) {
+      row += rows;
+      done += rows * width_;
+      continue;
+    }
+    const auto count = static_cast<int>(std::min(width_ - column, tile.size() - done));
     fetch_after(row, column, count);
-    const std::byte* memory = address(row, column);
+    const std::byte* memory = address(row++, column);
     const bool goes_on = (width_ - column - count) * item_bytes_ >= usual_bytes_ahead;
     const std::uint32_t ahead = rows_ahead_ == 0 && goes_on ? usual_bytes_ahead : 0;
     // Routines read whole blocks, and write to no input.
     if (count == tile.size() && count % block_lanes == 0 && stride_ == 1 && item_bytes_ == lane)
       return {.data = const_cast<std::byte*>(memory), .ahead = ahead};
-    transfers_.gather(memory, {.count = count, .stride = stride_, .ahead = ahead},
-                      staging_.data + done * lane, count);
+    transfers_.gather(memory, {.count = count, .stride = stride_, .ahead = ahead}, lanes, count);
     done += count;
   }
   return staging_;
+}
+
+std::int64_t RowLookup::copy_short_rows(std::int64_t row, std::int64_t most,
+                                        std::byte* lanes) const {
+  if (width_ > ShortRows::longest || stride_ != 1) return 0;
+  const std::int64_t rows = std::min(most / width_, known_.end - rows_ahead_ - row);
+  if (rows <= 0) return 0;
+  transfers_.gather_rows(table_.data(),
+                         {.starts = {starts_.block<std::int64_t>(0) + (row - known_.begin),
+                                     static_cast<std::size_t>(rows)},
+                          .count = static_cast<int>(width_),
+                          .ahead = static_cast<int>(rows_ahead_),
+                          .table_size = std::ssize(table_) / item_bytes_},
+                         lanes);
+  return rows;
 }
 
 void RowLookup::look_up(std::int64_t row) {

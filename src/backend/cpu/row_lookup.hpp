@@ -44,6 +44,8 @@ class RowLookup {
  private:
   /// Makes known where this row starts, and those that are to be fetched with it.
   void look_up(std::int64_t row);
+  /// In one step, as many as are known and fit `most` lanes, if they are short. Returns how many.
+  std::int64_t copy_short_rows(std::int64_t row, std::int64_t most, std::byte* lanes) const;
   [[nodiscard]] const std::byte* address(std::int64_t row, std::int64_t column) const;
   /// Asks for the same columns of a later row.
   void fetch_after(std::int64_t row, std::int64_t column, int count) const;

@@ -47,6 +47,17 @@ struct Turn {
   bool may_overread = false;
 };
 
+/// Rows of a few neighbours, each of which starts anywhere in a table. All in elements.
+struct ShortRows {
+  static constexpr int longest = 2 * block_lanes;
+
+  std::span<const std::int64_t> starts;
+  int count = 0;
+  /// Each fetches the row so many further on, whose start must be there to read.
+  int ahead = 0;
+  std::int64_t table_size = 0;
+};
+
 /// Moves elements of one type between memory and lanes. They stay within the span of the patch in
 /// memory unless a `Turn` lets them overread, but may overwrite a block of lanes after each row.
 struct Transfers {
@@ -67,6 +78,8 @@ struct Transfers {
   bool (*turn_few)(const std::byte* memory, const Patch& patch, std::byte* to, int pitch);
   void (*gather_pattern)(const std::byte* memory, const Pattern& pattern, int count,
                          std::byte* lanes);
+  /// It may read anything in the table.
+  void (*gather_rows)(const std::byte* table, const ShortRows& rows, std::byte* lanes);
   /// Between `count` packs of four neighbours and four registers. Null for a narrow type.
   void (*unzip)(const std::byte* memory, int count, const Register* elements) = nullptr;
   void (*zip)(const Register* elements, int count, std::byte* memory) = nullptr;

@@ -293,6 +293,26 @@ void gather_pattern(const std::byte* memory, const Pattern& pattern, int count, 
 }
 
 template <class Stored>
+[[gnu::flatten]] void gather_rows(const std::byte* table, const ShortRows& rows, std::byte* lanes) {
+  using T = Lane<Stored>;
+  const auto* from = reinterpret_cast<const Stored*>(table);
+  auto* to = reinterpret_cast<T*>(lanes);
+  const auto [starts, count, ahead, table_size] = rows;
+  for (const std::int64_t& start : starts) {
+    const Stored* later = from + (&start)[ahead];
+    for (int at = 0; at < count - 1; at += line_bytes / sizeof(Stored)) prefetch(later + at, 0);
+    prefetch(later + count - 1, 0);
+    if (start + count + side_of<T> <= table_size) {
+      for (int at = 0; at < count; at += side_of<T>)
+        hn::StoreU(load_lanes(SquareTag<T>{}, from + start + at), SquareTag<T>{}, to + at);
+    } else {
+      for (int at = 0; at < count; ++at) to[at] = load_one(&from[start + at]);
+    }
+    to += count;
+  }
+}
+
+template <class Stored>
 HWY_INLINE void scatter_stretch(const Lane<Stored>* from, Stored* to) {
   if constexpr (is_native_half<Stored>) {
     HWY_UNROLL(4)
@@ -381,7 +401,8 @@ Transfers transfers(Dtype type) {
                   .turn = turn<Bits>,
                   .turned_columns = hn::MaxLanes(hn::ScalableTag<Bits>{}),
                   .turn_few = turn_few<Bits>,
-                  .gather_pattern = gather_pattern<Stored>};
+                  .gather_pattern = gather_pattern<Stored>,
+                  .gather_rows = gather_rows<Stored>};
     if constexpr (sizeof(T) >= 4) {
       all.unzip = unzip<Bits>;
       all.zip = zip<Bits>;
