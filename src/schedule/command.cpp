@@ -18,6 +18,10 @@ ir::Packing packing_of_input(const Bound& input, const Window& window,
                              const ir::Skeleton& skeleton) {
   const ir::Packing packing = packing_of(input.view, window, skeleton);
   const std::size_t item = itemsize(input.operand.type);
+  // One that was not expected to move may have been left out of the choice of the pack.
+  if (packing == ir::Packing::aligned && input.operand.source == ir::Source::memory &&
+      item * skeleton.pack > widest_pack_bytes)
+    return ir::Packing::strided;
   const bool fills_words =
       item < 4 && item * skeleton.pack >= 4 && input.view.strides[skeleton.running_axis()] == 1;
   return packing == ir::Packing::strided && fills_words ? ir::Packing::unaligned : packing;

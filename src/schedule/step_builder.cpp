@@ -17,6 +17,11 @@ graph::View standing_still(const Window& window) {
   return view;
 }
 
+bool is_level_in_rows(const Fused& fused, std::size_t slot) {
+  const Indices& strides = fused.arguments[slot].view.strides;
+  return !strides.empty() && strides.back() == 0 && fused.space.shape.back() > 1;
+}
+
 Workload workload_of(const Fused& fused, const Budget& budget) {
   Workload work{.form = fused.form(), .weight = fused.weight};
   bool walks_large_input = true;
@@ -33,9 +38,12 @@ Workload workload_of(const Fused& fused, const Budget& budget) {
         std::ranges::count(fused.kernel.inputs, Source::buffer, &ir::Operand::source));
     work.streams_input = walks_large_input || work.buffers > 0;
   }
-  for (const ir::Operand& input : fused.kernel.inputs) {
+  for (std::size_t slot = 0; slot < fused.arguments.size(); ++slot) {
+    const ir::Operand& input = fused.kernel.inputs[slot];
     if (input.type == float64) work.takes_float64 = true;
-    if (input.source == Source::memory)
+    // Such as the indices of a `take`, which would narrow the packs of its rows for nothing.
+    const bool is_loaded_once = work.buffers > 0 && is_level_in_rows(fused, slot);
+    if (input.source == Source::memory && !is_loaded_once)
       work.item_bytes = std::max(work.item_bytes, itemsize(input.type));
   }
   for (const ir::Operand& output : fused.kernel.outputs)

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <iterator>
 #include <utility>
 #include <vector>
 
@@ -241,6 +242,32 @@ TEST_F(LargeIndexing, TakesWholeRowsAndRefusesABadOne) {
   for (const std::int32_t bad : {7, -8, 2'000'000'000}) {
     indices[100] = bad;
     EXPECT_ERROR(counts_of(take(x, array(indices), 0)), fmt::format("index {} ", bad), "size 7");
+  }
+}
+
+// The packs suit the rows, not the wider indices. Beside a transpose, those move through a pack.
+TEST_F(LargeIndexing, ReducesTakenRowsAlongEitherAxis) {
+  constexpr std::int64_t rows = 80;
+  constexpr std::int64_t columns = 48;
+  for (const Dtype dtype : {int8, int16, int64}) {
+    const Tensor table = dice_.tensor(dtype, {20, columns});
+    const Tensor across = dice_.tensor(dtype, {columns, rows});
+    std::vector<std::int64_t> indices(rows);
+    Tensor taken{dtype, {rows, columns}, {}};
+    for (std::int64_t& index : indices) {
+      index = dice_.between(0, 19);
+      std::copy_n(table.values.begin() + index * columns, columns,
+                  std::back_inserter(taken.values));
+    }
+    const Tensor product =
+        oracle::elementwise("multiply", {taken, oracle::transpose(across, {1, 0})});
+    const auto take_rows = [&] { return take(upload(table), array(indices), 0); };
+    EXPECT_TRUE(matches(take_rows(), taken)) << name(dtype);
+    for (const oracle::Lengths& axes : {oracle::Lengths{0}, {1}, {0, 1}}) {
+      EXPECT_TRUE(matches(sum(take_rows(), axes), oracle::reduce("sum", taken, axes, false)));
+      EXPECT_TRUE(matches(sum(take_rows() * transpose(upload(across)), axes),
+                          oracle::reduce("sum", product, axes, false)));
+    }
   }
 }
 
