@@ -38,9 +38,10 @@ void widen(Register lanes, Blocks blocks) {
   const hn::Rebind<std::uint16_t, Tag<float>> narrow;
   for (const auto [begin, end] : blocks) {
     for (std::uint32_t first = begin; first < end; first += step) {
-      const auto bits = hn::DemoteTo(narrow, hn::LoadU(Tag<std::int32_t>{}, lanes.block<std::int32_t>(first)));
+      const auto bits =
+          hn::DemoteTo(narrow, hn::LoadU(Tag<std::int32_t>{}, lanes.block<std::int32_t>(first)));
       hn::StoreU(hn::PromoteTo(Tag<float>{}, hn::BitCast(HalfTag{}, bits)), Tag<float>{},
-                lanes.block<float>(first));
+                 lanes.block<float>(first));
     }
   }
 }

@@ -89,9 +89,9 @@ HWY_INLINE void scan_near_lanes(Vector<T>* vectors) {
     HWY_UNROLL(16)
     for (int i = 0; i < Count; ++i) {
       const Vector<T> x = vectors[i];
-      vectors[i] = hn::BitCast(
-          Tag<T>{}, hn::OddEven(hn::BitCast(pairs, Pair::pair(hn::Broadcast<1>(x), x)),
-                                hn::BitCast(pairs, x)));
+      vectors[i] =
+          hn::BitCast(Tag<T>{}, hn::OddEven(hn::BitCast(pairs, Pair::pair(hn::Broadcast<1>(x), x)),
+                                            hn::BitCast(pairs, x)));
     }
   }
 }
