@@ -254,5 +254,18 @@ TEST_F(CpuLayouts, DivideIntegersWhoseQuotientIsNearlyWhole) {
   }
 }
 
+// The last tile is one block that ends where its buffer does, and holds a row of less than that.
+TEST_F(CpuLayouts, CopyShortRowsPastTheCacheFromTheEndOfABuffer) {
+  constexpr std::int64_t all = 1 << 24;
+  constexpr std::int64_t rows = 800'172;
+  const Array buffer = arange(all, int32);
+  eval(buffer);
+  const Array x = reshape(slice(buffer, {all - rows * 12}, {all}), {rows, 12});
+  const Array joined = concatenate({x, zeros({rows, 1}, int32)}, 1);
+  eval(joined);
+  EXPECT_TRUE(
+      holds(slice(joined, {rows - 1, 10}, {rows, 13}), int32, {1, 3}, {all - 2, all - 1, 0}));
+}
+
 }  // namespace
 }  // namespace headroom::test

@@ -43,7 +43,8 @@ class Machine {
   /// Computes the first `count` lanes. The rest of the last block is read, and overwritten.
   void run(int count, Lookahead* lookahead = nullptr) { run_steps(code_.steps, count, lookahead); }
 
-  /// The same, but returns where its first result is. That may be an input, which it leaves there.
+  /// The same, but returns where its first result is. That may be an input, which it leaves there,
+  /// with nothing to read after its last block.
   Register evaluate(int count) {
     if (const auto input = code_.forwarded; input && file_[*input].spread != 0)
       return file_[*input];

@@ -219,9 +219,12 @@ void OperandIo::store_from(Machine& machine, const Stack& stack) const {
   const Register lanes = in_place(stack);
   machine.outputs().front() = lanes.data != nullptr ? lanes : staging_.front();
   if (lanes.data != nullptr) return machine.run(count);
-  const Register values = machine.evaluate(count);
-  if (stack.depth == 1) return copy_out(stack.row, values);
-  scatter(values, joined(patch_of(stack)), stack.row.offset(strides_.data()));
+  const std::int64_t first = stack.row.offset(strides_.data());
+  if (is_one_run(stack)) return scatter(machine.evaluate(count), joined(patch_of(stack)), first);
+  // Storing a short row reads past it, which only a register has room for.
+  machine.run(count);
+  if (stack.depth == 1) return copy_out(stack.row, staging_.front());
+  scatter(staging_.front(), joined(patch_of(stack)), first);
 }
 
 void OperandIo::store(const Rows& rows) const {

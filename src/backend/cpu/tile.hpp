@@ -139,7 +139,8 @@ using Routine = void (*)(Operands, const Active&);
 /// Likewise for a boolean, which goes straight into those blocks of a mask.
 using Test = void (*)(Operands, const Active&, Mask&);
 /// Likewise for the first `count` lanes, which go side by side into memory as they are stored.
-/// Whole lines are not fetched first, and other threads see them only after `flush_writes`.
+/// Whole lines are not fetched first, and other threads see them only after `flush_writes`. It may
+/// read a block of lanes even if `count` is less.
 using Writer = void (*)(Operands, int count, std::byte* memory);
 
 /// An instruction's writers, where it has them.
