@@ -71,7 +71,8 @@ class SlabScanner {
     const Array term = before->lost ? *before->lost + last : last;
     const Array taken = after.total - before->total;
     const Array lost = (before->total - (after.total - taken)) + (term - taken);
-    eval(after.lost.emplace(where(isfinite(lost), lost, 0)));
+    // Only -0 changes no sum.
+    eval(after.lost.emplace(where(isfinite(lost) && lost != 0, lost, -0.0)));
     return after;
   }
 

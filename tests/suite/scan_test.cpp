@@ -63,6 +63,12 @@ TEST(Scans, FollowNumPy) {
   EXPECT_ERROR(cumsum(x, 2), "cumsum", "axis");
 }
 
+TEST(Scans, KeepTheSignOfZeroFromSlabToSlab) {
+  const OnlyRoomFor limit(mib);
+  const auto totals = cumsum(full({300, 4000}, -0.0), 0).to_vector<float>();
+  EXPECT_TRUE(std::ranges::all_of(totals, [](float x) { return x == 0 && std::signbit(x); }));
+}
+
 TEST(Scans, KeepTheSignOfZero) {
   for (const std::int64_t count : {9000, 300'000}) {
     const auto totals = cumsum(array(std::vector(count, -0.0F))).to_vector<float>();
