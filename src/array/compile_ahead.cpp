@@ -40,9 +40,10 @@ bool is_new(const Digest& key) {
 std::vector<runtime::Step> recorded(const std::function<void()>& work) {
   exec::Recorder recorder;
   work();
+  exec::Script script = recorder.take();
   std::vector<runtime::Step> steps;
-  for (exec::Script script = recorder.take(); exec::Script::Entry & entry : script.entries)
-    steps.push_back(std::move(entry.step));
+  steps.reserve(script.entries.size());
+  for (exec::Script::Entry& entry : script.entries) steps.push_back(std::move(entry.step));
   return steps;
 }
 

@@ -26,7 +26,8 @@ struct RowLookupCode {
 };
 
 /// For each instruction of a body with no control flow, the position that it adds to something
-/// which is the same throughout a row, if that is what it does.
+/// which is the same throughout a row, if that is what it does. Only a kernel that is tailored to
+/// its operands says which those are.
 std::vector<std::optional<std::size_t>> find_row_indices(const ir::Function& body,
                                                          std::span<const ir::Operand> inputs);
 

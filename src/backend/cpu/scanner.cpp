@@ -39,10 +39,10 @@ void Scanner::reset(int columns, int depth) {
   columns_ = columns;
   depth_ = depth;
   rows_in_run_ = 0;
-  empty(carry_, columns == 1 ? block_lanes : columns * depth);
+  set_to_identity(carry_, columns == 1 ? block_lanes : columns * depth);
 }
 
-void Scanner::empty(std::span<const Register> state, int lanes) const {
+void Scanner::set_to_identity(std::span<const Register> state, int lanes) const {
   for (std::size_t i = 0; i < state.size(); ++i)
     fill(state[i].data, lanes, code_.type, code_.identity[i]);
 }
@@ -54,7 +54,7 @@ Register Scanner::step(Register elements) {
 
 void Scanner::add(Register elements, int rows, Register within_run) {
   if (depth_ == 1) {
-    if (rows_in_run_ == 0) empty(after_run_, columns_);
+    if (rows_in_run_ == 0) set_to_identity(after_run_, columns_);
     code_.scans.onward(elements, columns_, after_run_.data(), within_run.data);
   } else {
     code_.scans.down(elements, columns_, rows, {rows_in_run_, depth_, tree_totals_.at(0)},

@@ -50,7 +50,7 @@ class Scanner {
   void start_next_run();
 
  private:
-  void empty(std::span<const Register> state, int lanes) const;
+  void set_to_identity(std::span<const Register> state, int lanes) const;
 
   const ScanCode& code_;
   Machine accumulate_;

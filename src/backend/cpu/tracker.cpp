@@ -10,6 +10,9 @@ namespace {
 using ir::Op;
 using ir::ValueId;
 
+/// In fewer elements, the search for boxes would not be repaid.
+constexpr std::int64_t smallest_plane = 4096;
+
 ir::Function only_giving(ir::Function function, ValueId value) {
   function.outputs = {value};
   return simplify(function);
@@ -36,10 +39,11 @@ std::optional<TrackedBody> tracked(const ir::Function& body, std::span<const ir:
   const auto take_as_input = [&](ValueId value) {
     rest.code[value] = {
         .op = Op::input, .type = body.type_of(value), .immediate = rest.inputs.size()};
-    return rest.inputs.emplace_back(body.type_of(value));
+    rest.inputs.push_back(body.type_of(value));
   };
   const auto track = [&](ValueId value, ValueId index, std::optional<std::size_t> buffer) {
-    result.tracks.push_back({only_giving(body, index), buffer, take_as_input(value)});
+    result.tracks.push_back({only_giving(body, index), buffer, body.type_of(value)});
+    take_as_input(value);
   };
   for (ValueId at = 0; at < body.code.size(); ++at) {
     const auto [buffer, index, unused] = body.code[at].first_three();
@@ -60,7 +64,8 @@ std::optional<TrackedBody> tracked(const ir::Function& body, std::span<const ir:
     if (const std::optional<std::size_t> position = positions[index]) {
       const ir::Function start = only_giving(body, index);
       result.lookups.push_back({assemble(start, is_number), inputs_read(start),
-                                body.code[buffer].immediate, *position, take_as_input(at)});
+                                body.code[buffer].immediate, *position, body.type_of(at)});
+      take_as_input(at);
     }
   }
   if (rest.inputs.size() == inputs.size()) return std::nullopt;
@@ -82,14 +87,14 @@ bool Tracker::bind(const Dispatch& dispatch, const ir::Skeleton& skeleton,
                    std::span<const ir::Operand> inputs, const ir::ParameterLayout& layout) {
   const auto copy_in_order = [&](std::size_t place, std::array<Word, most_axes>& to) {
     const std::span words = dispatch.parameters.subspan(place, skeleton.rank());
-    const auto end = std::ranges::copy(words, to.begin()).out;
-    std::rotate(to.begin() + skeleton.running_axis(), to.begin() + skeleton.running_axis() + 1,
-                end);
+    std::ranges::copy(words, to.begin());
+    const std::span moved = std::span(to).first(words.size()).subspan(skeleton.running_axis());
+    std::ranges::rotate(moved, moved.begin() + 1);
   };
   copy_in_order(ir::ParameterLayout::extents, extents_);
   const AxisRange axes{0, std::span(extents_).first(skeleton.rank())};
-  if (axes.elements_from(std::max<std::size_t>(axes.last(), 1) - 1) < 4096 && lookups_.empty())
-    return false;
+  const std::int64_t plane = axes.elements_from(std::max<std::size_t>(axes.last(), 1) - 1);
+  if (plane < smallest_plane && lookups_.empty()) return false;
 
   auto buffer = dispatch.buffers.begin();
   for (std::size_t i = 0; i < inputs.size(); ++i) {

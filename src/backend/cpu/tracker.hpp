@@ -32,7 +32,7 @@ class Tracker {
  public:
   Tracker(const TrackedBody& body, Workspace& workspace);
 
-  /// Returns false if the last two axes are too small to repay the search for their boxes.
+  /// Returns false if it has only tracks, and the last two axes are too small for them.
   bool bind(const Dispatch& dispatch, const ir::Skeleton& skeleton,
             std::span<const ir::Operand> inputs, const ir::ParameterLayout& layout);
   /// Each takes the kernel's inputs first, and must be readied as the plain body is.
