@@ -1,12 +1,13 @@
-#include <optional>
-
 #include <functional>
+#include <optional>
 
 #include <headroom/reductions.hpp>
 #include <headroom/views.hpp>
 
 #include "array/access.hpp"
+#include "array/grain.hpp"
 #include "array/scan_in_slabs.hpp"
+#include "array/slabs.hpp"
 #include "base/dtype.hpp"
 #include "trace/reductions.hpp"
 
@@ -23,6 +24,12 @@ Array scan(std::string_view operation, Fold fold, const Array& x, int axis) {
                        : is_unsigned_integer(x.dtype()) ? uint64
                                                         : int64;
   if (x.shape()[along] == 1) return x.astype(result);
+  // The totals then lie as the terms do, and a reader may need room to turn them round.
+  if (const std::optional<Grain> grain = Grain::across(x);
+      grain && fits_whole(state_of(x.device()), 2 * x.size() * itemsize(result))) {
+    const auto place = static_cast<int>(grain->place_of(along));
+    return grain->leave(scan(operation, fold, grain->follow(x), place));
+  }
   const Array wide = x.astype(widened(result));
   const graph::Reduce running{&trace::reduction_of(fold, wide.dtype()), 1U << along, true};
   const auto scan_as = [=](Dtype stored, const Array& terms) {

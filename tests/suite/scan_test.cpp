@@ -69,6 +69,38 @@ TEST(Scans, KeepTheSignOfZeroFromSlabToSlab) {
   EXPECT_TRUE(std::ranges::all_of(totals, [](float x) { return x == 0 && std::signbit(x); }));
 }
 
+TEST(Scans, FollowTheGrainOfATransposedArray) {
+  const ForcedChunks as_if_large(std::int64_t{1} << 30, 64 * mib);
+  Dice dice(1);
+  for (int trial = 0; trial < (exhaustive() ? 60 : 6); ++trial) {
+    const oracle::Tensor x = dice.tensor(int8, dice.shape(5000));
+    if (x.shape.empty()) continue;
+    const oracle::Lengths order = dice.permutation(x.shape.size());
+    const oracle::Tensor turned = oracle::transpose(x, order);
+    Integers terms;
+    for (const oracle::Value& value : turned.values) terms.push_back(value.integer > 0 ? 1 : 0);
+    const auto axis = static_cast<int>(dice.between(0, std::ssize(order) - 1));
+    const Array totals = cumsum(transpose(upload(x), order) > 0, axis);
+    EXPECT_EQ(totals.shape(), Shape(turned.shape));
+    EXPECT_TRUE(totals.to_vector<std::int64_t>() == running_totals(terms, turned.shape, axis))
+        << fmt::format("axis {} of {} in the order {}", axis, x.shape, order);
+  }
+}
+
+// If its result did not lie as its input does, turning that back would take a copy.
+TEST(Scans, LeaveTheTotalsOfATransposedArrayTransposed) {
+  const ForcedChunks as_if_large(std::int64_t{1} << 30, 64 * mib);
+  const Array x = ones({300, 200});
+  eval(x);
+  const Array totals = cumsum(2 * transpose(x), 1);
+  eval(totals);
+  const Meter meter;
+  const std::vector<float> back = transpose(totals).to_vector<float>();
+  EXPECT_EQ(meter.launches(), 0);
+  EXPECT_EQ(back[199], 2);
+  EXPECT_EQ(back.back(), 600);
+}
+
 TEST(Scans, KeepTheSignOfZero) {
   for (const std::int64_t count : {9000, 300'000}) {
     const auto totals = cumsum(array(std::vector(count, -0.0F))).to_vector<float>();
