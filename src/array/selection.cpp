@@ -14,6 +14,7 @@
 #include "array/access.hpp"
 #include "array/compile_ahead.hpp"
 #include "array/element_kernel.hpp"
+#include "array/grain.hpp"
 #include "array/patchwork.hpp"
 #include "base/fail.hpp"
 #include "trace/indexing.hpp"
@@ -149,7 +150,17 @@ class Choice {
   std::vector<std::int64_t> starts_{0};
 };
 
-Array select_whole(std::string_view operation, const Array& mask, const Array& x) {
+/// Stores row-major copies of those that lie across the order in which they are read.
+void turn_round(Array& mask, Array& x) {
+  std::vector<Array> copies;
+  for (Array* operand : {&mask, &x}) {
+    if (Grain::across(*operand)) copies.push_back(*operand = copy_of(*operand));
+  }
+  eval(copies);
+}
+
+Array select_whole(std::string_view operation, Array mask, Array x) {
+  turn_round(mask, x);
   compile_ahead(operation, {&mask, &x}, [&] {
     Array all = unwritten(operation, node_of(x)->device(), x.dtype(), x.size());
     for (const Piece& piece : pieces_of(operation, mask, x)) piece.write_chosen(all, 0);
@@ -197,7 +208,8 @@ Array select(std::string_view operation, const Array& condition, const Array& x)
   // For the running count, a row-major copy, and a result that takes everything.
   const bool has_room = std::in_range<std::uint32_t>(x.size()) &&
                         fits_whole(device, x.size() * (itemsize(uint32) + 2 * itemsize(x.dtype())));
-  return (has_room ? select_whole : select_in_slabs)(operation, condition.astype(bool_), x);
+  const Array mask = condition.astype(bool_);
+  return has_room ? select_whole(operation, mask, x) : select_in_slabs(operation, mask, x);
 }
 
 Array true_positions(std::string_view operation, const Array& x) {

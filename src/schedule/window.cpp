@@ -168,10 +168,11 @@ Window whole_window(const Fused& fused) {
   for (std::size_t axis = 0; axis < space.shape.size(); ++axis) {
     (contains(space.reduced, axis) ? reduced : kept).push_back(static_cast<std::int64_t>(axis));
   }
-  // Reductions may take their elements in any order, so they take them as they lie in memory.
+  // Reductions and counts may take their elements in any order, so they follow memory.
   const bool is_ordered = fused.form() == ir::Form::scan;
-  if (const Access* guide = reduced.size() > 1 && !is_ordered ? old.dominant() : nullptr) {
-    std::ranges::sort(reduced, std::less{}, [&](std::int64_t axis) {
+  Indices& free = fused.form() == ir::Form::count ? kept : reduced;
+  if (const Access* guide = free.size() > 1 && !is_ordered ? old.dominant() : nullptr) {
+    std::ranges::sort(free, std::less{}, [&](std::int64_t axis) {
       const std::int64_t stride = std::abs(guide->view.strides[axis]);
       return std::tuple(stride != 0, -stride, axis);
     });

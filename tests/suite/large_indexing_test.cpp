@@ -245,6 +245,23 @@ TEST_F(LargeIndexing, TakesWholeRowsAndRefusesABadOne) {
   }
 }
 
+TEST_F(LargeIndexing, CountsAndSelectsFromATransposedArray) {
+  const Tensor x = dice_.tensor(uint8, {37, 5, 70});
+  for (const oracle::Lengths& order : {oracle::Lengths{2, 1, 0}, {0, 2, 1}}) {
+    const Tensor expected = oracle::transpose(x, order);
+    Counts counts(256);
+    Counts odd;
+    for (const oracle::Value& value : expected.values) {
+      ++counts[static_cast<std::size_t>(value.integer)];
+      if (value.integer % 2 == 1) odd.push_back(static_cast<std::int64_t>(value.integer));
+    }
+    const Array turned = transpose(upload(x), order);
+    EXPECT_EQ(counts_of(bincount(ravel(turned), Length{256})), counts);
+    EXPECT_EQ(counts_of(extract(turned % 2 == 1, turned)), odd);
+    EXPECT_EQ(counts_of(extract(upload(expected) % 2 == 1, turned)), odd);
+  }
+}
+
 // The packs suit the rows, not the wider indices. Beside a transpose, those move through a pack.
 TEST_F(LargeIndexing, ReducesTakenRowsAlongEitherAxis) {
   constexpr std::int64_t rows = 80;
