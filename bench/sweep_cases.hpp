@@ -40,6 +40,7 @@ class Cases {
     broadcasts();
     reductions();
     transposes();
+    transposed_operands();
     softmaxes();
     scans();
     short_axes();
@@ -195,6 +196,23 @@ class Cases {
     transpose({1024, n_ / 131'072, 16, 8}, {2, 1, 3, 0});
     transpose({32, n_ / 32'768, 64, 16}, {2, 1, 3, 0});
     transpose({bytes_ / 200, 200}, {1, 0}, hr::int8);
+  }
+
+  /// As a file in Fortran order gives them.
+  void transposed_operands() {
+    for (const std::int64_t columns : {std::int64_t{100}, side(n_)}) {
+      const hr::Shape shape{n_ / columns, columns};
+      for (const hr::Axes& axes : {hr::Axes{0}, {1}, {0, 1}}) {
+        list(fmt::format("transposed.dot[{}]", fmt::join(axes, ",")), {shape, {columns, shape[0]}},
+             [=](const Inputs& x) { return hr::sum(x[0] * hr::transpose(x[1]), axes); });
+      }
+      for (const int axis : {0, 1}) {
+        list(fmt::format("transposed.cumsum[{}]", axis), {shape},
+             [=](const Inputs& x) { return hr::cumsum(hr::transpose(x[0]), axis); });
+      }
+      list("transposed.roll[0]", {shape},
+           [](const Inputs& x) { return hr::roll(hr::transpose(x[0]), 1, 0); });
+    }
   }
 
   void softmaxes() {

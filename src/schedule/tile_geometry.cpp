@@ -13,13 +13,28 @@ namespace cpu = backend::cpu;
 
 constexpr Count tile = cpu::tile_lanes;
 
+/// Whether one large input of a reduction lies along its rows, and another across them. The
+/// second is then turned round, in panels of many rows.
+bool has_crossed_inputs(const Window& window, const Workload& work) {
+  const Count elements = element_count(window.shape);
+  const auto one_lies_along = [&](std::size_t axis) {
+    return window.shape[axis] >= cpu::shortest_crossed_axis &&
+           std::ranges::any_of(window.accesses, [&](const Access& access) {
+             return access.segment_elements > 0 && access.view.strides[axis] == 1 &&
+                    elements_reached(window.shape, access.view) == elements;
+           });
+  };
+  return work.form == ir::Form::reduce && one_lies_along(window.shape.size() - 1) &&
+         one_lies_along(window.kept_rank - 1);
+}
+
 /// Whether neighbouring lanes are best given to different rows.
 bool runs_along_kept(const ir::Skeleton& skeleton, const Window& window, const Workload& work) {
   const Count kept = window.kept_count();
   const Count reduced = window.reduced_count();
   if (work.form == ir::Form::row_map) return reduced <= cpu::longest_short_row;
   if (skeleton.reduced_rank == 0) return true;
-  if (work.has_flat_slabs) return false;
+  if (work.has_flat_slabs || has_crossed_inputs(window, work)) return false;
   // A row of short pieces would use little of each line that it fetched.
   if (work.form == ir::Form::reduce && skeleton.reduced_rank > 1 && window.shape.back() < 8 &&
       window.shape[window.kept_rank - 1] >= 16)
@@ -102,7 +117,9 @@ void spread_over_tiles(Geometry& geometry, const Window& window, const Workload&
     skeleton.joined_rank = static_cast<std::uint8_t>(window.kept_rank - first_joined_axis(window));
   const Count row =
       element_count(std::span(window.shape.begin(), window.kept_rank).last(skeleton.joined_rank));
-  const Count runs = std::min(tasks, ceil_div(kept, cpu::kept_granule(skeleton, row, reduced)));
+  const Count together =
+      has_crossed_inputs(window, work) ? tile / 2 : cpu::kept_granule(skeleton, row, reduced);
+  const Count runs = std::min(tasks, ceil_div(kept, together));
   const Count splits = std::clamp<Count>(tasks / runs, 1, work.most_splits);
   const Count granule = along_kept ? 64 : tile;
   geometry.split_length = ceil_div(ceil_div(reduced, splits), granule) * granule;

@@ -1,5 +1,6 @@
 // Reductions on the CPU, along and across its lanes.
 
+#include <limits>
 #include <utility>
 
 #include "unit/cpu_layouts.hpp"
@@ -110,6 +111,57 @@ TEST_F(CpuLayouts, FindTheFirstOfTiesThatLieInAnotherOrder) {
       }
     }
   }
+}
+
+TEST_F(CpuLayouts, TotalInputsThatLieAcrossEachOther) {
+  for (const Lengths& shape : {Lengths{300, 301},
+                               {3, 30'000},
+                               {2500, 40},
+                               {20, 3, 1700},
+                               {170, 200, 3},
+                               {9, 30, 11, 40}}) {
+    for (const Dtype dtype : {int8, float32, float64}) {
+      const Lengths order = dice_.permutation(shape.size());
+      const Tensor x = signs(dice_, dtype, shape);
+      const Tensor turned = oracle::transpose(x, order);
+      const Tensor y = signs(dice_, dtype, turned.shape);
+      const Tensor terms = oracle::astype(oracle::elementwise("multiply", {turned, y}), int64);
+      const Array product = transpose(upload(x), order) * upload(y);
+      for (Lengths axes = dice_.permutation(shape.size()); !axes.empty(); axes.pop_back()) {
+        EXPECT_TRUE(
+            matches(sum(product, axes).astype(int64), oracle::reduce("sum", terms, axes, false)))
+            << fmt::format("{} in the order {}, over {}", describe(x), order, axes);
+      }
+      EXPECT_TRUE(all(upload(turned) == transpose(upload(x), order)).item<bool>());
+    }
+  }
+}
+
+// Rows are longer than a panel or share a tile, and a group's rows run on into the next plane.
+TEST_F(CpuLayouts, ReduceRowsOfInputsThatLieAcrossEachOther) {
+  for (const Lengths& shape : {Lengths{1, 2100, 90}, {3, 600, 700}, {5, 1700, 33}}) {
+    const Tensor x = dice_.tensor(dice_.pick({int8, int32, int64}), shape);
+    const Tensor turned = oracle::transpose(x, {0, 2, 1});
+    const Tensor y = dice_.tensor(x.dtype, turned.shape);
+    const Tensor terms = oracle::elementwise("multiply", {turned, y});
+    const Array product = swapaxes(upload(x), 1, 2) * upload(y);
+    for (const std::int64_t axis : {1, 2}) {
+      SCOPED_TRACE(fmt::format("{} along {}", describe(x), axis));
+      EXPECT_TRUE(matches(sum(product, {axis}), oracle::reduce("sum", terms, {axis}, false)));
+      EXPECT_TRUE(matches(max(product, {axis}), oracle::reduce("max", terms, {axis}, false)));
+    }
+  }
+}
+
+TEST_F(CpuLayouts, KeepTheLastDigitOfATotalAcrossPanels) {
+  constexpr std::int64_t side = 2100;
+  const std::vector<float> values = uniform(side * side);
+  double exact = 0;
+  for (std::int64_t i = 0; i < side * side; ++i)
+    exact += values[i] * values[i % side * side + i / side];
+  const Array x = array(values, {side, side});
+  EXPECT_NEAR(sum(x * transpose(x)).item<float>(), exact,
+              std::numeric_limits<float>::epsilon() * exact);
 }
 
 TEST_F(CpuLayouts, WriteManyTotalsPastTheCache) {

@@ -20,10 +20,10 @@ std::int64_t even_part(std::int64_t length, std::int64_t usual, std::int64_t lin
 
 }  // namespace
 
-void Crossing::plan(AxisRange axes, std::span<Input> inputs, std::span<OperandIo> outputs) {
+void Crossing::plan(AxisRange axes, std::span<Input> inputs) {
   axes_ = axes;
   count_ = 0;
-  // A small map is in the cache anyway.
+  // Small work is in the cache anyway.
   const OperandIo* guide = axes.elements_from(0) >= 1 << 16 ? find_cross_axis(inputs) : nullptr;
   is_needed_ = guide != nullptr;
   if (!is_needed_) return;
@@ -34,7 +34,6 @@ void Crossing::plan(AxisRange axes, std::span<Input> inputs, std::span<OperandIo
       crosswise_[count_++] = &input.io;
   }
   shape_panels(*guide);
-  aim_prefetches(inputs, outputs);
 }
 
 /// The longest along which an input stays within its lines, and not because it lies in order.
@@ -181,7 +180,7 @@ std::int64_t Crossing::start_of_plane(std::int64_t plane) const {
   return start;
 }
 
-Range Crossing::load(std::int64_t panel) {
+Crossing::Box Crossing::box_of(std::int64_t panel) const {
   const std::int64_t height = axes_.extent(cross_axis_);
   const std::int64_t across = ceil_div(width_, columns_);
   const std::int64_t down = ceil_div(height, rows_);
@@ -190,18 +189,19 @@ Range Crossing::load(std::int64_t panel) {
   const std::int64_t column = panel / down % across * columns_;
   const std::int64_t first =
       start_of_plane(panel / across / down) + row * axes_.elements_from(cross_axis_ + 1) + column;
-  const std::int64_t columns = std::min(columns_, width_ - column);
-  rows_loaded_ = std::min(rows_, height - row);
+  return {first, std::min(rows_, height - row), std::min(columns_, width_ - column)};
+}
+
+void Crossing::load(const Box& box) {
+  const auto [first, rows, columns] = box;
   for (std::int64_t left = 0; left < columns; left += tile_lanes) {
     const Rows top(axes_, first + left,
                    static_cast<int>(std::min<std::int64_t>(tile_lanes, columns - left)));
     for (std::size_t i = 0; i < count_; ++i) {
-      crosswise_[i]->load_panel(top, densest_axis_,
-                                std::span(places_).first(rows_loaded_ * layers_),
+      crosswise_[i]->load_panel(top, densest_axis_, std::span(places_).first(rows * layers_),
                                 layers_ > 1 ? 0 : static_cast<int>(pitch_), panels_[i].at(left));
     }
   }
-  return {first, first + columns};
 }
 
 std::byte* Crossing::find(const OperandIo& input, std::int64_t element) {
@@ -209,6 +209,14 @@ std::byte* Crossing::find(const OperandIo& input, std::int64_t element) {
     if (crosswise_[i] == &input) return panels_[i].at(element + shift_);
   }
   return nullptr;
+}
+
+void Crossing::feed(Machine& machine, std::span<const Input> inputs, const Rows& rows) {
+  for (const auto& [index, io] : inputs) {
+    std::byte* panel = find(io, rows.first());
+    machine.inputs()[index] =
+        panel != nullptr ? io.load_from_panel(panel, rows.count()) : io.load(rows);
+  }
 }
 
 }  // namespace headroom::backend::cpu

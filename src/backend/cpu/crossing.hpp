@@ -14,7 +14,7 @@
 namespace headroom::backend::cpu {
 
 /// An input that lies across the lanes would use one element of each line that it fetched. So it is
-/// read in panels of several rows, and the map follows those. Such inputs lie along the *cross*
+/// read in panels of several rows, and the work follows those. Such inputs lie along the *cross*
 /// axis, and all the axes after that make up a row. One that only lies close along it gets no
 /// panel, but finds its lines still in the cache.
 ///
@@ -23,18 +23,43 @@ namespace headroom::backend::cpu {
 /// is the map's last, its few *channels* move together, as those of a pixel.
 class Crossing {
  public:
-  /// Finds those inputs, and aims all the prefetches.
-  void plan(AxisRange axes, std::span<Input> inputs, std::span<OperandIo> outputs);
+  /// What a panel holds. Its rows follow the cross axis.
+  struct Box {
+    std::int64_t first;
+    std::int64_t rows;
+    std::int64_t columns;
+  };
+
+  /// Finds those inputs.
+  void plan(AxisRange axes, std::span<Input> inputs);
   [[nodiscard]] bool is_needed() const { return is_needed_; }
+  /// For work that is going to follow the panels.
+  void aim_prefetches(std::span<Input> inputs, std::span<OperandIo> outputs);
   [[nodiscard]] bool has_panel(const OperandIo& input) const {
     return std::ranges::count(std::span(crosswise_).first(count_), &input) > 0;
   }
 
-  /// Loads each panel of one of so many shares, and calls `visit(range)` for its runs of elements.
+  /// Whether this is the cross axis, and its panels have just one layer.
+  [[nodiscard]] bool has_rows_along(std::size_t axis) const {
+    return is_needed_ && cross_axis_ == axis && layers_ == 1 && channels_ == 1;
+  }
+  [[nodiscard]] std::int64_t most_rows() const { return rows_; }
+  [[nodiscard]] std::int64_t most_columns() const { return columns_; }
+
+  /// Loads a panel, and calls `visit(range)` for its runs of elements.
   template <class Visitor>
-  void each_run(std::int64_t share, std::int64_t shares, Visitor visit);
+  void each_run(const Box& box, Visitor visit);
+  /// The same for each panel of one of so many shares.
+  template <class Visitor>
+  void each_run(std::int64_t share, std::int64_t shares, Visitor visit) {
+    const std::int64_t each = ceil_div(panel_count_, shares);
+    for (std::int64_t at = share * each; at < std::min(panel_count_, (share + 1) * each); ++at)
+      each_run(box_of(at), visit);
+  }
   /// Where an element of the present run is in the input's panel, or null if that has none.
   [[nodiscard]] std::byte* find(const OperandIo& input, std::int64_t element);
+  /// Gives a machine a tile of the present run, each input from its panel if it has one.
+  void feed(Machine& machine, std::span<const Input> inputs, const Rows& rows);
 
  private:
   static constexpr std::size_t most_panels = 2;
@@ -47,10 +72,9 @@ class Crossing {
   [[nodiscard]] bool has_short_pieces() const;
   [[nodiscard]] bool has_few_streams() const;
   void shape_panels(const OperandIo& guide);
-  void aim_prefetches(std::span<Input> inputs, std::span<OperandIo> outputs);
   [[nodiscard]] std::int64_t start_of_plane(std::int64_t plane) const;
-  /// Returns its first row.
-  Range load(std::int64_t panel);
+  [[nodiscard]] Box box_of(std::int64_t panel) const;
+  void load(const Box& box);
 
   AxisRange axes_;
   bool is_needed_ = false;
@@ -73,25 +97,21 @@ class Crossing {
   /// Of a whole row.
   std::int64_t width_ = 0;
   std::int64_t panel_count_ = 0;
-  std::int64_t rows_loaded_ = 0;
   /// From an element of the present run to its place in a panel.
   std::int64_t shift_ = 0;
 };
 
 template <class Visitor>
-void Crossing::each_run(std::int64_t share, std::int64_t shares, Visitor visit) {
-  const std::int64_t each = ceil_div(panel_count_, shares);
-  for (std::int64_t at = share * each; at < std::min(panel_count_, (share + 1) * each); ++at) {
-    const Range top = load(at);
-    const std::int64_t length = top.size() * (is_flat_ ? rows_loaded_ : 1);
-    const std::int64_t layer_length = axes_.elements_from(densest_axis_ + 1);
-    const std::int64_t row_length = axes_.elements_from(cross_axis_ + 1);
-    for (std::int64_t layer = 0; layer < layers_; ++layer) {
-      for (std::int64_t row = 0; row < (is_flat_ ? 1 : rows_loaded_); ++row) {
-        const std::int64_t first = top.begin + layer * layer_length + row * row_length;
-        shift_ = layer * layer_pitch_ + row * pitch_ - first;
-        visit(Range{first, first + length});
-      }
+void Crossing::each_run(const Box& box, Visitor visit) {
+  load(box);
+  const std::int64_t length = box.columns * (is_flat_ ? box.rows : 1);
+  const std::int64_t layer_length = axes_.elements_from(densest_axis_ + 1);
+  const std::int64_t row_length = axes_.elements_from(cross_axis_ + 1);
+  for (std::int64_t layer = 0; layer < layers_; ++layer) {
+    for (std::int64_t row = 0; row < (is_flat_ ? 1 : box.rows); ++row) {
+      const std::int64_t first = box.first + layer * layer_length + row * row_length;
+      shift_ = layer * layer_pitch_ + row * pitch_ - first;
+      visit(Range{first, first + length});
     }
   }
 }

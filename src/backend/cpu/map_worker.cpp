@@ -25,7 +25,8 @@ class MapWorker final : public Worker {
 
  private:
   void prepare() override {
-    if (code_.skeleton.pack == 1) crossing_.plan(kept_, inputs_, outputs_);
+    if (code_.skeleton.pack == 1) crossing_.plan(kept_, inputs_);
+    if (crossing_.is_needed()) crossing_.aim_prefetches(inputs_, outputs_);
     in_lane_ = 1;
     row_ = dense_body_ && tiles_cross_rows() ? kept_.elements_from(0) : kept_.last_extent();
     if (dense_body_ && row_ >= shortest_dense_row && all_lie_side_by_side()) {
@@ -108,12 +109,8 @@ class MapWorker final : public Worker {
   }
 
   void map_tiles(Range run) {
-    each_tile(kept_, run, tile_lanes, [&](const Rows& rows, std::int64_t first) {
-      for (const auto& [index, io] : inputs_) {
-        std::byte* panel = crossing_.find(io, first);
-        body_.inputs()[index] =
-            panel != nullptr ? io.load_from_panel(panel, rows.count()) : io.load(rows);
-      }
+    each_tile(kept_, run, tile_lanes, [&](const Rows& rows, std::int64_t) {
+      crossing_.feed(body_, inputs_, rows);
       store_results(body_, rows);
     });
   }

@@ -1,5 +1,7 @@
 #include <bit>
+#include <utility>
 
+#include "backend/cpu/crossing.hpp"
 #include "backend/cpu/folder.hpp"
 #include "backend/cpu/shares.hpp"
 #include "backend/cpu/worker.hpp"
@@ -23,9 +25,24 @@ class ReduceWorker final : public Worker {
   }
 
  private:
+  void prepare() override {
+    has_panels_ = plan_panels();
+    has_panels_ ? crossing_.aim_prefetches(inputs_, {}) : fetch_pieces_ahead();
+  }
+
+  /// The axes follow one input, so only another can lie across them.
+  bool plan_panels() {
+    if (inputs_.size() < 2 || !folder_ || locates_ || code_.skeleton.pack > 1 ||
+        tracker_ != nullptr)
+      return false;
+    crossing_.plan(all_, inputs_);
+    if (is_one_total()) return crossing_.is_needed();
+    return crossing_.has_rows_along(kept_.last()) && kept_.last_extent() >= shortest_crossed_axis;
+  }
+
   /// A row of a few short pieces that lie far apart is as many streams, which go on into the next
   /// rows.
-  void prepare() override {
+  void fetch_pieces_ahead() {
     const std::int64_t piece = reduced_.last_extent();
     if (reduced_.extents.size() == 1 || piece > tile_lanes ||
         parameter(ParameterLayout::reduced_count) > 64 * piece)
@@ -43,11 +60,16 @@ class ReduceWorker final : public Worker {
       output.shift(share.split * parameter(ParameterLayout::split_stride));
     const bool has_lane_each =
         code_.skeleton.pack == 1 && gives_each_row_a_lane(share.kept.size(), share.reduced.size());
-    const bool has_one_output = folder_ ? share.reduced.size() > chunk_ : !has_lane_each;
+    const bool has_one_output =
+        folder_ ? share.reduced.size() > chunk_ && !has_panels_ : !has_lane_each;
     each_tile(kept_, share.kept, has_one_output ? 1 : tile_lanes,
               [&](const Rows& kept, std::int64_t first) {
-                if (folder_) {
-                  fold_rows({first, first + kept.count()}, share.reduced);
+                const Range rows{first, first + kept.count()};
+                if (has_panels_) {
+                  is_one_total() ? total_panels(share.split)
+                                 : fold_rows_in_panels(rows, share.reduced);
+                } else if (folder_) {
+                  fold_rows(rows, share.reduced);
                 } else if (has_lane_each) {
                   reduce_each_lane(kept, share.reduced);
                 } else {
@@ -106,17 +128,68 @@ class ReduceWorker final : public Worker {
     }
   }
 
+  [[nodiscard]] bool is_one_total() const { return kept_.elements_from(0) == 1; }
+
+  /// It can take the panels in any order, so each split has its share of them.
+  void total_panels(std::int64_t split) {
+    accumulator_.reset(1);
+    std::int64_t in_chunk = 0;
+    const auto end_chunk = [&] {
+      if (std::exchange(in_chunk, 0) == 0) return;
+      folder_->end_chunk(0);
+      accumulator_.add_paired();
+    };
+    crossing_.each_run(split, parameter(ParameterLayout::splits), [&](Range run) {
+      each_tile(all_, run, tile_lanes, [&](const Rows& rows, std::int64_t first) {
+        if (in_chunk + rows.count() > chunk_) end_chunk();
+        folder_->add(values_of(rows, first), {}, rows.count());
+        in_chunk += rows.count();
+      });
+    });
+    end_chunk();
+  }
+
+  /// As `fold_rows`, where a chunk is as wide as a panel.
+  void fold_rows_in_panels(Range kept, Range reduced) {
+    accumulator_.reset(static_cast<int>(kept.size()));
+    const std::int64_t length = parameter(ParameterLayout::reduced_count);
+    const std::int64_t height = kept_.last_extent();
+    for (std::int64_t at = reduced.begin; at < reduced.end; at += crossing_.most_columns()) {
+      for (std::int64_t row = kept.begin; row < kept.end;) {
+        const Crossing::Box box{
+            .first = row * length + at,
+            .rows = std::min({crossing_.most_rows(), kept.end - row, height - row % height}),
+            .columns = std::min(crossing_.most_columns(), reduced.end - at)};
+        crossing_.each_run(box, [&](Range run) {
+          if (length <= longest_short_row) return fold_whole_rows(run, kept.begin);
+          each_tile(all_, run, tile_lanes, [&](const Rows& rows, std::int64_t first) {
+            folder_->add(values_of(rows, first), {}, rows.count());
+          });
+          folder_->end_chunk(run.begin / length - kept.begin);
+        });
+        row += box.rows;
+      }
+      accumulator_.add_paired();
+    }
+  }
+
   /// Several to a tile, unless they can all be folded where they lie.
   void fold_short_rows(Range kept, int length) {
     if (const Register memory = narrow_rows(kept, length); memory.data != nullptr) {
       return code_.stored_folds->across_rows(memory, length, static_cast<int>(kept.size()),
                                              accumulator_.next().front().data);
     }
-    each_tile(all_, {kept.begin * length, kept.end * length}, tile_lanes / length * length,
+    fold_whole_rows({kept.begin * length, kept.end * length}, kept.begin);
+  }
+
+  /// `first_row` is that of the accumulator's first lane.
+  void fold_whole_rows(Range elements, std::int64_t first_row) {
+    const auto length = static_cast<int>(parameter(ParameterLayout::reduced_count));
+    each_tile(all_, elements, tile_lanes / length * length,
               [&](const Rows& rows, std::int64_t first) {
                 const Register values = values_of(rows, first);
                 folder_->fold_rows(values, positions(rows), length, rows.count() / length,
-                                   first / length - kept.begin);
+                                   first / length - first_row);
               });
   }
 
@@ -167,7 +240,9 @@ class ReduceWorker final : public Worker {
 
   /// Evaluates a tile, which starts at element `first` of all the axes.
   Register values_of(const Rows& rows, std::int64_t first) {
-    return load_and_evaluate({rows, 0, 1}, first, elements_);
+    if (!has_panels_) return load_and_evaluate({rows, 0, 1}, first, elements_);
+    crossing_.feed(body_, inputs_, rows);
+    return evaluate(rows.count(), elements_);
   }
 
   /// Of a tile that has been evaluated.
@@ -181,7 +256,9 @@ class ReduceWorker final : public Worker {
 
   Accumulator accumulator_;
   std::optional<Folder> folder_;
+  Crossing crossing_;
   bool locates_;
+  bool has_panels_ = false;
   /// In packs.
   std::int64_t chunk_;
   /// What the body gives, for each element of a pack in turn.

@@ -14,6 +14,9 @@ namespace headroom::backend::cpu {
 /// Rows up to this length share a tile.
 inline constexpr int longest_short_row = tile_lanes / 2;
 
+/// A reduction's input that lies along a shorter axis than this is gathered well enough.
+inline constexpr int shortest_crossed_axis = 16;
+
 /// Whether rows are so many and so short that each is best reduced in a lane of its own.
 inline bool gives_each_row_a_lane(std::int64_t rows, std::int64_t length) {
   return length < std::min<std::int64_t>(256, 4 * rows);
