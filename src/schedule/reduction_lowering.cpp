@@ -50,13 +50,26 @@ struct FirstPass {
   [[nodiscard]] std::int64_t rows() const { return geometry.splits * tail(); }
 };
 
+/// Whether a GPU is to reduce both axes of a plane in which two inputs lie across each other. Its
+/// groups would be too far apart to share the lines of the second, unless one axis is kept.
+bool reduces_crossed_plane(const StepBuilder& builder, const Window& window) {
+  const std::size_t last = window.shape.size() - 1;
+  return !builder.budget.capacity.runs_tiles && last > window.kept_rank &&
+         window.is_crossed(last - 1, last, /*least=*/16);
+}
+
 /// A reduction is quickest if it keeps its `interleaved_tail` at first, and then merges along it.
+/// So is one of a crossed plane, if that leaves few enough states to merge.
 std::optional<Tail> tail_to_keep(const StepBuilder& builder, const Window& window) {
   const Budget& budget = builder.budget;
   const bool could_gain = budget.may_add_launches && !builder.work.is_solo &&
                           !builder.work.shares_work &&
                           element_count(window.shape) >= 4 * budget.granularity.unrolled_elements;
-  const std::optional<Tail> tail = could_gain ? interleaved_tail(window) : std::nullopt;
+  if (!could_gain) return std::nullopt;
+  if (reduces_crossed_plane(builder, window) &&
+      window.kept_count() * window.shape.back() <= 1 << 16)
+    return Tail{.place = window.kept_rank, .run = window.shape.back()};
+  const std::optional<Tail> tail = interleaved_tail(window);
   if (!tail) return std::nullopt;
   const std::int64_t rows = window.reduced_count() / window.shape.back();
   // A longer run is read well enough where it lies. The fewer the rows, the more a merge weighs.
@@ -144,6 +157,10 @@ void reduce_box(StepBuilder& builder, Window box) {
 }  // namespace
 
 void lower_reduction(StepBuilder& builder, Window whole) {
+  // The shorter axis leaves fewer states.
+  if (const std::size_t last = whole.shape.size() - 1;
+      reduces_crossed_plane(builder, whole) && whole.shape[last] > whole.shape[last - 1])
+    whole.move_axis(last, last - 1);
   const std::int64_t tail = tail_to_keep(builder, whole) ? whole.shape.back() : 1;
   for (Window& box : builder.cut_for_scratch(std::move(whole), tail))
     reduce_box(builder, std::move(box));

@@ -16,16 +16,9 @@ constexpr Count tile = cpu::tile_lanes;
 /// Whether one large input of a reduction lies along its rows, and another across them. The
 /// second is then turned round, in panels of many rows.
 bool has_crossed_inputs(const Window& window, const Workload& work) {
-  const Count elements = element_count(window.shape);
-  const auto one_lies_along = [&](std::size_t axis) {
-    return window.shape[axis] >= cpu::shortest_crossed_axis &&
-           std::ranges::any_of(window.accesses, [&](const Access& access) {
-             return access.segment_elements > 0 && access.view.strides[axis] == 1 &&
-                    elements_reached(window.shape, access.view) == elements;
-           });
-  };
-  return work.form == ir::Form::reduce && one_lies_along(window.shape.size() - 1) &&
-         one_lies_along(window.kept_rank - 1);
+  return work.form == ir::Form::reduce &&
+         window.is_crossed(window.kept_rank - 1, window.shape.size() - 1,
+                           cpu::shortest_crossed_axis);
 }
 
 /// Whether neighbouring lanes are best given to different rows.

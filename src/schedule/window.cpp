@@ -159,6 +159,16 @@ const Access* Window::dominant() const {
   return best;
 }
 
+bool Window::is_crossed(std::size_t first, std::size_t second, std::int64_t least) const {
+  const auto one_lies_along = [&](std::size_t axis) {
+    return shape[axis] >= least && std::ranges::any_of(accesses, [&](const Access& access) {
+             return access.segment_elements > 0 && access.view.strides[axis] == 1 &&
+                    elements_reached(shape, access.view) == element_count(shape);
+           });
+  };
+  return one_lies_along(first) && one_lies_along(second);
+}
+
 Window whole_window(const Fused& fused) {
   const Space& space = fused.space;
   Window old{space.shape, 0, accesses_of(fused)};

@@ -49,6 +49,9 @@ struct Window {
   /// The access that covers the most memory, which the loop order should suit. Null if there is
   /// none, or it is small beside the tables.
   [[nodiscard]] const Access* dominant() const;
+  /// Whether one array that fills the window lies along the first of these axes, and another along
+  /// the second. Neither axis may be shorter than `least`.
+  [[nodiscard]] bool is_crossed(std::size_t first, std::size_t second, std::int64_t least) const;
 };
 
 /// The whole of a kernel's space, with its axes put in order and merged wherever every access

@@ -46,6 +46,17 @@ void expect_reduced_to_the_middle(Dtype dtype, const Lengths& shape) {
   EXPECT_TRUE(matches(argmax(on_device, {0, 2}), oracle::reduce("argmax", x, {0, 2}, false)));
 }
 
+TEST_F(ShortAxes, AreReducedWithAPlaneWhoseInputsCross) {
+  for (const Lengths& shape : {Lengths{1, 40, 131}, {3, 132, 20}}) {
+    const Tensor x = small_integers(int32, shape);
+    const Tensor y = small_integers(int32, {shape[0], shape[2], shape[1]});
+    const Tensor terms = oracle::elementwise("multiply", {x, oracle::transpose(y, {0, 2, 1})});
+    const Array product = upload(x) * swapaxes(upload(y), 1, 2);
+    EXPECT_TRUE(matches(sum(product, {1, 2}), oracle::reduce("sum", terms, {1, 2}, false)));
+    EXPECT_TRUE(matches(argmax(product, {1, 2}), oracle::reduce("argmax", terms, {1, 2}, false)));
+  }
+}
+
 TEST_F(ShortAxes, AreTransposedTogether) {
   expect_transposed(float32, {331, 70, 3}, {1, 0, 2});
   expect_transposed(float32, {331, 70, 3}, {2, 1, 0});

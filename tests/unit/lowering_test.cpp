@@ -42,6 +42,22 @@ TEST(Lowering, KeepsWithinTheScratchThatATileIsGiven) {
   EXPECT_GT(relayed, 0);
 }
 
+TEST(Lowering, KeepsTheShorterAxisOfACrossedPlaneAtFirst) {
+  const schedule::Budget budget = budget_of_a_gpu();
+  const Array x = ones({700, 3000}, float32, device("cpu"));
+  const Array y = ones({3000, 700}, float32, device("cpu"));
+  eval(x, y);
+  for (const Array& result :
+       {sum(x * transpose(y)), sum(transpose(x) * y), sum(y * transpose(x))}) {
+    const auto stages = schedule::make_stages(graph::Snapshot({&node_of(result), 1}), budget);
+    const runtime::Step step = lower(stages.back().fused, budget);
+    const runtime::Command& first = step.commands.front();
+    const ir::Skeleton& skeleton = first.kernel.skeleton;
+    const Word kept = first.parameters[ir::ParameterLayout::kept_count];
+    EXPECT_EQ(kept * (skeleton.runs_along_kept ? skeleton.pack : 1), 700);
+  }
+}
+
 // The only array that these walk is the indices, which lie across the rows.
 TEST(Lowering, ReducesTakenRowsAlongTheirLength) {
   const schedule::Budget budget = budget_of_a_gpu();
