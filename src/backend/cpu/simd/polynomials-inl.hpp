@@ -83,10 +83,12 @@ struct Exp {
     const auto rounded = mul_add(x, std::numbers::log2e_v<T>, rounder<T>);
     const auto near_one = exp_of_rest(x, rounded - rounder<T>);
     if (HWY_LIKELY(is_moderate)) return scaled(near_one, rounded);
+    // A product that underflows is slow, and a mask of -inf would make half of them do so.
+    constexpr T vanishing = -(bias + std::numeric_limits<T>::digits) * std::numbers::ln2_v<T>;
     // In two factors, since 2^n itself may be out of range.
     const auto whole = bits(rounded) - bits(rounder<T>);
     const auto half = halved(whole);
-    return near_one * from_bits(to_exponent(half + bias)) *
+    return where(x < vanishing, T{0}, near_one) * from_bits(to_exponent(half + bias)) *
            from_bits(to_exponent(whole - half + bias));
   }
 };
