@@ -24,9 +24,9 @@ Array scan(std::string_view operation, Fold fold, const Array& x, int axis) {
                        : is_unsigned_integer(x.dtype()) ? uint64
                                                         : int64;
   if (x.shape()[along] == 1) return x.astype(result);
-  // The totals then lie as the terms do, and a reader may need room to turn them round.
+  // The totals then lie as the terms do, and a reader may need a copy that is turned round.
   if (const std::optional<Grain> grain = Grain::across(x);
-      grain && fits_whole(state_of(x.device()), 2 * x.size() * itemsize(result))) {
+      grain && has_ample_room(state_of(x.device()), x.size() * itemsize(result))) {
     const auto place = static_cast<int>(grain->place_of(along));
     return grain->leave(scan(operation, fold, grain->follow(x), place));
   }

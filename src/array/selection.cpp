@@ -205,7 +205,8 @@ Array select(std::string_view operation, const Array& condition, const Array& x)
   require_same_device(operation, device, *node_of(condition));
   claim_room_for_scans(condition);
   claim_room_for_scans(x);
-  // For the running count, a row-major copy, and a result that takes everything.
+  // For the running count, row-major copies of the mask and `x`, and a result that takes
+  // everything.
   const bool has_room = std::in_range<std::uint32_t>(x.size()) &&
                         fits_whole(device, x.size() * (itemsize(uint32) + 2 * itemsize(x.dtype())));
   const Array mask = condition.astype(bool_);

@@ -36,6 +36,10 @@ bool fits_whole(const Array& x) {
   return fits_whole(node.device(), node.bytes());
 }
 
+bool has_ample_room(runtime::Device& device, std::uint64_t bytes) {
+  return current_recording() == 0 && !takes_much_room(device, bytes);
+}
+
 bool claim_room_for(const Array& table) try {
   const graph::Node& node = *node_of(table);
   if (takes_much_room(node.device(), node.bytes())) eval(table);

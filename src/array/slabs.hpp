@@ -17,6 +17,9 @@ bool fits_whole(runtime::Device& device, std::uint64_t bytes);
 /// The same for an array that may be there already.
 bool fits_whole(const Array& x);
 
+/// Whether so much more would hardly be missed. Never so in a recording, which would keep it.
+bool has_ample_room(runtime::Device& device, std::uint64_t bytes);
+
 /// For an array that fits whole, and that a lazy kernel will index. If it takes much of the room it
 /// is stored now, so that the next such array does not count on the same room. Returns false if
 /// what had to be stored on the way left too little.

@@ -9,6 +9,11 @@ namespace {
 
 using graph::View;
 
+/// An input that lies along a shorter axis uses its lines well enough.
+constexpr std::int64_t shortest_crossed_axis = 16;
+/// As many states as one group merges in a small part of the time.
+constexpr std::int64_t most_crossed_states = 1 << 16;
+
 /// A reduction's partial states, in the scratch buffer: for each value of the state, an array of
 /// `rows` by `row_length`. Row 0 carries the total from one window to the next.
 struct Partials {
@@ -55,7 +60,7 @@ struct FirstPass {
 bool reduces_crossed_plane(const StepBuilder& builder, const Window& window) {
   const std::size_t last = window.shape.size() - 1;
   return !builder.budget.capacity.runs_tiles && last > window.kept_rank &&
-         window.is_crossed(last - 1, last, /*least=*/16);
+         window.is_crossed(last - 1, last, shortest_crossed_axis);
 }
 
 /// A reduction is quickest if it keeps its `interleaved_tail` at first, and then merges along it.
@@ -67,7 +72,7 @@ std::optional<Tail> tail_to_keep(const StepBuilder& builder, const Window& windo
                           element_count(window.shape) >= 4 * budget.granularity.unrolled_elements;
   if (!could_gain) return std::nullopt;
   if (reduces_crossed_plane(builder, window) &&
-      window.kept_count() * window.shape.back() <= 1 << 16)
+      window.kept_count() * window.shape.back() <= most_crossed_states)
     return Tail{.place = window.kept_rank, .run = window.shape.back()};
   const std::optional<Tail> tail = interleaved_tail(window);
   if (!tail) return std::nullopt;

@@ -101,6 +101,18 @@ TEST(Scans, LeaveTheTotalsOfATransposedArrayTransposed) {
   EXPECT_EQ(back.back(), 600);
 }
 
+TEST(Scans, CountOnNoCopyOfTheirTotalsIfRoomIsShort) {
+  const ForcedChunks as_if_large(std::int64_t{1} << 30, 64 * mib);
+  const Array x = ones({1024, 1024});
+  eval(x);
+  const OnlyRoomFor limit(10 * mib);
+  Array totals = cumsum(transpose(x), 0);
+  const Array other = x + 1;
+  eval(totals, other);
+  launch(1, [](const Var& i, const Buffer& out) { out[i] = 7; }, totals);
+  EXPECT_TRUE(holds(slice(totals, {0, 0}, {2, 1}), float32, {2, 1}, {7, 2}));
+}
+
 TEST(Scans, KeepTheSignOfZero) {
   for (const std::int64_t count : {9000, 300'000}) {
     const auto totals = cumsum(array(std::vector(count, -0.0F))).to_vector<float>();

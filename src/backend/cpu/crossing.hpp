@@ -48,13 +48,13 @@ class Crossing {
 
   /// Loads a panel, and calls `visit(range)` for its runs of elements.
   template <class Visitor>
-  void each_run(const Box& box, Visitor visit);
+  void each_run_in(const Box& box, Visitor visit);
   /// The same for each panel of one of so many shares.
   template <class Visitor>
   void each_run(std::int64_t share, std::int64_t shares, Visitor visit) {
     const std::int64_t each = ceil_div(panel_count_, shares);
     for (std::int64_t at = share * each; at < std::min(panel_count_, (share + 1) * each); ++at)
-      each_run(box_of(at), visit);
+      each_run_in(box_of(at), visit);
   }
   /// Where an element of the present run is in the input's panel, or null if that has none.
   [[nodiscard]] std::byte* find(const OperandIo& input, std::int64_t element);
@@ -102,7 +102,7 @@ class Crossing {
 };
 
 template <class Visitor>
-void Crossing::each_run(const Box& box, Visitor visit) {
+void Crossing::each_run_in(const Box& box, Visitor visit) {
   load(box);
   const std::int64_t length = box.columns * (is_flat_ ? box.rows : 1);
   const std::int64_t layer_length = axes_.elements_from(densest_axis_ + 1);

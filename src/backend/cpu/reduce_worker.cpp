@@ -27,7 +27,8 @@ class ReduceWorker final : public Worker {
  private:
   void prepare() override {
     has_panels_ = plan_panels();
-    has_panels_ ? crossing_.aim_prefetches(inputs_, {}) : fetch_pieces_ahead();
+    if (has_panels_) return crossing_.aim_prefetches(inputs_, {});
+    fetch_pieces_ahead();
   }
 
   /// The axes follow one input, so only another can lie across them.
@@ -65,9 +66,10 @@ class ReduceWorker final : public Worker {
     each_tile(kept_, share.kept, has_one_output ? 1 : tile_lanes,
               [&](const Rows& kept, std::int64_t first) {
                 const Range rows{first, first + kept.count()};
-                if (has_panels_) {
-                  is_one_total() ? total_panels(share.split)
-                                 : fold_rows_in_panels(rows, share.reduced);
+                if (has_panels_ && is_one_total()) {
+                  total_panels(share.split);
+                } else if (has_panels_) {
+                  fold_rows_in_panels(rows, share.reduced);
                 } else if (folder_) {
                   fold_rows(rows, share.reduced);
                 } else if (has_lane_each) {
@@ -149,7 +151,8 @@ class ReduceWorker final : public Worker {
     end_chunk();
   }
 
-  /// As `fold_rows`, where a chunk is as wide as a panel.
+  /// As `fold_rows`, where a chunk is as wide as a panel. Short rows are never split, and
+  /// their panel is one run.
   void fold_rows_in_panels(Range kept, Range reduced) {
     accumulator_.reset(static_cast<int>(kept.size()));
     const std::int64_t length = parameter(ParameterLayout::reduced_count);
@@ -160,7 +163,7 @@ class ReduceWorker final : public Worker {
             .first = row * length + at,
             .rows = std::min({crossing_.most_rows(), kept.end - row, height - row % height}),
             .columns = std::min(crossing_.most_columns(), reduced.end - at)};
-        crossing_.each_run(box, [&](Range run) {
+        crossing_.each_run_in(box, [&](Range run) {
           if (length <= longest_short_row) return fold_whole_rows(run, kept.begin);
           each_tile(all_, run, tile_lanes, [&](const Rows& rows, std::int64_t first) {
             folder_->add(values_of(rows, first), {}, rows.count());
