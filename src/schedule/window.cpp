@@ -159,9 +159,9 @@ const Access* Window::dominant() const {
   return best;
 }
 
-bool Window::is_crossed(std::size_t first, std::size_t second, std::int64_t least) const {
+bool Window::is_crossed(std::size_t first, std::size_t second, std::int64_t shortest) const {
   const auto one_lies_along = [&](std::size_t axis) {
-    return shape[axis] >= least && std::ranges::any_of(accesses, [&](const Access& access) {
+    return shape[axis] >= shortest && std::ranges::any_of(accesses, [&](const Access& access) {
              return access.segment_elements > 0 && access.view.strides[axis] == 1 &&
                     elements_reached(shape, access.view) == element_count(shape);
            });

@@ -50,8 +50,8 @@ struct Window {
   /// none, or it is small beside the tables.
   [[nodiscard]] const Access* dominant() const;
   /// Whether one array that fills the window lies along the first of these axes, and another along
-  /// the second. Neither axis may be shorter than `least`.
-  [[nodiscard]] bool is_crossed(std::size_t first, std::size_t second, std::int64_t least) const;
+  /// the second. Both axes must be at least `shortest` long.
+  [[nodiscard]] bool is_crossed(std::size_t first, std::size_t second, std::int64_t shortest) const;
 };
 
 /// The whole of a kernel's space, with its axes put in order and merged wherever every access
