@@ -18,21 +18,15 @@ ir::Function only_giving(ir::Function function, ValueId value) {
   return simplify(function);
 }
 
-std::vector<bool> inputs_from(ir::Source source, std::span<const ir::Operand> inputs) {
-  std::vector<bool> matches(inputs.size());
-  for (std::size_t i = 0; i < inputs.size(); ++i) matches[i] = inputs[i].source == source;
-  return matches;
-}
-
 }  // namespace
 
-std::optional<TrackedBody> tracked(const ir::Function& body, std::span<const ir::Operand> inputs) {
+std::optional<TrackedBody> tracked(const ir::Function& body, std::span<const ir::Operand> inputs,
+                                   const std::vector<bool>& is_position,
+                                   const std::vector<bool>& is_number) {
   const auto only_reads = [](Op op) { return is_pure(op) || op == Op::load; };
   if (!body.has(Op::load) || !std::ranges::all_of(body.code, only_reads, &ir::Instruction::op))
     return std::nullopt;
-  const std::vector<bool> is_number = inputs_from(ir::Source::number, inputs);
-  const std::vector<bool> is_ramp =
-      find_ramps(body, inputs_from(ir::Source::position, inputs), is_number);
+  const std::vector<bool> is_ramp = find_ramps(body, is_position, is_number);
 
   TrackedBody result;
   ir::Function rest = body;

@@ -23,8 +23,11 @@ struct TrackedBody {
   std::vector<RowLookupCode> lookups;
 };
 
-/// None unless the body only loads and computes, and some load can be one of those.
-std::optional<TrackedBody> tracked(const ir::Function& body, std::span<const ir::Operand> inputs);
+/// None unless the body only loads and computes, and some load can be one of those. The inputs are
+/// marked as for `find_ramps`.
+std::optional<TrackedBody> tracked(const ir::Function& body, std::span<const ir::Operand> inputs,
+                                   const std::vector<bool>& is_position,
+                                   const std::vector<bool>& is_number);
 
 /// Runs such a body in place of the plain one, on one thread. It counts elements with the running
 /// axis last, wherever the kernel has that.

@@ -74,11 +74,11 @@ KernelCode::KernelCode(const ir::Kernel& kernel)
   if (is_map && skeleton.pack == 1 && !interleaves()) {
     if (const auto dense = densified(stages.body, inputs, outputs))
       dense_body = assemble(*dense, uniform);
-    tracked_body = tracked(function, inputs);
+    tracked_body = tracked(function, inputs, positions, uniform);
   }
   if (reduction && skeleton.pack == 1) {
     stored_folds = stored_folds_for(*reduction, body);
-    tracked_body = tracked(function, inputs);
+    tracked_body = tracked(function, inputs, positions, uniform);
   }
 }
 
