@@ -91,12 +91,19 @@ class Cases {
     list(fmt::format("transpose[{}]", fmt::join(axes, ",")), {shape}, expression, dtype);
   }
 
+  static hr::Array softmax_along(const hr::Array& x, int axis) {
+    const hr::Array e = hr::exp(x - hr::max(x, {axis}, true));
+    return e / hr::sum(e, {axis}, true);
+  }
+
   void softmax(const hr::Shape& shape, hr::Dtype dtype = hr::float32) {
-    const auto expression = [](const Inputs& x) {
-      const hr::Array e = hr::exp(x[0] - hr::max(x[0], {-1}, true));
-      return e / hr::sum(e, {-1}, true);
-    };
-    list("softmax", {shape}, expression, dtype);
+    list("softmax", {shape}, [](const Inputs& x) { return softmax_along(x[0], -1); }, dtype);
+  }
+
+  void standardize(const hr::Shape& shape) {
+    list("standardize[1]", {shape}, [](const Inputs& x) {
+      return (x[0] - hr::mean(x[0], {1}, true)) / hr::std(x[0], {1}, true);
+    });
   }
 
   void cumsum(const hr::Shape& shape, int axis, hr::Dtype dtype = hr::float32) {
@@ -220,6 +227,16 @@ class Cases {
          {3, 7, 10, 32, 100, 1000, 4097, 8192, 32768, 100'003, 1 << 20}) {
       if (columns <= n_) softmax({n_ / columns, columns});
     }
+    list("softmax.scaled", {{side(n_), side(n_)}},
+         [](const Inputs& x) { return softmax_along(x[0] * 0.125F, -1); });
+    // As over the channels of images.
+    for (const auto& [channels, pixels] :
+         {std::pair{3, 50'176}, {21, 4096}, {256, 196}, {8192, 1024}}) {
+      const hr::Shape shape{n_ / channels / pixels, channels, pixels};
+      if (shape[0] == 0) continue;
+      list("softmax[1]", {shape}, [](const Inputs& x) { return softmax_along(x[0], 1); });
+      standardize(shape);
+    }
   }
 
   void scans() {
@@ -259,9 +276,7 @@ class Cases {
       reduce("var", variance, shape, axes);
       reduce("logsumexp", hr::logsumexp, shape, axes);
     }
-    list("standardize[1]", {shape}, [](const Inputs& x) {
-      return (x[0] - hr::mean(x[0], {1}, true)) / hr::std(x[0], {1}, true);
-    });
+    standardize(shape);
     list("logsoftmax", {shape},
          [](const Inputs& x) { return x[0] - hr::logsumexp(x[0], {1}, true); });
     list("broadcast.divide", {shape, {shape[1]}}, [](const Inputs& x) { return x[0] / x[1]; });

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <array>
+#include <optional>
 #include <utility>
+#include <vector>
 
 #include <headroom/creation.hpp>
 #include <headroom/math.hpp>
@@ -10,6 +12,7 @@
 #include <headroom/views.hpp>
 
 #include "array/access.hpp"
+#include "array/grain.hpp"
 #include "array/patchwork.hpp"
 #include "base/dtype.hpp"
 #include "base/fail.hpp"
@@ -63,12 +66,8 @@ Array gather_in_passes(std::string_view operation, const Array& table, const Arr
   return result;
 }
 
-}  // namespace
-
-Array gather(std::string_view operation, const Array& x, std::span<const Lookup> lookups) {
+Array gather_in_order(std::string_view operation, const Array& x, std::span<const Lookup> lookups) {
   runtime::Device& device = node_of(x)->device();
-  claim_room_for_scans(x);
-  for (const Lookup& lookup : lookups) claim_room_for_scans(lookup.indices);
   const Table table = table_for(x);
   // One strided operand covers all the other axes, so that no index is divided.
   Shape kept = x.shape();
@@ -102,6 +101,20 @@ Array gather(std::string_view operation, const Array& x, std::span<const Lookup>
                    [operation, source = table.array, mapped](const Box& box) {
                      return gather_in_passes(operation, source, box.of(mapped));
                    });
+}
+
+}  // namespace
+
+Array gather(std::string_view operation, const Array& x, std::span<const Lookup> lookups) {
+  claim_room_for_scans(x);
+  for (const Lookup& lookup : lookups) claim_room_for_scans(lookup.indices);
+  // The scheduler takes a table to lie as the results do.
+  const std::optional<Grain> grain = Grain::across(x, table_for(x).view);
+  if (!grain || !fits_whole(x)) return gather_in_order(operation, x, lookups);
+  std::vector<Lookup> turned;
+  for (const auto& [axis, indices, position] : lookups)
+    turned.push_back({grain->place_of(axis), grain->follow(indices), position});
+  return grain->leave(gather_in_order(operation, grain->follow(x), turned));
 }
 
 Array positions_along(const Array& x, std::size_t axis, std::int64_t length) {

@@ -13,7 +13,7 @@ namespace headroom {
 /// Where along one axis each element of a result comes from.
 struct Lookup {
   std::size_t axis = 0;
-  /// It broadcasts to the result.
+  /// It has as many axes as the result, and broadcasts to that.
   Array indices;
   /// Takes one of them to an integer position inside the axis.
   std::function<Var(ElementKernel&, const Var&)> position;

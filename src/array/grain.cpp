@@ -39,16 +39,22 @@ std::optional<graph::View> view_of_memory(const Array& x) {
   return std::nullopt;
 }
 
+bool could_have_grain(const Array& x) {
+  return x.ndim() >= 2 && x.size() > 0 && node_of(x)->device().granularity().is_large(x.size());
+}
+
 }  // namespace
 
 std::optional<Grain> Grain::across(const Array& x) {
-  if (x.ndim() < 2 || x.size() == 0 || !node_of(x)->device().granularity().is_large(x.size()))
-    return std::nullopt;
-  const std::optional<graph::View> view = view_of_memory(x);
-  if (!view || elements_reached(x.shape(), *view) < x.size()) return std::nullopt;
+  const std::optional<graph::View> view = could_have_grain(x) ? view_of_memory(x) : std::nullopt;
+  return view ? across(x, *view) : std::nullopt;
+}
+
+std::optional<Grain> Grain::across(const Array& x, const graph::View& view) {
+  if (!could_have_grain(x) || elements_reached(x.shape(), view) < x.size()) return std::nullopt;
   Axes order = all_axes(x.shape());
   std::ranges::sort(order, std::less{}, [&](std::int64_t axis) {
-    return std::tuple(x.shape()[axis] > 1, -std::abs(view->strides[axis]), axis);
+    return std::tuple(x.shape()[axis] > 1, -std::abs(view.strides[axis]), axis);
   });
   const auto is_later = [&](std::int64_t axis) {
     return axis > order.back() && x.shape()[axis] > 1;

@@ -5,6 +5,8 @@
 
 #include <headroom/array.hpp>
 
+#include "graph/view.hpp"
+
 namespace headroom {
 
 /// The order in which the axes of a transposed array lie in memory. A map turns such an input round
@@ -14,6 +16,8 @@ class Grain {
   /// None unless `x` is large, and is or is computed from a view whose densest axis is not its
   /// last.
   static std::optional<Grain> across(const Array& x);
+  /// The same, given the view that leads to its memory.
+  static std::optional<Grain> across(const Array& x, const graph::View& view);
 
   /// A view with the axes in that order.
   [[nodiscard]] Array follow(const Array& x) const;

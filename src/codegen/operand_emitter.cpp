@@ -177,10 +177,13 @@ Values OperandEmitter::load_input(std::size_t input, const Coordinates& at,
                                   std::string_view condition) {
   const Operand& operand = kernel_.inputs[input];
   const std::size_t place = layout_.inputs[input];
-  if (operand.source == Source::fold) return Values(skeleton_.pack, fmt::format("fold{}", input));
+  if (operand.source == Source::fold) return fold_variables(input);
   if (operand.source == Source::buffer) return Values(skeleton_.pack, fmt::format("in{}", input));
   if (operand.source == Source::number) {
-    return Values(skeleton_.pack, from_parameter(operand.type, fmt::format("p.w[{}]", place)));
+    const std::string number = from_parameter(operand.type, fmt::format("p.w[{}]", place));
+    // Read again after a barrier, it would seem to be another, and the stages would share no work.
+    const bool is_kept = kernel_.form() == ir::Form::row_map;
+    return Values(skeleton_.pack, is_kept ? read(value_type(operand.type), number, {}) : number);
   }
   const std::string first = offset(operand, place, at);
   if (operand.packing == Packing::unaligned)
@@ -210,6 +213,13 @@ Values OperandEmitter::load_input(std::size_t input, const Coordinates& at,
     }
   }
   return lanes;
+}
+
+Values OperandEmitter::fold_variables(std::size_t input) const {
+  Values names;
+  for (int lane = 0; lane < skeleton_.pack; ++lane)
+    names.push_back(fmt::format("fold{}_{}", input, skeleton_.holds_columns ? lane : 0));
+  return names;
 }
 
 std::string OperandEmitter::position(std::size_t place, std::string_view offset) const {

@@ -40,6 +40,9 @@ class OperandEmitter {
   void store(const Coordinates& at, const std::vector<Values>& elements,
              std::string_view condition = {});
 
+  /// Where a row map is to leave such an input for each element of a pack.
+  [[nodiscard]] Values fold_variables(std::size_t input) const;
+
   /// Whether the pack is the last on the running axis.
   [[nodiscard]] std::string is_last_pack(const Coordinates& at) const;
 

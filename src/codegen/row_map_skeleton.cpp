@@ -1,5 +1,5 @@
 // One batch holds a row, or one split of a long row, so it is read once. The compiler shares the
-// work that the stages repeat.
+// work that the stages repeat. Where rows are columns of memory, a pack lies across several.
 //
 // The groups of a long row post their totals on a board. One that finds a total missing for too
 // long computes it too, by the same arithmetic. So none depends on another to run, and the result
@@ -64,10 +64,11 @@ class RowFold {
     return totals;
   }
 
-  /// Of each `count` neighbouring threads, or the next power of two.
+  /// Of each `count` threads that are `apart`, or the next power of two.
   Values across_threads(const Values& own, std::string_view count = "step") {
     Values total = frame_.variables(types_, own);
-    frame_.butterfly(types_, mailboxes_, total, "1", count, [&](const Values& theirs) {
+    const std::string limit = fmt::format("apart * {}", count);
+    frame_.butterfly(types_, mailboxes_, total, "apart", limit, [&](const Values& theirs) {
       // Both pair them in one order, which for two zeros or two NaNs decides the result.
       const std::array both{frame_.variables(types_, chosen("THREAD_ID & gap", theirs, total)),
                             frame_.variables(types_, chosen("THREAD_ID & gap", total, theirs))};
@@ -193,18 +194,26 @@ void store_from_first_pack(Frame& frame, std::span<Pack> packs) {
   }
 }
 
+/// One of the rows that the packs lie across.
+std::vector<Pack> only_lane(std::vector<Pack> packs, std::size_t lane) {
+  for (Pack& pack : packs) pack.elements = {pack.elements[lane]};
+  return packs;
+}
+
 }  // namespace
 
 void write_row_map(Frame& frame) {
   const ir::Kernel& kernel = frame.kernel;
   Writer& out = frame.out;
   std::vector<RowFold> folds;
-  Values results;
+  const std::size_t rows_in_pack = frame.skeleton.holds_columns ? frame.skeleton.pack : 1;
+  std::vector<Values> results;
   for (std::size_t i = 0; i < kernel.inputs.size(); ++i) {
     if (kernel.inputs[i].source != ir::Source::fold) continue;
     folds.emplace_back(frame, folds.size());
-    results.push_back(fmt::format("fold{}", i));
-    out.line("{} {} = 0;", value_type(kernel.inputs[i].type), results.back());
+    results.push_back(frame.operands.fold_variables(i));
+    for (std::size_t lane = 0; lane < rows_in_pack; ++lane)
+      out.line("{} {} = 0;", value_type(kernel.inputs[i].type), results.back()[lane]);
   }
   frame.place_thread();
   if (frame.skeleton.is_split) take_seats(frame, folds.size());
@@ -214,12 +223,18 @@ void write_row_map(Frame& frame) {
   const Places places = own_places(frame.skeleton);
   std::vector<Pack> packs = frame.load_batch(row, places, frame.skeleton.batch);
 
-  for (std::size_t i = 0; i < folds.size(); ++i)
-    out.line("{} = {};", results[i], folds[i].result(row, packs));
+  for (std::size_t i = 0; i < folds.size(); ++i) {
+    for (std::size_t lane = 0; lane < rows_in_pack; ++lane) {
+      const std::string result =
+          folds[i].result(row, rows_in_pack > 1 ? only_lane(packs, lane) : packs);
+      out.line("{} = {};", results[i][lane], result);
+    }
+  }
   if (kernel.is_row_reduction) {
     frame.compute({packs.data(), 1});
+    packs.front().elements.resize(rows_in_pack);
     frame.operands.store(joined(row, Values(frame.skeleton.reduced_rank, "0")),
-                         {packs.front().elements.front()}, "k < kept && rank == 0 && split == 0");
+                         packs.front().elements, "k < kept && rank == 0 && split == 0");
     return;
   }
   out.open("if (k < kept)");

@@ -9,7 +9,8 @@
 // Where a thread stores whole words of rows that start anywhere in one, its part of the tile is
 // skewed to the left by as much. Its rows are a whole number of words apart, so all have one skew.
 //
-// Columns that share lines of the cache are not crosswise here: the tile then only orders the work.
+// Tables, and columns that share lines of the cache, are not crosswise here: the tile then only
+// orders the work.
 
 #include <algorithm>
 
@@ -113,7 +114,9 @@ class TransposingMap {
     out_.line("const u32 across = (u32)((columns + {} - 1) / {}) + 1;", margin_, pace);
     out_.line("const u32 down = (u32)((rows - 1) / {}) + 1;", height_);
     // Tiles share sectors at their edges, so they go the shorter way first and find those cached.
-    out_.line("const u32 fewer = down < across ? down : across, tiles = across * down;");
+    // Where tables make them narrow, nearly all that they write is at an edge.
+    out_.line("const u32 fewer = {}, tiles = across * down;",
+              skeleton.has_crosswise_tables ? "across" : "down < across ? down : across");
     out_.line("const u32 plane = {}, nth = GROUP_ID - plane * tiles;",
               outer_rank > 0 ? "GROUP_ID / tiles" : "0");
     out_.line("const u32 major = nth / fewer, minor = nth - major * fewer;");

@@ -72,7 +72,7 @@ enum class Form : std::uint8_t {
   /// With none, it still serves to store narrow rows in whole words.
   transposing_map,
   /// A map whose threads hold whole rows, which are the reduced axes, and reduce them on the way.
-  /// See `RowBoard`.
+  /// Those may be columns of memory. See `RowBoard`.
   row_map,
   reduce,
   /// Stores the running total along the reduced axes. See `ScanLedger`.
@@ -137,10 +137,10 @@ struct Skeleton {
   /// How many groups the compiler must leave registers for in one compute unit, or 0 for any.
   std::uint16_t resident_groups = 0;
   std::uint16_t group_size = 1;
-  /// The packs or stored words across a transposing map's tile, or the columns in each slab of a
-  /// scan that is staged down them.
+  /// The packs or stored words across a transposing map's tile, the columns in each slab of a scan
+  /// that is staged down them, or those in the CPU's tile of a row map that holds columns.
   std::uint16_t tile_width = 0;
-  /// The rows in that tile. Each side is a power of two, or less than the group.
+  /// The rows in that tile. On a GPU each side is a power of two, or less than the group.
   std::uint16_t tile_height = 0;
   /// The axes that the rows of the map's plane count over, and the last ones, for its columns.
   std::uint8_t row_rank = 0;
@@ -150,6 +150,10 @@ struct Skeleton {
   /// Whether a scan walks each slab as one run, in the order of memory. On the CPU its columns are
   /// then the last axis.
   bool has_flat_slabs = false;
+  /// Whether a transposing map's tables lie down its columns.
+  bool has_crosswise_tables = false;
+  /// Whether a row map's rows are columns of memory.
+  bool holds_columns = false;
   /// The threads that share a row, or 0 if the parameter block says how many.
   std::uint16_t sharing = 0;
 

@@ -9,10 +9,10 @@ namespace {
 /// Fewer neighbours use too little of the memory that comes with them.
 constexpr std::int64_t shortest_run = 16;
 
-/// The axes before the columns' that make a run of the access's memory, the densest first.
-Indices row_axes(const Window& window, const Access& access, std::size_t first_column) {
+/// The axes before the columns' that make a run of memory with these strides, the densest first.
+Indices row_axes(const Window& window, const Indices& strides, std::size_t first_column) {
   const auto pace = [&](std::size_t axis) {
-    return window.shape[axis] > 1 ? std::abs(access.view.strides[axis]) : 0;
+    return window.shape[axis] > 1 ? std::abs(strides[axis]) : 0;
   };
   std::int64_t widest_step = 0;
   for (std::size_t axis = first_column; axis < window.shape.size(); ++axis)
@@ -42,12 +42,14 @@ Indices row_axes(const Window& window, const Access& access, std::size_t first_c
 
 Crosswise with_columns_from(Window& window, std::size_t first_column) {
   Crosswise found{.slots = {}, .column_rank = window.shape.size() - first_column};
-  Indices rows;
+  Indices rows =
+      window.table_strides ? row_axes(window, *window.table_strides, first_column) : Indices{};
+  found.has_tables = !rows.empty();
   for (const Access& access : window.accesses) {
     if (access.segment_elements == 0 ||
         elements_reached(window.shape, access.view) < window.kept_count() / 4)
       continue;
-    const Indices own = row_axes(window, access, first_column);
+    const Indices own = row_axes(window, access.view.strides, first_column);
     if (rows.empty()) rows = own;
     if (!own.empty() && own[0] == rows[0]) found.slots.push_back(access.slot);
   }

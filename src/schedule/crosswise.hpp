@@ -15,6 +15,8 @@ struct Crosswise {
   std::vector<runtime::Slot> slots;
   std::size_t row_rank = 0;
   std::size_t column_rank = 0;
+  /// Whether the map's tables lie along the rows too.
+  bool has_tables = false;
 };
 
 /// If there are any such inputs, moves the rows' axes into place.

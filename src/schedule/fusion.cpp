@@ -136,11 +136,20 @@ class Fuser {
     if (apply != nullptr && apply->function->is_buffer(position)) {
       if (!context_.available[edge.from]) return Obstacle{edge.from, Store::indexed};
       visit.inputs.push_back(add_buffer(edge.from));
+      note_table(*vertex(edge.from).node, routes_[visit.route]);
       return std::nullopt;
     }
     const std::variant<RouteId, Refinement> route = route_to_input(visit, edge.from);
     if (const auto* cut = std::get_if<Refinement>(&route)) return *cut;
     return link_or_descend(edge.from, std::get<RouteId>(route));
+  }
+
+  void note_table(const graph::Node& buffer, const Route& route) {
+    const View* view = std::get_if<View>(&route);
+    if (fused_.table_strides || view == nullptr) return;
+    const Shape& space = fused_.space.shape;
+    if (std::min(buffer.size(), elements_reached(space, *view)) >= element_count(space) / 4)
+      fused_.table_strides = view->strides;
   }
 
   std::optional<Halt> link_or_descend(VertexId input, RouteId route) {
@@ -189,18 +198,20 @@ class Fuser {
   bool hold_rows(VertexId reduction, RouteId route) {
     ir::Form& form = fused_.kernel.skeleton.form;
     Space& space = fused_.space;
-    const std::int64_t elements = vertex(vertex(reduction).inputs[0].from).node->size();
     const bool is_lone_reduction = form == ir::Form::reduce && fused_.outputs.size() == 1;
-    if (!(is_map(form) || is_lone_reduction) || elements != element_count(space.shape))
-      return false;
-    const std::int64_t rows = vertex(reduction).node->size();
+    const View* view = std::get_if<View>(&routes_[route]);
+    if (!(is_map(form) || is_lone_reduction) || view == nullptr) return false;
     Shape kept = space.shape;
     AxisSet reduced = 0;
-    for (std::size_t axis = kept.size(); element_count(kept) > rows;) {
-      kept[--axis] = 1;
+    for (std::size_t axis = 0; axis < kept.size(); ++axis) {
+      if (view->strides[axis] != 0) continue;
+      kept[axis] = 1;
       reduced |= 1U << axis;
     }
-    if (element_count(kept) != rows || routes_[route] != Route(graph::contiguous(kept)) ||
+    const Vertex& own = vertex(reduction);
+    const std::optional<Slabs> slabs =
+        slabs_of(vertex(own.inputs[0].from).node->shape(), own.node->as<graph::Reduce>()->axes);
+    if (*view != graph::contiguous(kept) || slabs_of(space.shape, reduced) != slabs ||
         (form != ir::Form::map && reduced != space.reduced))
       return false;
     if (is_lone_reduction) fused_.kernel.is_row_reduction = true;
@@ -388,6 +399,20 @@ bool Fused::could_overwrite(runtime::Slot input) const {
     }
   }
   return true;
+}
+
+std::optional<Slabs> slabs_of(const Shape& shape, AxisSet reduced) {
+  Slabs slabs;
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    if (!contains(reduced, axis)) {
+      (slabs.height > 1 ? slabs.width : slabs.count) *= shape[axis];
+    } else if (slabs.width > 1 && shape[axis] > 1) {
+      return std::nullopt;
+    } else {
+      slabs.height *= shape[axis];
+    }
+  }
+  return slabs;
 }
 
 Space space_of(const graph::Snapshot& graph, VertexId vertex) {

@@ -25,6 +25,18 @@ struct Space {
 /// The space of the kernel that would store this vertex, without axes of length 1.
 Space space_of(const graph::Snapshot& graph, graph::VertexId vertex);
 
+/// An array as `count` matrices, each of which is reduced down its columns.
+struct Slabs {
+  std::int64_t count = 1;
+  std::int64_t height = 1;
+  std::int64_t width = 1;
+
+  friend bool operator==(const Slabs&, const Slabs&) = default;
+};
+
+/// None if a kept axis comes between two of the reduced ones.
+std::optional<Slabs> slabs_of(const Shape& shape, AxisSet reduced);
+
 /// What one of a kernel's operands is bound to.
 struct Argument {
   graph::VertexId vertex = 0;
@@ -46,6 +58,9 @@ struct Fused {
   /// Their views are left out: every output is dense.
   std::vector<Argument> outputs;
   int weight = 0;
+  /// No strides describe a *table*, which is a large buffer that a call indexes. It is taken to lie
+  /// as that call's results would, and these lead to those of the first.
+  std::optional<Indices> table_strides = std::nullopt;
 
   [[nodiscard]] ir::Form form() const { return kernel.form(); }
   /// Whether its outputs lack the reduced axes.

@@ -20,11 +20,10 @@ bool kept_axis_is_denser(const Window& window) {
   const std::size_t reduced = window.shape.size() - 1;
   if (kept == reduced) return true;
   if (window.shape[kept] == 1 || window.shape[reduced] == 1) return window.shape[kept] > 1;
-  const Access* guide = window.dominant();
-  if (guide == nullptr)
-    return window.tables_lie_along_kept.value_or(window.shape[kept] > window.shape[reduced]);
-  const Count along_kept = std::abs(guide->view.strides[kept]);
-  const Count along_reduced = std::abs(guide->view.strides[reduced]);
+  const Indices* strides = window.guiding_strides();
+  if (strides == nullptr) return window.shape[kept] > window.shape[reduced];
+  const Count along_kept = std::abs((*strides)[kept]);
+  const Count along_reduced = std::abs((*strides)[reduced]);
   return along_reduced == 0 || (along_kept != 0 && along_kept < along_reduced);
 }
 
@@ -63,11 +62,12 @@ void spread_count(Geometry& geometry, const Window& window, const Workload& work
 
 void spread_over_threads(Geometry& geometry, const Window& window, const Workload& work,
                          const Budget& budget) {
-  const auto spread = work.form == ir::Form::row_map  ? spread_row_map
-                      : work.form == ir::Form::scan   ? spread_scan
-                      : work.form == ir::Form::reduce ? spread_reduction
-                      : work.form == ir::Form::count  ? spread_count
-                                                      : spread_map;
+  const auto spread = work.holds_columns               ? spread_column_map
+                      : work.form == ir::Form::row_map ? spread_row_map
+                      : work.form == ir::Form::scan    ? spread_scan
+                      : work.form == ir::Form::reduce  ? spread_reduction
+                      : work.form == ir::Form::count   ? spread_count
+                                                       : spread_map;
   spread(geometry, window, work, budget);
   ir::Skeleton& skeleton = geometry.skeleton;
   skeleton.wide_indices = needs_wide_indices(window);
@@ -85,7 +85,8 @@ Geometry choose_geometry(const Window& window, const Workload& work, const Budge
       .kept_rank = static_cast<std::uint8_t>(window.kept_rank),
       .reduced_rank = static_cast<std::uint8_t>(window.shape.size() - window.kept_rank),
       .runs_along_kept = kept_axis_is_denser(window),
-      .group_size = static_cast<std::uint16_t>(budget.capacity.group_size)};
+      .group_size = static_cast<std::uint16_t>(budget.capacity.group_size),
+      .holds_columns = work.holds_columns};
   if (budget.capacity.runs_tiles) {
     spread_over_tiles(geometry, window, work);
     geometry.is_tailored = is_worth_unrolling(window, budget);
@@ -125,14 +126,20 @@ std::optional<Geometry> transposing_geometry(const Window& window, const Crosswi
               .wide_indices = needs_wide_indices(window),
               .group_size = static_cast<std::uint16_t>(budget.capacity.group_size),
               .row_rank = static_cast<std::uint8_t>(plane.row_rank),
-              .column_rank = static_cast<std::uint8_t>(plane.column_rank)};
+              .column_rank = static_cast<std::uint8_t>(plane.column_rank),
+              .has_crosswise_tables = plane.has_tables};
   geometry.is_tailored = fills_device_in_batches(window, budget);
-  unroll_transposing_map(skeleton, window, work, crosswise_bytes, geometry.is_tailored);
+  if (plane.has_tables) {
+    unroll_across_tables(skeleton, window, work);
+  } else {
+    unroll_transposing_map(skeleton, window, work, crosswise_bytes, geometry.is_tailored);
+  }
   const std::span axes(window.shape.begin(), window.shape.size());
   const Count area = element_count(axes.last(plane.row_rank + plane.column_rank));
   const Count rows = area / element_count(axes.last(plane.column_rank));
-  const PlaneCover cover = choose_tile(
-      skeleton, {rows, area / rows, work.item_bytes, crosswise_bytes}, geometry.is_tailored);
+  const Plane sides{rows, area / rows, work.item_bytes, crosswise_bytes};
+  const PlaneCover cover = plane.has_tables ? choose_narrow_tile(skeleton, sides)
+                                            : choose_tile(skeleton, sides, geometry.is_tailored);
   if (cover.room > 4 * area) return std::nullopt;
   geometry.groups = window.kept_count() / area * cover.tiles;
   return geometry;

@@ -54,6 +54,8 @@ struct Workload {
   int buffers = 0;
   /// Whether it is a scan whose last axis is that of its columns.
   bool has_flat_slabs = false;
+  /// Whether it is a row map whose rows are columns of memory.
+  bool holds_columns = false;
 };
 
 Geometry choose_geometry(const Window& window, const Workload& work, const Budget& budget);
@@ -65,6 +67,9 @@ std::optional<Geometry> relayed_geometry(const Window& window, const Workload& w
 
 /// The most elements in a row of a row map that has this many.
 std::int64_t longest_held_row(std::int64_t rows, std::size_t item_bytes, const Budget& budget);
+
+/// The same where its rows are the columns of such slabs. 0 if those are too narrow.
+std::int64_t tallest_held_column(const Slabs& slabs, std::size_t item_bytes, const Budget& budget);
 
 /// For a tally and its partition, which must agree.
 Geometry partition_geometry(ir::Form form, std::int64_t elements,

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "schedule/step_builder.hpp"
+#include "schedule/tile_geometry.hpp"
 
 namespace headroom::schedule {
 namespace {
@@ -30,6 +31,7 @@ Geometry unturned_geometry(const StepBuilder& builder, const Window& window) {
 }
 
 void lower_map(StepBuilder& builder, Window window) {
+  if (builder.budget.capacity.runs_tiles) follow_tables(window, builder.work, builder.budget);
   const Crosswise plane = could_gain_from_tiles(builder, window)
                               ? find_crosswise(window, builder.work.item_bytes)
                               : Crosswise{};
@@ -42,8 +44,9 @@ void lower_map(StepBuilder& builder, Window window) {
     bytes += item;
   }
   const std::optional<Geometry> in_tiles =
-      bytes > 0 ? transposing_geometry(window, plane, builder.work, bytes, builder.budget)
-                : std::nullopt;
+      bytes > 0 || plane.has_tables
+          ? transposing_geometry(window, plane, builder.work, bytes, builder.budget)
+          : std::nullopt;
   for (std::size_t i = 0; in_tiles && i < turned; ++i) {
     Bound& input = in[plane.slots[i]];
     input.operand.packing =

@@ -219,13 +219,11 @@ std::string_view describe(Store reason) {
 
 bool can_hold_rows(const Shape& shape, Dtype dtype, AxisSet reduced, const Budget& budget) {
   if (element_count(shape) < budget.granularity.unrolled_elements) return false;
-  std::int64_t rows = 1;
-  std::int64_t length = 1;
-  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-    if (!contains(reduced, axis) && shape[axis] > 1 && length > 1) return false;
-    (contains(reduced, axis) ? length : rows) *= shape[axis];
-  }
-  return length > 1 && length <= longest_held_row(rows, itemsize(dtype), budget);
+  const std::optional<Slabs> slabs = slabs_of(shape, reduced);
+  if (!slabs || slabs->height <= 1) return false;
+  return slabs->height <= (slabs->width > 1
+                               ? tallest_held_column(*slabs, itemsize(dtype), budget)
+                               : longest_held_row(slabs->count, itemsize(dtype), budget));
 }
 
 std::vector<Placement> place(const graph::Snapshot& graph, const Budget& budget) {

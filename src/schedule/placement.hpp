@@ -47,7 +47,7 @@ struct Placement {
   std::set<const void*> risks;
 };
 
-/// Whether a reduction of such an array is over its last axes, and a row map would hold those rows.
+/// Whether a reduction of such an array is over neighbouring axes, and a row map would hold them.
 bool can_hold_rows(const Shape& shape, Dtype dtype, AxisSet reduced, const Budget& budget);
 
 /// Decides, for each vertex, between storing it and computing it wherever it is needed. What could

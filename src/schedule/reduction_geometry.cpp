@@ -58,6 +58,29 @@ Count share_rows(ir::Skeleton& skeleton, const Window& window, const Workload& w
   return std::min(sharing, std::max(filling, warp));
 }
 
+/// Whether one large input lies along long rows, and another across them.
+bool has_crossed_inputs(const Window& window, const Workload& work, const Budget& budget) {
+  return !work.shares_work && fills_device_in_batches(window, budget) &&
+         window.shape.back() >= 2 * warp &&
+         window.is_crossed(window.kept_rank - 1, window.shape.size() - 1);
+}
+
+/// With only a few threads side by side, a warp takes neighbours from both of those.
+Count sharing_in_patches(const ir::Skeleton& skeleton, const Window& window) {
+  const Count group = skeleton.group_size;
+  const Count side_by_side = std::min<Count>(8, group);
+  const Count outputs = skeleton.runs_along_kept ? side_by_side : group / side_by_side;
+  return group / std::min(outputs, power_of_two_above(kept_packs(skeleton, window)));
+}
+
+Count share_outputs(ir::Skeleton& skeleton, const Window& window, const Workload& work,
+                    const Budget& budget, Count filling) {
+  if (has_crossed_inputs(window, work, budget)) return sharing_in_patches(skeleton, window);
+  if (!skeleton.runs_along_kept) return share_rows(skeleton, window, work, budget, filling);
+  return std::min(sharing_for_one_batch(skeleton, reduced_packs(skeleton, window)),
+                  sharing_down_columns(skeleton, window, work, filling));
+}
+
 /// A thread with only a few bytes of its row to load would leave the memory idle.
 void take_several_rows(ir::Skeleton& skeleton, const Workload& work, Count packs) {
   const Count elements = packs * skeleton.pack;
@@ -84,10 +107,7 @@ void spread_reduction(Geometry& geometry, const Window& window, const Workload& 
   // Threads share an output as far as it takes to fill the device, and to keep loads coalesced.
   const Count full_groups = budget.capacity.compute_units * groups_per_unit(skeleton, work);
   const Count filling = power_of_two_above(ceil_div(full_groups * group, kept));
-  const Count sharing = skeleton.runs_along_kept
-                            ? std::min(sharing_for_one_batch(skeleton, reduced),
-                                       sharing_down_columns(skeleton, window, work, filling))
-                            : share_rows(skeleton, window, work, budget, filling);
+  const Count sharing = share_outputs(skeleton, window, work, budget, filling);
   geometry.sharing_bits = log2_of(sharing);
   if (filling == 1 && fills_device_in_batches(window, budget))
     take_several_rows(skeleton, work, ceil_div(reduced, sharing));

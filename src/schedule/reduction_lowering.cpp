@@ -9,8 +9,6 @@ namespace {
 
 using graph::View;
 
-/// An input that lies along a shorter axis uses its lines well enough.
-constexpr std::int64_t shortest_crossed_axis = 16;
 /// As many states as one group merges in a small part of the time.
 constexpr std::int64_t most_crossed_states = 1 << 16;
 
@@ -60,7 +58,7 @@ struct FirstPass {
 bool reduces_crossed_plane(const StepBuilder& builder, const Window& window) {
   const std::size_t last = window.shape.size() - 1;
   return !builder.budget.capacity.runs_tiles && last > window.kept_rank &&
-         window.is_crossed(last - 1, last, shortest_crossed_axis);
+         window.is_crossed(last - 1, last);
 }
 
 /// A reduction is quickest if it keeps its `interleaved_tail` at first, and then merges along it.

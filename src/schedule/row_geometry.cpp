@@ -17,6 +17,11 @@ Count row_split_length(std::size_t item_bytes, int group_size) {
   return Count{group_size} * (item_bytes == 8 ? usually_held / 2 : usually_held);
 }
 
+/// By one thread. Less work does not repay the time to compile as many.
+Count most_held_of_column(std::size_t item_bytes, bool is_large) {
+  return row_split_length(item_bytes, 1) / (is_large ? 1 : 2);
+}
+
 /// There is a thread for each split's total.
 Count most_row_splits(const Budget& budget) {
   return std::min<Count>(
@@ -87,6 +92,49 @@ void spread_row_map(Geometry& geometry, const Window& window, const Workload& wo
   if (geometry.splits > 1) skeleton.resident_groups = resident_groups(skeleton, work);
   geometry.sharing_bits = log2_of(sharing);
   geometry.groups = ceil_div(window.kept_count(), group / sharing) * geometry.splits;
+}
+
+void spread_column_map(Geometry& geometry, const Window& window, const Workload& work,
+                       const Budget& budget) {
+  ir::Skeleton& skeleton = geometry.skeleton;
+  skeleton.runs_along_kept = true;
+  const bool is_large = fills_device_in_batches(window, budget);
+  const Count height = window.reduced_count();
+  const auto item = static_cast<Count>(std::max(work.item_bytes, work.result_bytes));
+  const Count enough = is_large ? 64 / std::max<Count>(2, item) : 8;
+  // Threads that share a pack meet for each of its columns, so then it is only a word.
+  const Count pack = std::max(enough / height, 4 / item);
+  for (int most = 4; most > 1 && skeleton.pack == 1; most /= 2) {
+    if (most <= pack && most * item <= Count{widest_pack_bytes})
+      choose_pack(skeleton, window, work, most);
+  }
+
+  const auto sharing_to_hold = [&](Count elements) {
+    return power_of_two_above(ceil_div(height * skeleton.pack, elements));
+  };
+  const Count fewest = sharing_to_hold(most_held_of_column(work.item_bytes, is_large));
+  const Count in_line = 4 * sector_bytes / (item * skeleton.pack);
+  if (budget.capacity.has_double_groups && fewest * in_line > skeleton.group_size)
+    skeleton.group_size *= 2;
+  // If the registers allow, a group's columns fill a line of the cache.
+  const Count group = skeleton.group_size;
+  const Count sharing = std::clamp(std::min(group / in_line, sharing_to_hold(enough)),
+                                   std::min(fewest, group), group);
+  skeleton.batch = static_cast<std::uint16_t>(ceil_div(height, sharing));
+  geometry.split_length = height;
+  geometry.sharing_bits = log2_of(sharing);
+  geometry.groups = ceil_div(kept_packs(skeleton, window), group / sharing);
+}
+
+Count tallest_held_column(const Slabs& slabs, std::size_t item_bytes, const Budget& budget) {
+  constexpr Count narrowest = 16;
+  if (slabs.width < narrowest) return 0;
+  if (budget.capacity.runs_tiles) return tallest_tiled_column(slabs, item_bytes);
+  const bool is_large = budget.granularity.is_large(slabs.count * slabs.height * slabs.width);
+  const int group = budget.capacity.group_size * (budget.capacity.has_double_groups ? 2 : 1);
+  // The columns of a group must fill a sector.
+  return group * most_held_of_column(item_bytes, is_large) * static_cast<Count>(item_bytes) /
+         sector_bytes;
 }
 
 Count longest_held_row(Count rows, std::size_t item_bytes, const Budget& budget) {

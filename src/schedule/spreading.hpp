@@ -48,6 +48,8 @@ inline void split(Geometry& geometry, Count reduced, Count wanted, Count granule
 
 void spread_row_map(Geometry& geometry, const Window& window, const Workload& work,
                     const Budget& budget);
+void spread_column_map(Geometry& geometry, const Window& window, const Workload& work,
+                       const Budget& budget);
 void spread_reduction(Geometry& geometry, const Window& window, const Workload& work,
                       const Budget& budget);
 void spread_scan(Geometry& geometry, const Window& window, const Workload& work,

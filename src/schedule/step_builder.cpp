@@ -24,6 +24,8 @@ bool is_level_in_rows(const Fused& fused, std::size_t slot) {
 
 Workload workload_of(const Fused& fused, const Budget& budget) {
   Workload work{.form = fused.form(), .weight = fused.weight};
+  work.holds_columns = work.form == ir::Form::row_map &&
+                       !contains(fused.space.reduced, fused.space.shape.size() - 1);
   bool walks_large_input = true;
   if (element_count(fused.space.shape) >= budget.granularity.unrolled_elements) {
     work.shares_work = ir::neighbours_share_work(fused.kernel);

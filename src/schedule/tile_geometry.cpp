@@ -17,15 +17,15 @@ constexpr Count tile = cpu::tile_lanes;
 /// second is then turned round, in panels of many rows.
 bool has_crossed_inputs(const Window& window, const Workload& work) {
   return work.form == ir::Form::reduce &&
-         window.is_crossed(window.kept_rank - 1, window.shape.size() - 1,
-                           cpu::shortest_crossed_axis);
+         window.is_crossed(window.kept_rank - 1, window.shape.size() - 1);
 }
 
 /// Whether neighbouring lanes are best given to different rows.
 bool runs_along_kept(const ir::Skeleton& skeleton, const Window& window, const Workload& work) {
   const Count kept = window.kept_count();
   const Count reduced = window.reduced_count();
-  if (work.form == ir::Form::row_map) return reduced <= cpu::longest_short_row;
+  if (work.form == ir::Form::row_map)
+    return work.holds_columns || reduced <= cpu::longest_short_row;
   if (skeleton.reduced_rank == 0) return true;
   if (work.has_flat_slabs || has_crossed_inputs(window, work)) return false;
   // A row of short pieces would use little of each line that it fetched.
@@ -69,8 +69,8 @@ Count tasks_for(Count elements, const Workload& work) {
 void spread_scan(Geometry& geometry, const Window& window, const Workload& work) {
   ir::Skeleton& skeleton = geometry.skeleton;
   skeleton.has_flat_slabs = work.has_flat_slabs;
-  const cpu::Strips strips(window.kept_count(), window.shape[window.kept_rank - 1],
-                           skeleton.runs_along_kept);
+  const cpu::Strips strips(window.kept_count(),
+                           skeleton.runs_along_kept ? window.shape[window.kept_rank - 1] : 1);
   const Count reduced = window.reduced_count();
   const Count tasks = tasks_for(element_count(window.shape), work);
   const Count tree = Count{cpu::tiles_in_tree} * cpu::scan_depth(strips.widest(), tile);
@@ -82,7 +82,56 @@ void spread_scan(Geometry& geometry, const Window& window, const Workload& work)
   geometry.groups = is_split ? strips.count() * geometry.splits : std::min(tasks, strips.count());
 }
 
+/// Narrow elements take whole lanes there.
+Count most_in_held_strip(std::size_t item_bytes) {
+  constexpr Count bytes = 1 << 20;
+  return bytes / std::max<Count>(4, static_cast<Count>(item_bytes));
+}
+
+/// An even part of a row of columns, or else as many whole rows as may be.
+Count strip_width(Count row, Count most, bool takes_several_rows) {
+  if (row <= most) return takes_several_rows ? most / row * row : row;
+  return std::min(most, ceil_div(row, ceil_div(row, most) * cpu::block_lanes) * cpu::block_lanes);
+}
+
+void spread_column_map(Geometry& geometry, const Window& window, const Workload& work) {
+  const Count row = window.shape[window.kept_rank - 1];
+  const Count height = window.reduced_count();
+  const Count room = most_in_held_strip(std::max(work.item_bytes, work.result_bytes));
+  // A small slab would not repay combining its stack, so a strip takes several.
+  const bool is_stacked = geometry.skeleton.reduced_rank == 1 && row * height >= 8 * tile;
+  const Count columns = strip_width(row, std::clamp<Count>(room / height, 1, tile), !is_stacked);
+  geometry.skeleton.tile_width = static_cast<std::uint16_t>(columns);
+  geometry.skeleton.tile_height =
+      static_cast<std::uint16_t>(is_stacked && columns == row ? tile / row : 1);
+  geometry.split_length = height;
+  geometry.groups = std::min(tasks_for(element_count(window.shape), work),
+                             cpu::held_strips(window.kept_count(), row, columns).count());
+}
+
 }  // namespace
+
+Count tallest_tiled_column(const Slabs& slabs, std::size_t item_bytes) {
+  // A narrower strip would have short runs of memory, and few would leave threads idle.
+  const Count columns = std::min(slabs.width, tile / 2);
+  const bool are_few = slabs.count * ceil_div(slabs.width, tile) < 16;
+  return most_in_held_strip(item_bytes) / (are_few ? 16 : 1) / columns;
+}
+
+void follow_tables(Window& window, const Workload& work, const Budget& budget) {
+  if (!window.table_strides || work.form != ir::Form::map || work.has_loop || work.shares_work ||
+      !budget.granularity.is_large(element_count(window.shape)))
+    return;
+  Indices order = all_axes(window.shape);
+  sort_by_strides(order, *window.table_strides);
+  // A few columns are as many streams, and a few rows as many passes.
+  const std::span lengths(window.shape.begin(), window.shape.size());
+  const auto densest = static_cast<std::size_t>(order.back());
+  if (element_count(lengths.subspan(densest + 1)) <= 16 || lengths[densest] <= 4) return;
+  const auto outputs_axis = std::ranges::find(order, std::ssize(lengths) - 1);
+  std::rotate(outputs_axis, outputs_axis + 1, order.end() - 1);
+  window = window.rearranged(order);
+}
 
 bool lay_slabs_flat(Window& window) {
   const std::size_t last = window.shape.size() - 1;
@@ -101,6 +150,7 @@ void spread_over_tiles(Geometry& geometry, const Window& window, const Workload&
   Count reduced = window.reduced_count();
   const bool along_kept = skeleton.runs_along_kept = runs_along_kept(skeleton, window, work);
   if (work.form == ir::Form::scan) return spread_scan(geometry, window, work);
+  if (work.holds_columns) return spread_column_map(geometry, window, work);
   if (gains_from_packs(skeleton, window, work)) {
     skeleton.pack = 4;
     (along_kept ? kept : reduced) /= 4;

@@ -15,6 +15,13 @@ constexpr std::int64_t longest_tiled_row_bytes(std::int64_t rows) {
   return rows < 16 ? 64 << 10 : 4 << 20;
 }
 
+/// The same for one that holds columns, a strip at a time.
+std::int64_t tallest_tiled_column(const Slabs& slabs, std::size_t item_bytes);
+
+/// If a large map would use little of each line of its tables, puts its axes in their order. The
+/// outputs' own last axis then comes last but one, where a `cpu::Turntable` looks for it.
+void follow_tables(Window& window, const Workload& work, const Budget& budget);
+
 /// If a scan's slabs each fit a tile, makes their columns its last axis, so that they are
 /// taken as they lie in memory. A *slab* is a row of columns, all the way down.
 bool lay_slabs_flat(Window& window);

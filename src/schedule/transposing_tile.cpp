@@ -94,4 +94,15 @@ PlaneCover choose_tile(ir::Skeleton& skeleton, const Plane& plane, bool is_tailo
   return tiling.cover(tile);
 }
 
+PlaneCover choose_narrow_tile(ir::Skeleton& skeleton, const Plane& plane) {
+  // Rows that no pack divides start within sectors, and so gain from fewer edges.
+  const Count columns = skeleton.pack == 4 && plane.item_bytes > 1 ? 16 : 32;
+  const Count area = Count{skeleton.group_size} * skeleton.batch;
+  const Count height = std::clamp<Count>(area * skeleton.pack / columns, 1,
+                                         std::min(area, power_of_two_above(plane.rows)));
+  skeleton.tile_width = static_cast<std::uint16_t>(area / height);
+  skeleton.tile_height = static_cast<std::uint16_t>(height);
+  return Tiling{skeleton, plane}.cover({skeleton.tile_width, skeleton.tile_height});
+}
+
 }  // namespace headroom::schedule

@@ -27,4 +27,8 @@ struct PlaneCover {
 /// side whole, since each length needs its own kernel.
 PlaneCover choose_tile(ir::Skeleton& skeleton, const Plane& plane, bool is_tailored);
 
+/// The same for a map whose tables lie down the columns. They cannot be turned round, so each warp
+/// takes a patch that is both a few sectors wide and several rows high.
+PlaneCover choose_narrow_tile(ir::Skeleton& skeleton, const Plane& plane);
+
 }  // namespace headroom::schedule

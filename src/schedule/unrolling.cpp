@@ -143,4 +143,10 @@ void unroll_transposing_map(ir::Skeleton& skeleton, const Window& window, const 
       std::min(16, elements / (skeleton.pack * skeleton.stored_together)));
 }
 
+void unroll_across_tables(ir::Skeleton& skeleton, const Window& window, const Workload& work) {
+  const int elements = std::min(work.item_bytes < 4 ? 8 : 4, most_copies(work));
+  find_pack(skeleton, window, &window.accesses.back(), std::min({elements, widest_pack(work), 4}));
+  skeleton.batch = static_cast<std::uint16_t>(elements / skeleton.pack);
+}
+
 }  // namespace headroom::schedule

@@ -28,5 +28,7 @@ int batch_for_one_round(const ir::Skeleton& skeleton, const Window& window, cons
 /// If it `may_skew`, it may store whole words of rows that do not suit a pack.
 void unroll_transposing_map(ir::Skeleton& skeleton, const Window& window, const Workload& work,
                             std::size_t crosswise_bytes, bool may_skew);
+/// The same where tables lie down its columns.
+void unroll_across_tables(ir::Skeleton& skeleton, const Window& window, const Workload& work);
 
 }  // namespace headroom::schedule

@@ -67,27 +67,33 @@ std::vector<Window> cut_while(Window window, Choose choose) {
   }
 }
 
+/// Calls `visit(strides, old_strides)` for each access, and for the tables.
+template <class Visitor>
+void each_strides(Window& window, const Window& old, Visitor visit) {
+  for (std::size_t i = 0; i < old.accesses.size(); ++i)
+    visit(window.accesses[i].view.strides, old.accesses[i].view.strides);
+  if (window.table_strides && old.table_strides) visit(*window.table_strides, *old.table_strides);
+}
+
 /// Appends `axes` of the old layout to the window, or a single axis of length 1 if there are none.
 void append_axes(Window& window, const Window& old, const Indices& axes) {
   const std::size_t first = window.shape.size();
   for (const std::int64_t axis : axes) {
     bool merges = window.shape.size() > first;
-    for (std::size_t i = 0; merges && i < old.accesses.size(); ++i) {
-      merges = window.accesses[i].view.strides.back() ==
-               old.accesses[i].view.strides[axis] * old.shape[axis];
-    }
+    each_strides(window, old, [&](const Indices& strides, const Indices& old_strides) {
+      merges = merges && strides.back() == old_strides[axis] * old.shape[axis];
+    });
     if (!merges) window.shape.push_back(1);
     const std::size_t last = window.shape.size() - 1;
     window.shape[last] *= old.shape[axis];
-    for (std::size_t i = 0; i < old.accesses.size(); ++i) {
-      Indices& strides = window.accesses[i].view.strides;
+    each_strides(window, old, [&](Indices& strides, const Indices& old_strides) {
       if (!merges) strides.push_back(0);
-      strides[last] = old.accesses[i].view.strides[axis];
-    }
+      strides[last] = old_strides[axis];
+    });
   }
   if (!axes.empty()) return;
   window.shape.push_back(1);
-  for (Access& access : window.accesses) access.view.strides.push_back(0);
+  each_strides(window, old, [](Indices& strides, const Indices&) { strides.push_back(0); });
 }
 
 std::vector<Access> accesses_of(const Fused& fused) {
@@ -108,14 +114,11 @@ std::vector<Access> accesses_of(const Fused& fused) {
   return all;
 }
 
-std::optional<bool> find_table_order(const Fused& fused) {
-  if (!fused.is_reduction() ||
+std::optional<Indices> table_strides_of(const Fused& fused) {
+  if (fused.outputs.empty() ||
       std::ranges::count(fused.kernel.inputs, ir::Source::buffer, &ir::Operand::source) == 0)
     return std::nullopt;
-  for (std::size_t axis = fused.space.shape.size(); axis-- > 0;) {
-    if (fused.space.shape[axis] > 1) return !contains(fused.space.reduced, axis);
-  }
-  return std::nullopt;
+  return fused.table_strides.value_or(graph::contiguous(fused.space.shape).strides);
 }
 
 }  // namespace
@@ -137,6 +140,19 @@ void Window::move_axis(std::size_t from, std::size_t to) {
   };
   move(shape);
   for (Access& access : accesses) move(access.view.strides);
+  if (table_strides) move(*table_strides);
+}
+
+Window Window::rearranged(const Indices& kept, const std::optional<Indices>& reduced) const {
+  Window window{{}, 0, {}, begins, ends, is_ordered};
+  if (table_strides) window.table_strides.emplace();
+  window.accesses.reserve(accesses.size() + 1);
+  for (const Access& access : accesses)
+    window.accesses.push_back({{access.view.offset, {}}, access.segment_elements, access.slot});
+  append_axes(window, *this, kept);
+  window.kept_rank = window.shape.size();
+  if (reduced) append_axes(window, *this, *reduced);
+  return window;
 }
 
 Shape Window::kept_shape() const { return std::span(shape.begin(), kept_rank); }
@@ -149,7 +165,7 @@ graph::View Window::dense_over_kept() const {
 
 const Access* Window::dominant() const {
   const Access* best = nullptr;
-  std::int64_t most = tables_lie_along_kept.has_value() ? element_count(shape) / 2 : 1;
+  std::int64_t most = table_strides ? element_count(shape) / 2 : 1;
   for (const Access& access : accesses) {
     const std::int64_t covered =
         access.segment_elements > 0 ? elements_reached(shape, access.view) : 0;
@@ -159,7 +175,13 @@ const Access* Window::dominant() const {
   return best;
 }
 
-bool Window::is_crossed(std::size_t first, std::size_t second, std::int64_t shortest) const {
+const Indices* Window::guiding_strides() const {
+  if (const Access* guide = dominant()) return &guide->view.strides;
+  return table_strides ? &*table_strides : nullptr;
+}
+
+bool Window::is_crossed(std::size_t first, std::size_t second) const {
+  constexpr std::int64_t shortest = 4;
   const auto one_lies_along = [&](std::size_t axis) {
     return shape[axis] >= shortest && std::ranges::any_of(accesses, [&](const Access& access) {
              return access.segment_elements > 0 && access.view.strides[axis] == 1 &&
@@ -169,36 +191,28 @@ bool Window::is_crossed(std::size_t first, std::size_t second, std::int64_t shor
   return one_lies_along(first) && one_lies_along(second);
 }
 
+void sort_by_strides(Indices& axes, const Indices& strides) {
+  std::ranges::sort(axes, std::less{}, [&](std::int64_t axis) {
+    const std::int64_t stride = std::abs(strides[axis]);
+    return std::tuple(stride != 0, -stride, axis);
+  });
+}
+
 Window whole_window(const Fused& fused) {
   const Space& space = fused.space;
   Window old{space.shape, 0, accesses_of(fused)};
-  old.tables_lie_along_kept = find_table_order(fused);
+  old.is_ordered = fused.form() == ir::Form::scan;
+  old.table_strides = table_strides_of(fused);
   Indices kept;
   Indices reduced;
   for (std::size_t axis = 0; axis < space.shape.size(); ++axis) {
     (contains(space.reduced, axis) ? reduced : kept).push_back(static_cast<std::int64_t>(axis));
   }
   // Reductions and counts may take their elements in any order, so they follow memory.
-  const bool is_ordered = fused.form() == ir::Form::scan;
   Indices& free = fused.form() == ir::Form::count ? kept : reduced;
-  if (const Access* guide = free.size() > 1 && !is_ordered ? old.dominant() : nullptr) {
-    std::ranges::sort(free, std::less{}, [&](std::int64_t axis) {
-      const std::int64_t stride = std::abs(guide->view.strides[axis]);
-      return std::tuple(stride != 0, -stride, axis);
-    });
-  }
-
-  Window window;
-  window.is_ordered = is_ordered;
-  window.tables_lie_along_kept = old.tables_lie_along_kept;
-  window.accesses.reserve(old.accesses.size() + 1);
-  for (const Access& access : old.accesses) {
-    window.accesses.push_back({{access.view.offset, {}}, access.segment_elements, access.slot});
-  }
-  append_axes(window, old, kept);
-  window.kept_rank = window.shape.size();
-  if (!fused.kernel.reductions.empty()) append_axes(window, old, reduced);
-  return window;
+  if (const Indices* strides = free.size() > 1 && !old.is_ordered ? old.guiding_strides() : nullptr)
+    sort_by_strides(free, *strides);
+  return fused.kernel.reductions.empty() ? old.rearranged(kept) : old.rearranged(kept, reduced);
 }
 
 std::vector<Window> boxes_of(const Window& whole, std::int64_t first, std::int64_t count) {

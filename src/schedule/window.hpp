@@ -29,9 +29,8 @@ struct Window {
   bool ends = true;
   /// Whether those elements must come in row-major order.
   bool is_ordered = false;
-  /// Set if a reduction indexes tables, whose elements no access describes. They are taken to lie
-  /// in row-major order, so this is whether the last axis of its space is kept.
-  std::optional<bool> tables_lie_along_kept = std::nullopt;
+  /// Set if a kernel with outputs indexes any buffer. See `Fused::table_strides`.
+  std::optional<Indices> table_strides = std::nullopt;
 
   [[nodiscard]] Shape kept_shape() const;
   [[nodiscard]] std::int64_t kept_count() const { return element_count(kept_shape()); }
@@ -43,16 +42,26 @@ struct Window {
   /// The axes between the two places close up.
   void move_axis(std::size_t from, std::size_t to);
 
+  /// The same box with these kept and reduced axes, merged wherever everything allows. It has at
+  /// least one of each, unless `reduced` is none.
+  [[nodiscard]] Window rearranged(const Indices& kept,
+                                  const std::optional<Indices>& reduced = std::nullopt) const;
+
   /// Row-major over the kept axes, and still along the reduced ones.
   [[nodiscard]] graph::View dense_over_kept() const;
 
   /// The access that covers the most memory, which the loop order should suit. Null if there is
   /// none, or it is small beside the tables.
   [[nodiscard]] const Access* dominant() const;
+  /// Those of that access, or else of the tables. Null if there are neither.
+  [[nodiscard]] const Indices* guiding_strides() const;
   /// Whether one array that fills the window lies along the first of these axes, and another along
-  /// the second. Both axes must be at least `shortest` long.
-  [[nodiscard]] bool is_crossed(std::size_t first, std::size_t second, std::int64_t shortest) const;
+  /// the second. It does not count if an axis is so short that its lines are used well anyway.
+  [[nodiscard]] bool is_crossed(std::size_t first, std::size_t second) const;
 };
+
+/// So that the densest comes last. Those that stand still come first.
+void sort_by_strides(Indices& axes, const Indices& strides);
 
 /// The whole of a kernel's space, with its axes put in order and merged wherever every access
 /// allows. It has an access for each strided input, and then one for each output.

@@ -11,13 +11,6 @@ constexpr std::int64_t most_layers = 128;
 constexpr std::int64_t widest_pixel_bytes = 32;
 constexpr std::int64_t usual_panel_bytes = 1 << 20;
 
-/// Cuts a length into equal parts of whole lines, about `usual` long. One that is up to half as
-/// long again is not cut, since whole rows or columns follow on from each other in memory.
-std::int64_t even_part(std::int64_t length, std::int64_t usual, std::int64_t line) {
-  if (2 * length <= 3 * usual) return length;
-  return std::min(length, ceil_div(ceil_div(length, ceil_div(length, usual)), line) * line);
-}
-
 }  // namespace
 
 void Crossing::plan(AxisRange axes, std::span<Input> inputs) {
@@ -211,12 +204,13 @@ std::byte* Crossing::find(const OperandIo& input, std::int64_t element) {
   return nullptr;
 }
 
+Register Crossing::load(const OperandIo& input, const Rows& rows) {
+  std::byte* panel = find(input, rows.first());
+  return panel != nullptr ? input.load_from_panel(panel, rows.count()) : input.load(rows);
+}
+
 void Crossing::feed(Machine& machine, std::span<const Input> inputs, const Rows& rows) {
-  for (const auto& [index, io] : inputs) {
-    std::byte* panel = find(io, rows.first());
-    machine.inputs()[index] =
-        panel != nullptr ? io.load_from_panel(panel, rows.count()) : io.load(rows);
-  }
+  for (const auto& [index, io] : inputs) machine.inputs()[index] = load(io, rows);
 }
 
 }  // namespace headroom::backend::cpu

@@ -32,6 +32,11 @@ class Crossing {
 
   /// Finds those inputs.
   void plan(AxisRange axes, std::span<Input> inputs);
+  /// Leaves them where they lie after all.
+  void cancel() {
+    is_needed_ = false;
+    count_ = 0;
+  }
   [[nodiscard]] bool is_needed() const { return is_needed_; }
   /// For work that is going to follow the panels.
   void aim_prefetches(std::span<Input> inputs, std::span<OperandIo> outputs);
@@ -58,7 +63,9 @@ class Crossing {
   }
   /// Where an element of the present run is in the input's panel, or null if that has none.
   [[nodiscard]] std::byte* find(const OperandIo& input, std::int64_t element);
-  /// Gives a machine a tile of the present run, each input from its panel if it has one.
+  /// A tile of the present run, from the input's panel if it has one.
+  [[nodiscard]] Register load(const OperandIo& input, const Rows& rows);
+  /// Gives a machine that of each.
   void feed(Machine& machine, std::span<const Input> inputs, const Rows& rows);
 
  private:

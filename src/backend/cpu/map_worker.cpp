@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "backend/cpu/crossing.hpp"
+#include "backend/cpu/turntable.hpp"
 #include "backend/cpu/worker.hpp"
 
 namespace headroom::backend::cpu {
@@ -25,9 +26,11 @@ class MapWorker final : public Worker {
 
  private:
   void prepare() override {
-    if (code_.skeleton.pack == 1) crossing_.plan(kept_, inputs_);
-    if (crossing_.is_needed()) crossing_.aim_prefetches(inputs_, outputs_);
     in_lane_ = 1;
+    if (code_.skeleton.pack == 1) crossing_.plan(kept_, inputs_);
+    is_turning_ = !code_.strided_store && Turntable::suits(kept_, outputs_);
+    if (is_turning_) return prepare_turntable();
+    if (crossing_.is_needed()) crossing_.aim_prefetches(inputs_, outputs_);
     row_ = dense_body_ && tiles_cross_rows() ? kept_.elements_from(0) : kept_.last_extent();
     if (dense_body_ && row_ >= shortest_dense_row && all_lie_side_by_side()) {
       in_lane_ = 4 / outputs_.front().item_bytes();
@@ -36,6 +39,24 @@ class MapWorker final : public Worker {
     }
     if (looks_ahead()) return;
     for (OperandIo& output : outputs_) spare_the_cache(output);
+  }
+
+  void prepare_turntable() {
+    for (OperandIo& output : outputs_) spare_the_cache(output);
+    turntable_.plan(kept_, outputs_);
+    if (crossing_.has_rows_along(kept_.last() - 1)) {
+      turntable_.fit_within(crossing_.most_rows(), crossing_.most_columns());
+      crossing_.aim_prefetches(inputs_, {});
+    } else {
+      crossing_.cancel();
+    }
+    if (turntable_.has_whole_rows()) return;
+    constexpr std::int64_t rows_ahead = 2;
+    if (tracker_ != nullptr) tracker_->fetch_rows_ahead(rows_ahead);
+    for (Input& input : inputs_) {
+      if (!crossing_.has_panel(input.io))
+        input.io.fetch_ahead(rows_ahead * input.io.stride(kept_.last() - 1));
+    }
   }
 
   /// Whether this holds for every operand that has no panel.
@@ -61,16 +82,28 @@ class MapWorker final : public Worker {
   }
 
   void run(std::int64_t group) override {
+    if (is_turning_)
+      return turntable_.each_box(group, dispatch_.groups,
+                                 [&](const Crossing::Box& box) { fill(box); });
     if (crossing_.is_needed())
       return crossing_.each_run(group, dispatch_.groups, [&](Range run) { map(run); });
     if (tracker_ != nullptr) return map_along_tracks(share_of(group).kept);
     looks_ahead() ? map_looking_ahead(share_of(group).kept) : map(share_of(group).kept);
   }
 
+  void fill(const Crossing::Box& box) {
+    const auto visit = [&](Range run) {
+      tracker_ != nullptr ? map_along_tracks(run) : map_tiles(run);
+    };
+    crossing_.is_needed() ? crossing_.each_run_in(box, visit) : turntable_.each_run_in(box, visit);
+  }
+
   void map_along_tracks(Range run) {
     each_tile(kept_, run, tile_lanes, [&](const Rows& rows, std::int64_t first) {
-      if (!tracker_->pays()) return map_tiles({first, first + rows.count()});
-      store_results(tracker_->load(inputs_, {rows, 0, 1}, first), rows);
+      const Range tile{first, first + rows.count()};
+      if (!tracker_->pays()) return map_tiles(tile);
+      const auto lanes_of = [&](const OperandIo& io) { return crossing_.load(io, rows); };
+      store_results(tracker_->load(tile, inputs_, lanes_of), rows);
     });
   }
 
@@ -131,6 +164,8 @@ class MapWorker final : public Worker {
   }
 
   Crossing crossing_;
+  Turntable turntable_;
+  bool is_turning_ = false;
   std::optional<Machine> dense_body_;
   /// The elements that a dense tile keeps within.
   std::int64_t row_ = 0;

@@ -1,6 +1,7 @@
 #include "backend/cpu/operand_io.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 #include "base/shape.hpp"
 
@@ -76,6 +77,16 @@ OperandIo::OperandIo(const ir::Operand& operand, const ir::Skeleton& skeleton,
 
 void OperandIo::allow_overrun(const AxisRange& axes, std::int64_t end) {
   allow_overrun(stride(axes.last()) == 1 && is_seamless(axes) ? address(end) : buffer_);
+}
+
+void OperandIo::divert(std::byte* panel, const AxisRange& axes, std::int64_t pitch) {
+  buffer_ = panel;
+  origin_ = elements_ahead_ = 0;
+  outgrows_cache_ = bypasses_cache_ = false;
+  strides_ = {};
+  strides_[axes.last()] = within_pack_ = 1;
+  strides_[axes.last() - 1] = pitch;
+  seamless_ = pitch == axes.last_extent() ? 1U << (axes.last() - 1) : 0;
 }
 
 template <class Visitor>
@@ -179,6 +190,22 @@ Register OperandIo::load_from_panel(std::byte* elements, int count) const {
   if (item_bytes_ == lane_bytes_) return {elements};
   transfers_.gather(elements, {count, 1}, staging_.front().data, count);
   return staging_.front();
+}
+
+void OperandIo::store_turned(const Rows& top, const std::byte* panel, const Turn& turn,
+                             std::byte* spare) const {
+  transfers_.turn(panel, turn, spare);
+  const Patch runs =
+      joined({static_cast<int>(turn.columns.size()), 1, top.count(), stride(top.axes().last())});
+  const std::size_t bytes = runs.count * item_bytes_;
+  for (int run = 0; run < runs.rows; ++run, spare += bytes) {
+    const std::int64_t offset = top.offset(strides_.data()) + run * runs.row_stride;
+    if (bypasses_cache_) {
+      routines().write_past_cache(spare, bytes, address_past_cache(offset, runs.count));
+    } else {
+      std::memcpy(address(offset), spare, bytes);
+    }
+  }
 }
 
 Patch OperandIo::patch_of(const Stack& stack) const {

@@ -109,6 +109,9 @@ class OperandIo {
     is_interleaved_ = true;
   }
 
+  /// Makes its memory a panel, whose rows are those of the last two axes and lie `pitch` apart.
+  void divert(std::byte* panel, const AxisRange& axes, std::int64_t pitch);
+
   void stage_in(std::span<const Register> registers) { staging_ = registers; }
   /// Whenever lanes are moved, those this many elements further on are fetched into the cache.
   /// For an output that bypasses the cache, they should be the start of a later tile.
@@ -123,6 +126,10 @@ class OperandIo {
   void load_panel(const Rows& top, std::size_t axis, std::span<const std::int64_t> places,
                   int pitch, std::byte* panel) const;
   [[nodiscard]] Register load_from_panel(std::byte* elements, int count) const;
+  /// Stores the columns that start at `top`, and lie along memory, from such a panel. They pass
+  /// through `spare`.
+  void store_turned(const Rows& top, const std::byte* panel, const Turn& turn,
+                    std::byte* spare) const;
   /// Where to compute the lanes, as for `load`. `store` then finishes the job.
   [[nodiscard]] Register target(const Rows& rows) const;
   void store(const Rows& rows) const;

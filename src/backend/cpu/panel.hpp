@@ -1,11 +1,13 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
 #include <vector>
 
 #include "backend/cpu/tile.hpp"
+#include "base/shape.hpp"
 
 namespace headroom::backend::cpu {
 
@@ -29,5 +31,12 @@ class Panel {
   std::vector<Line> lines_;
   std::int64_t item_bytes_ = 0;
 };
+
+/// Cuts a length into equal parts of whole lines, about `usual` long. One that is up to half as
+/// long again is not cut, since whole rows or columns follow on from each other in memory.
+inline std::int64_t even_part(std::int64_t length, std::int64_t usual, std::int64_t line) {
+  if (2 * length <= 3 * usual) return length;
+  return std::min(length, ceil_div(ceil_div(length, ceil_div(length, usual)), line) * line);
+}
 
 }  // namespace headroom::backend::cpu

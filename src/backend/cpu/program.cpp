@@ -7,7 +7,8 @@ namespace headroom::backend::cpu {
 namespace {
 
 std::unique_ptr<Worker> make_worker(const KernelCode& code) {
-  if (!code.row_stages.empty()) return make_row_worker(code);
+  if (!code.row_stages.empty())
+    return code.skeleton.holds_columns ? make_column_map_worker(code) : make_row_worker(code);
   if (code.reduction && code.skeleton.runs_along_kept)
     return make_column_worker(code, *code.reduction);
   if (code.reduction) return make_reduce_worker(code, *code.reduction);

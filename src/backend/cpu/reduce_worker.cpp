@@ -38,7 +38,8 @@ class ReduceWorker final : public Worker {
       return false;
     crossing_.plan(all_, inputs_);
     if (is_one_total()) return crossing_.is_needed();
-    return crossing_.has_rows_along(kept_.last()) && kept_.last_extent() >= shortest_crossed_axis;
+    // Fewer rows are gathered sooner.
+    return crossing_.has_rows_along(kept_.last()) && kept_.last_extent() >= 4;
   }
 
   /// A row of a few short pieces that lie far apart is as many streams, which go on into the next

@@ -35,8 +35,8 @@ class ScanWorker final : public Worker {
 
   /// Its kept elements are whole strips.
   [[nodiscard]] Share strips_of(std::int64_t group) const {
-    const Strips strips(parameter(ParameterLayout::kept_count), kept_.last_extent(),
-                        code_.skeleton.runs_along_kept);
+    const Strips strips(parameter(ParameterLayout::kept_count),
+                        code_.skeleton.runs_along_kept ? kept_.last_extent() : 1);
     const std::int64_t runs = dispatch_.groups / parameter(ParameterLayout::splits);
     const std::int64_t each = ceil_div(strips.count(), runs);
     Share share = share_of(group);

@@ -14,9 +14,6 @@ namespace headroom::backend::cpu {
 /// Rows up to this length share a tile.
 inline constexpr int longest_short_row = tile_lanes / 2;
 
-/// A reduction's input that lies along a shorter axis than this is gathered well enough.
-inline constexpr int shortest_crossed_axis = 16;
-
 /// Whether rows are so many and so short that each is best reduced in a lane of its own.
 inline bool gives_each_row_a_lane(std::int64_t rows, std::int64_t length) {
   return length < std::min<std::int64_t>(256, 4 * rows);
@@ -43,15 +40,12 @@ inline int scan_depth(std::int64_t columns, std::int64_t rows) {
                                    std::bit_ceil<std::uint64_t>(rows)));
 }
 
-/// A scan's kept elements, in the parts that are scanned side by side: each is one element, or some
-/// columns from one row of them.
+/// The kept elements, in the parts that are scanned or held side by side: each is one element, or
+/// some columns from one row of them.
 class Strips {
  public:
-  Strips(std::int64_t kept, std::int64_t last_extent, bool runs_along_kept)
-      : kept_(kept),
-        row_(runs_along_kept ? last_extent : 1),
-        widest_(std::min<std::int64_t>(row_, tile_lanes)),
-        in_row_(ceil_div(row_, widest_)) {}
+  Strips(std::int64_t kept, std::int64_t row, std::int64_t widest = tile_lanes)
+      : kept_(kept), row_(row), widest_(std::min(row, widest)), in_row_(ceil_div(row_, widest_)) {}
 
   [[nodiscard]] std::int64_t count() const { return kept_ / row_ * in_row_; }
   [[nodiscard]] std::int64_t widest() const { return widest_; }
@@ -66,5 +60,10 @@ class Strips {
   std::int64_t widest_;
   std::int64_t in_row_;
 };
+
+/// Those of a row map that holds so many columns at a time, which may be from several rows.
+inline Strips held_strips(std::int64_t kept, std::int64_t row, std::int64_t columns) {
+  return {kept, columns > row ? kept : row, columns};
+}
 
 }  // namespace headroom::backend::cpu

@@ -45,7 +45,7 @@ void Track::bind(AxisRange axes, std::span<const BoundInput> inputs) {
   inputs_ = inputs;
   memory_ = code_.buffer ? inputs[*code_.buffer].memory : std::span<const std::byte>(truths);
   band_ = {};
-  boxes_found_ = 0;
+  boxes_found_ = rows_ahead_ = 0;
 }
 
 Register Track::load(Range tile) {
@@ -120,12 +120,15 @@ Track::Source Track::source_of(const Piece& piece, const Part& part) const {
   const std::int64_t first = piece.index + (columns.begin - piece.columns.begin) * piece.stride +
                              part.rows.begin * piece.row_stride;
   const std::size_t skipped = first * itemsize(code_.type);
+  const std::size_t ahead = rows_ahead_ > 0 && piece.row_stride > 0
+                                ? rows_ahead_ * piece.row_stride * itemsize(code_.type)
+                                : usual_bytes_ahead;
   // Fetching past the end would walk the page tables, and a small buffer is in the cache.
   const bool fetches =
-      memory_.size() >= 1 << 19 && memory_.size() - skipped > 2 * usual_bytes_ahead;
+      memory_.size() >= 1 << 19 && memory_.size() - skipped > ahead + usual_bytes_ahead;
   return {memory_.data() + skipped,
           {static_cast<int>(columns.size()), piece.stride, static_cast<int>(part.rows.size()),
-           piece.row_stride, fetches ? usual_bytes_ahead : 0},
+           piece.row_stride, fetches ? static_cast<std::uint32_t>(ahead) : 0},
           (columns.begin - part.columns.begin) * lane_bytes(code_.type)};
 }
 

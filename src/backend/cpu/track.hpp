@@ -28,6 +28,8 @@ class Track {
   Track(const TrackCode& code, Register staging);
 
   void bind(AxisRange axes, std::span<const BoundInput> inputs);
+  /// In place of what comes next in memory.
+  void fetch_rows_ahead(std::int64_t rows) { rows_ahead_ = rows; }
   /// The values of a tile: the buffer itself where they lie side by side, else a copy.
   Register load(Range tile);
   /// Since it was bound.
@@ -88,6 +90,7 @@ class Track {
   std::array<Piece, 8> pieces_{};
   std::size_t piece_count_ = 0;
   std::int64_t boxes_found_ = 0;
+  std::int64_t rows_ahead_ = 0;
 };
 
 }  // namespace headroom::backend::cpu

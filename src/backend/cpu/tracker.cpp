@@ -114,16 +114,15 @@ bool Tracker::pays() const {
   });
 }
 
-Machine& Tracker::load(std::span<const Input> inputs, const Stack& tile, std::int64_t first) {
-  for (const auto& [index, io] : inputs) {
-    if (body_.reads[index]) machine_.inputs()[index] = io.load(tile);
-  }
-  const Range elements{first, first + tile.count()};
+void Tracker::fetch_rows_ahead(std::int64_t rows) {
+  for (Track& track : tracks_) track.fetch_rows_ahead(rows);
+}
+
+void Tracker::load_tables(Range elements) {
   auto next = machine_.inputs().begin() + std::ssize(bound_);
   for (Track& track : tracks_) *next++ = track.load(elements);
   for (RowLookup& lookup : lookups_) *next++ = lookup.load(elements);
-  elements_loaded_ += tile.count();
-  return machine_;
+  elements_loaded_ += elements.size();
 }
 
 }  // namespace headroom::backend::cpu

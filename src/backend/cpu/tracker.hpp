@@ -45,12 +45,24 @@ class Tracker {
     for (RowLookup& lookup : lookups_) visit(lookup.machine());
   }
 
-  /// Readies the machine for a tile of the elements from `first` on.
-  Machine& load(std::span<const Input> inputs, const Stack& tile, std::int64_t first);
+  /// For work that goes down the rows, and takes only a part of each.
+  void fetch_rows_ahead(std::int64_t rows);
+
+  /// Readies the machine for a tile of these elements. `lanes_of(io)` loads an input's.
+  template <class Loader>
+  Machine& load(Range elements, std::span<const Input> inputs, Loader lanes_of) {
+    for (const auto& [index, io] : inputs) {
+      if (body_.reads[index]) machine_.inputs()[index] = lanes_of(io);
+    }
+    load_tables(elements);
+    return machine_;
+  }
   /// False once its boxes have turned out so small that the plain body is quicker.
   [[nodiscard]] bool pays() const;
 
  private:
+  void load_tables(Range elements);
+
   const TrackedBody& body_;
   Machine machine_;
   std::vector<Track> tracks_;

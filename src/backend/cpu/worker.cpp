@@ -260,7 +260,8 @@ Register Worker::load_and_evaluate(const Stack& tile, std::optional<std::int64_t
     load(tile);
     return evaluate(tile.count(), results);
   }
-  Machine& body = tracker_->load(inputs_, tile, *first);
+  Machine& body = tracker_->load({*first, *first + tile.count()}, inputs_,
+                                 [&](const OperandIo& io) { return io.load(tile); });
   std::ranges::copy(results, body.outputs().begin());
   // Even if it only copies, since a fold may overrun its lanes and a table has no room for that.
   body.run(tile.count());

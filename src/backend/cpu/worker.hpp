@@ -179,6 +179,7 @@ std::unique_ptr<Worker> make_map_worker(const KernelCode& code);
 std::unique_ptr<Worker> make_reduce_worker(const KernelCode& code, const ReductionCode& reduction);
 std::unique_ptr<Worker> make_column_worker(const KernelCode& code, const ReductionCode& reduction);
 std::unique_ptr<Worker> make_row_worker(const KernelCode& code);
+std::unique_ptr<Worker> make_column_map_worker(const KernelCode& code);
 std::unique_ptr<Worker> make_scan_worker(const KernelCode& code, const ScanCode& scan);
 std::unique_ptr<Worker> make_count_worker(const KernelCode& code);
 std::unique_ptr<Worker> make_sift_worker(const KernelCode& code, const ir::Sieve& sieve);
