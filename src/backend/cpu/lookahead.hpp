@@ -4,50 +4,60 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <cstdlib>
 #include <span>
 
 #include "backend/cpu/tile.hpp"
+#include "base/shape.hpp"
 
 namespace headroom::backend::cpu {
 
-/// Fetches the next tile's memory a few lines at a time, between the steps of a long body. The few
-/// steps that touch memory would each wait for it, and leave it idle during the rest.
+/// Fetches a later tile's memory a few lines at a time, between the steps of a body. The few steps
+/// that touch memory would each wait for it, and leave it idle during the rest.
 class Lookahead {
  public:
   static constexpr std::size_t most_streams = 8;
   /// In a shorter body, the routines' own prefetches are spread well enough.
-  static constexpr std::size_t least_steps = 8;
+  static constexpr std::size_t least_steps = 4;
 
-  explicit Lookahead(std::size_t steps) : steps_(static_cast<std::int64_t>(steps)) {}
-
-  /// Memory that is in use now. As much again after it will be fetched.
-  void follow(std::span<const std::byte> bytes) {
-    const auto size = static_cast<std::int64_t>(bytes.size());
-    if (size > 0) streams_[count_++] = {bytes.data(), size, 2 * size};
-    step_bytes_ += size / steps_ + 1;
+  /// To be fetched during the next so many steps. Of the shifts of one array, only the foremost is.
+  /// Returns false if there is no room for another stream.
+  bool fetch(std::span<const std::byte> bytes, std::size_t steps) {
+    constexpr std::intptr_t still_cached = 256 << 10;
+    if (bytes.empty()) return true;
+    const auto share =
+        static_cast<std::ptrdiff_t>(ceil_div(bytes.size(), steps * line_bytes) * line_bytes);
+    const Stream added{bytes.data(), std::ssize(bytes), share};
+    for (Stream& stream : std::span(streams_).first(count_)) {
+      const auto lead = reinterpret_cast<std::intptr_t>(added.start) -
+                        reinterpret_cast<std::intptr_t>(stream.start);
+      if (std::abs(lead) >= still_cached) continue;
+      if (lead > 0) stream = added;
+      return true;
+    }
+    if (count_ == most_streams) return false;
+    streams_[count_++] = added;
+    return true;
   }
 
   void step() {
-    for (std::int64_t left = step_bytes_; left > 0 && count_ > 0;) {
-      Stream& stream = streams_[count_ - 1];
-      const std::int64_t stop = std::min(stream.end, stream.next + left);
-      std::int64_t at = stream.next;
-      for (; at < stop; at += line_bytes) prefetch(stream.start, at);
-      left -= at - stream.next;
-      stream.next = at;
-      if (at >= stream.end) --count_;
+    for (Stream& stream : std::span(streams_).first(count_)) {
+      const std::ptrdiff_t stop = std::min(stream.size, stream.done + stream.share);
+      for (; stream.done < stop; stream.done += line_bytes) prefetch(stream.start, stream.done);
     }
   }
+
+  void clear() { count_ = 0; }
 
  private:
   struct Stream {
     const std::byte* start;
-    std::int64_t next;
-    std::int64_t end;
+    std::ptrdiff_t size;
+    /// For each step.
+    std::ptrdiff_t share;
+    std::ptrdiff_t done = 0;
   };
 
-  std::int64_t steps_;
-  std::int64_t step_bytes_ = 0;
   std::array<Stream, most_streams> streams_{};
   std::size_t count_ = 0;
 };

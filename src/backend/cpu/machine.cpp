@@ -83,17 +83,20 @@ void Machine::restart(LocalMemory& locals) {
 }
 
 void Machine::run_into(std::byte* memory, Writer writer, int count) {
-  run_steps(std::span(code_.steps).first(code_.steps.size() - 1), count, nullptr);
+  run_steps(std::span(code_.steps).first(code_.steps.size() - 1), count);
+  lookahead_.step();
+  lookahead_.clear();
   writer({file_.data(), code_.steps.back().registers.data()}, count, memory);
 }
 
-void Machine::run_steps(std::span<const Step> steps, int count, Lookahead* lookahead) {
+void Machine::run_steps(std::span<const Step> steps, int count) {
   if (!prepared_) {
     for (const Step& step : code_.prologue) {
       step.routine({file_.data(), step.registers.data()}, one_block);
     }
     prepared_ = true;
   }
+  if (code_.steps.size() >= Lookahead::least_steps) take_over_fetching(count);
   if (scope().width != count || scope().lanes != count) scope().fill(count);
   Active active = scope().active();
   Register* const file = file_.data();
@@ -101,7 +104,7 @@ void Machine::run_steps(std::span<const Step> steps, int count, Lookahead* looka
     const Step& step = steps[next++];
     const RegisterId* const numbers = step.registers.data();
     if (step.action == Action::compute || (step.action == Action::hand_over && !active.is_whole)) {
-      if (lookahead != nullptr) lookahead->step();
+      lookahead_.step();
       step.routine({file, numbers}, step.is_uniform ? one_block : active);
     } else if (step.action == Action::hand_over) {
       std::swap(file[numbers[0]].data, file[numbers[1]].data);
@@ -114,6 +117,16 @@ void Machine::run_steps(std::span<const Step> steps, int count, Lookahead* looka
       active = scope().active();
     }
   }
+}
+
+void Machine::take_over_fetching(int count) {
+  const auto take = [&](Register& lanes, Dtype type) {
+    if (lanes.ahead == 0) return;
+    if (lookahead_.fetch({lanes.data + lanes.ahead, count * lane_bytes(type)}, code_.steps.size()))
+      lanes.ahead = 0;
+  };
+  for (std::size_t i = 0; i < inputs().size(); ++i) take(inputs()[i], code_.inputs[i]);
+  for (std::size_t i = 0; i < outputs().size(); ++i) take(outputs()[i], code_.outputs[i]);
 }
 
 bool Machine::holds(const Step& step) const {

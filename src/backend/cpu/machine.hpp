@@ -41,7 +41,14 @@ class Machine {
   }
 
   /// Computes the first `count` lanes. The rest of the last block is read, and overwritten.
-  void run(int count, Lookahead* lookahead = nullptr) { run_steps(code_.steps, count, lookahead); }
+  void run(int count) {
+    run_steps(code_.steps, count);
+    lookahead_.clear();
+  }
+  /// Has these fetched between the steps of the next run.
+  void fetch_meanwhile(std::span<const std::byte> bytes) {
+    lookahead_.fetch(bytes, code_.steps.size());
+  }
 
   /// The same, but returns where its first result is. That may be an input, which it leaves there,
   /// with nothing to read after its last block.
@@ -79,7 +86,9 @@ class Machine {
   };
 
   /// `steps` is the code, or a first part of it.
-  void run_steps(std::span<const Step> steps, int count, Lookahead* lookahead);
+  void run_steps(std::span<const Step> steps, int count);
+  /// From the routines, for the registers that are streams from memory.
+  void take_over_fetching(int count);
   /// Carries out a step of control flow that may change the running lanes, and returns the next.
   std::uint32_t branch(std::uint32_t at);
   /// Finds the running lanes for which a step's condition holds. Returns whether there are any.
@@ -107,6 +116,7 @@ class Machine {
   ir::FailureRecord* failure_ = nullptr;
   std::uint32_t first_check_ = 0;
   bool prepared_ = false;
+  Lookahead lookahead_;
 };
 
 }  // namespace headroom::backend::cpu

@@ -75,9 +75,9 @@ class MapWorker final : public Worker {
             is_worth_joining(kept_.last_extent(), outputs_.front().item_bytes()));
   }
 
+  /// Packs are staged, so the body would not know what to fetch.
   [[nodiscard]] bool looks_ahead() const {
-    return !crossing_.is_needed() && !code_.interleaves() && in_lane_ == 1 && tracker_ == nullptr &&
-           dispatch_.groups > 1 && code_.body.steps.size() >= Lookahead::least_steps &&
+    return code_.skeleton.pack > 1 && dispatch_.groups > 1 &&
            inputs_.size() + outputs_.size() <= Lookahead::most_streams;
   }
 
@@ -111,11 +111,10 @@ class MapWorker final : public Worker {
     for (Input& input : inputs_) input.io.fetch_ahead(0);
     for (OperandIo& output : outputs_) output.fetch_ahead(0);
     each_tile(kept_, run, tile_lanes, [&](const Rows& rows, std::int64_t) {
-      Lookahead lookahead(code_.body.steps.size());
-      for (const OperandIo& output : outputs_) lookahead.follow(output.bytes_to_follow(rows));
-      for (const Input& input : inputs_) lookahead.follow(input.io.bytes_to_follow(rows));
+      for (const OperandIo& output : outputs_) body_.fetch_meanwhile(output.bytes_to_follow(rows));
+      for (const Input& input : inputs_) body_.fetch_meanwhile(input.io.bytes_to_follow(rows));
       load(rows);
-      compute(rows.count(), targets(rows), &lookahead);
+      compute(rows.count(), targets(rows));
       store(rows);
     });
   }

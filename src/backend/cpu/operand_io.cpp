@@ -337,7 +337,7 @@ std::span<const std::byte> OperandIo::bytes_to_follow(const Rows& rows) const {
   const std::int64_t count = rows.count() * pack;
   const std::int64_t last_to_follow = first + 2 * count - pack;
   if (shift_ + last_to_follow > last_offset_) return {};
-  return {address(first), static_cast<std::size_t>(count * item_bytes_)};
+  return {address(first + count), static_cast<std::size_t>(count * item_bytes_)};
 }
 
 bool OperandIo::may_overread(const Rows& rows, std::int64_t bytes) const {

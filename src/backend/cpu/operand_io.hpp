@@ -164,7 +164,8 @@ class OperandIo {
   [[nodiscard]] std::int64_t offset(const Rows& rows) const {
     return origin_ + shift_ + rows.offset(strides_.data());
   }
-  /// The memory of these lanes, if they lie side by side and what comes next is worth fetching.
+  /// As much memory as these lanes have, just after theirs, if they lie side by side and it is
+  /// worth fetching.
   [[nodiscard]] std::span<const std::byte> bytes_to_follow(const Rows& rows) const;
   /// Whether the operand goes on for so many bytes after each of these lanes.
   [[nodiscard]] bool may_overread(const Rows& rows, std::int64_t bytes) const;

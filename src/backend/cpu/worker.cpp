@@ -244,9 +244,9 @@ void Worker::load(const Rows& rows) {
   for (const Input& input : inputs_) body_.inputs()[input.index] = input.io.load(rows);
 }
 
-void Worker::compute(int count, std::span<const Register> results, Lookahead* lookahead) {
+void Worker::compute(int count, std::span<const Register> results) {
   std::ranges::copy(results, body_.outputs().begin());
-  body_.run(count, lookahead);
+  body_.run(count);
 }
 
 Register Worker::evaluate(int count, std::span<const Register> results) {

@@ -119,7 +119,7 @@ class Worker {
   void load(const Rows& rows);
   void load(const Stack& stack);
   /// Runs the body on what is loaded.
-  void compute(int count, std::span<const Register> results, Lookahead* lookahead = nullptr);
+  void compute(int count, std::span<const Register> results);
   /// The same for a body with one result. Returns where that is, which may not be in `results`.
   Register evaluate(int count, std::span<const Register> results);
   /// Both, and along tracks if they pay. For that the tile's elements must follow on from `first`,
