@@ -15,11 +15,12 @@ void place_group(Frame& frame) {
 }
 
 void open_each_bucket(Frame& frame) {
+  frame.out.verbatim("#pragma unroll 1\n");
   frame.out.open("for (u32 bucket = THREAD_ID; bucket < {}; bucket += step)", bucket_count);
 }
 
 /// Orders a tile by bucket in shared memory, so that each bucket's part is stored in one piece.
-/// What moves is a ticket: the bucket, above the element's place in the tile.
+/// What is ordered is a ticket: the bucket, above the element's place in the tile.
 class Partition {
  public:
   explicit Partition(Frame& frame)
@@ -43,6 +44,8 @@ class Partition {
 
     out_.open("for (Count start = first; start < end; start += {})", tile_);
     out_.line("const u32 count = end - start < {0} ? (u32)(end - start) : {0};", tile_);
+    out_.line("const i32 left = (i32)count - (i32)THREAD_ID;");
+    out_.line("u32 own[{}];", batch_);
     issue_tickets();
     out_.verbatim("#pragma unroll 1\n");
     out_.open("for (u32 shift = 16; shift < 24; shift += 4)");
@@ -57,33 +60,34 @@ class Partition {
   /// A thread's 16 counts take this many: count n is the low half of word n, n + 8 the high half.
   static constexpr int words = 8;
 
+  /// Whether the thread's nth place in the tile has an element.
+  static constexpr std::string_view is_there = "(i32)(n * step) < left";
+
   void open_unrolled(int count) {
     out_.verbatim("#pragma unroll\n");
     out_.open("for (u32 n = 0; n < {}; ++n)", count);
   }
 
-  /// Padded, so that a thread's consecutive words are in other banks than its neighbour's.
-  static std::string counts(std::string_view place) {
-    return fmt::format("counts[{0} + ({0}) / 32]", place);
+  /// One of a thread's words. They are padded, so that `scan_counts` finds them in other banks.
+  static std::string counts(std::string_view word) {
+    return fmt::format("counts[{0} * step + {0} * step / 32 + THREAD_ID + THREAD_ID / 32]", word);
   }
 
-  Values element_at(std::string_view place) {
-    Pack pack{frame_.operands.unravel({}, 1, fmt::format("start + ({})", place)), {}};
-    pack.elements = frame_.operands.load(pack.at);
+  /// The bucket at the thread's nth place, and then each column's value.
+  Values nth_element() {
+    Pack pack{frame_.operands.unravel({}, 1, "(Offset)(start + THREAD_ID) + (Offset)(n * step)"),
+              {}};
+    pack.elements = frame_.operands.load(pack.at, is_there);
     frame_.compute({&pack, 1});
     return pack.elements.front();
   }
 
   /// Those past the end have the last bucket, and so stay last.
   void issue_tickets() {
-    out_.line("u32 own[{}];", batch_);
     open_unrolled(batch_);
+    const std::string bucket = nth_element().front();
     out_.line("const u32 place = n * step + THREAD_ID;");
-    const std::string bucket = element_at("place < count ? place : 0").front();
-    out_.line("own[n] = (place < count ? {} : {}) << 16 | place;", bucket, bucket_count - 1);
-    out_.close();
-    open_unrolled(batch_);
-    out_.line("tickets[n * step + THREAD_ID] = own[n];");
+    out_.line("tickets[place] = ({} ? {} : {}) << 16 | place;", is_there, bucket, bucket_count - 1);
     out_.close();
     out_.line("BARRIER;");
   }
@@ -99,14 +103,13 @@ class Partition {
     out_.close();
     open_unrolled(words);
     out_.line("{} = ((u32)seen >> 4 * n & 15) | ((u32)(seen >> 32) >> 4 * n & 15) << 16;",
-              counts("n * step + THREAD_ID"));
+              counts("n"));
     out_.close();
     out_.line("BARRIER;");
     scan_counts();
     open_unrolled(batch_);
     out_.line("const u32 digit = own[n] >> shift;");
-    out_.line("const u32 before = {} >> (digit & 8) * 2 & 0xffff;",
-              counts("(digit & 7) * step + THREAD_ID"));
+    out_.line("const u32 before = {} >> (digit & 8) * 2 & 0xffff;", counts("(digit & 7)"));
     out_.line("tickets[before + (own[n] >> 28)] = own[n] & 0xffffff;");
     out_.close();
     out_.line("BARRIER;");
@@ -136,7 +139,7 @@ class Partition {
   void find_bounds() {
     open_each_bucket(frame_);
     out_.line("u32 low = 0;");
-    out_.verbatim("#pragma unroll\n");
+    out_.verbatim("#pragma unroll 1\n");
     out_.open("for (u32 leap = {}; leap > 0; leap >>= 1)", group_ * 8);
     out_.line("if (low + leap <= count && tickets[low + leap - 1] >> 16 < bucket) low += leap;");
     out_.close();
@@ -146,21 +149,44 @@ class Partition {
     out_.line("BARRIER;");
   }
 
-  /// The elements are read again, from the cache.
+  /// Each thread takes its tickets, and their room then holds each column in turn.
   void store() {
     open_unrolled(batch_);
-    out_.line("const u32 place = n * step + THREAD_ID, ticket = tickets[place];");
-    const Values values = element_at("place < count ? ticket & 0xffff : 0");
-    out_.line("const Count to = origins[ticket >> 16] + place;");
-    for (std::size_t i = 0; i < frame_.kernel.outputs.size(); ++i) {
-      out_.line("if (place < count) out{}[to] = {};", i,
-                to_stored(frame_.kernel.outputs[i].type, values[i + 1]));
-    }
+    out_.line("own[n] = tickets[n * step + THREAD_ID];");
     out_.close();
-    out_.line("BARRIER;");
+    for (std::size_t i = 0; i < frame_.kernel.outputs.size(); ++i) store_column(i);
     open_each_bucket(frame_);
     out_.line("origins[bucket] += bucket + 1 < {} ? bounds[bucket + 1] : count;", bucket_count);
     out_.close();
+  }
+
+  void store_column(std::size_t column) {
+    const Dtype type = frame_.kernel.outputs[column].type;
+    std::string value = "tickets[own[n] & 0xffff]";
+    if (itemsize(type) == 8) {
+      stage(column, 32);
+      out_.line("u32 high{}[{}];", column, batch_);
+      open_unrolled(batch_);
+      out_.line("high{}[n] = {};", column, value);
+      out_.close();
+      out_.line("BARRIER;");
+      value = fmt::format("((u64)high{}[n] << 32 | {})", column, value);
+    }
+    stage(column, 0);
+    open_unrolled(batch_);
+    out_.line("if ({}) out{}[origins[own[n] >> 16] + n * step + THREAD_ID] = {};", is_there, column,
+              to_stored(type, value));
+    out_.close();
+    out_.line("BARRIER;");
+  }
+
+  /// Loads a word of each value. In the tickets' order, each would come from another line.
+  void stage(std::size_t column, int shift) {
+    open_unrolled(batch_);
+    const std::string value = nth_element()[column + 1];
+    out_.line("tickets[n * step + THREAD_ID] = (u32)({} >> {});", value, shift);
+    out_.close();
+    out_.line("BARRIER;");
   }
 
   Frame& frame_;

@@ -106,6 +106,8 @@ Geometry partition_geometry(ir::Form form, Count elements, const backend::Capaci
       .batch = static_cast<std::uint16_t>(form == ir::Form::tally ? 8 : tickets_per_thread),
       .wide_indices = elements > most_narrow_index,
       .group_size = static_cast<std::uint16_t>(capacity.group_size)};
+  // Its operands are always dense, so this makes no more kernels.
+  geometry.is_tailored = !is_tiled;
   // A span's counts must fit 32 bits.
   const Count groups =
       std::max(Count{capacity.compute_units} * (is_tiled ? 4 : 128), elements >> 30);
