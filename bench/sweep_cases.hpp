@@ -237,6 +237,13 @@ class Cases {
       list("softmax[1]", {shape}, [](const Inputs& x) { return softmax_along(x[0], 1); });
       standardize(shape);
     }
+    // Over the pixels of each channel. The crop keeps their two axes from merging.
+    if (const std::int64_t images = n_ / 65'536; images > 0) {
+      list("cropped.center[1,2]", {{images, 64, 64, 16}}, [=](const Inputs& x) {
+        const hr::Array crop = hr::slice(x[0], {0, 1, 1}, {images, 63, 63});
+        return crop - hr::mean(crop, {1, 2}, true);
+      });
+    }
   }
 
   void scans() {

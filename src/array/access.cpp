@@ -45,11 +45,13 @@ Array unwritten(std::string_view operation, runtime::Device& device, Dtype dtype
   return make_array(operation, dtype, shape, std::move(storage));
 }
 
-Array copy_of(const Array& x) {
+Array copy_of(std::string_view operation, const Array& x) {
   const graph::NodeRef& node = node_of(x);
-  return make_array(node->name(), node->device(), x.dtype(), x.shape(),
+  return make_array(operation, node->device(), x.dtype(), x.shape(),
                     graph::Apply{trace::cast_function(x.dtype(), x.dtype())}, {{node}});
 }
+
+Array copy_of(const Array& x) { return copy_of(node_of(x)->name(), x); }
 
 Array make_view(std::string_view operation, const Array& x, const Shape& shape,
                 const graph::View& view) {

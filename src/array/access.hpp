@@ -54,6 +54,7 @@ Array unwritten(std::string_view operation, runtime::Device& device, Dtype dtype
                 const Shape& shape);
 
 /// A new lazy array with the same elements.
+Array copy_of(std::string_view operation, const Array& x);
 Array copy_of(const Array& x);
 
 /// `x`, seen through a view of this shape.

@@ -108,13 +108,15 @@ Array gather_in_order(std::string_view operation, const Array& x, std::span<cons
 Array gather(std::string_view operation, const Array& x, std::span<const Lookup> lookups) {
   claim_room_for_scans(x);
   for (const Lookup& lookup : lookups) claim_room_for_scans(lookup.indices);
-  // The scheduler takes a table to lie as the results do.
+  // The scheduler takes a table to lie as the results do, so a transposed one is gathered from in
+  // its own order. One that does not fit is loaded in slabs, which are row-major.
   const std::optional<Grain> grain = Grain::across(x, table_for(x).view);
   if (!grain || !fits_whole(x)) return gather_in_order(operation, x, lookups);
   std::vector<Lookup> turned;
   for (const auto& [axis, indices, position] : lookups)
     turned.push_back({grain->place_of(axis), grain->follow(indices), position});
-  return grain->leave(gather_in_order(operation, grain->follow(x), turned));
+  // Another gather would look through a bare view, and store what is behind it as well.
+  return copy_of(operation, grain->leave(gather_in_order(operation, grain->follow(x), turned)));
 }
 
 Array positions_along(const Array& x, std::size_t axis, std::int64_t length) {

@@ -211,7 +211,7 @@ class Fuser {
     const Vertex& own = vertex(reduction);
     const std::optional<Slabs> slabs =
         slabs_of(vertex(own.inputs[0].from).node->shape(), own.node->as<graph::Reduce>()->axes);
-    if (*view != graph::contiguous(kept) || slabs_of(space.shape, reduced) != slabs ||
+    if (!slabs || *view != graph::contiguous(kept) || slabs_of(space.shape, reduced) != slabs ||
         (form != ir::Form::map && reduced != space.reduced))
       return false;
     if (is_lone_reduction) fused_.kernel.is_row_reduction = true;

@@ -94,16 +94,28 @@ Count strip_width(Count row, Count most, bool takes_several_rows) {
   return std::min(most, ceil_div(row, ceil_div(row, most) * cpu::block_lanes) * cpu::block_lanes);
 }
 
+/// The rows to stack in a tile. They come from the last axis, or if that has few, the longest.
+Count stack_depth(const Window& window, Count columns) {
+  const Count most = tile / columns;
+  const Count rows =
+      4 * window.shape.back() >= most
+          ? window.shape.back()
+          : *std::max_element(window.shape.begin() + window.kept_rank, window.shape.end());
+  const Count stacks = ceil_div(rows, most);
+  return stacks < 8 ? ceil_div(rows, stacks) : most;
+}
+
 void spread_column_map(Geometry& geometry, const Window& window, const Workload& work) {
   const Count row = window.shape[window.kept_rank - 1];
   const Count height = window.reduced_count();
-  const Count room = most_in_held_strip(std::max(work.item_bytes, work.result_bytes));
+  const Count fitting = most_in_held_strip(std::max(work.item_bytes, work.result_bytes)) / height;
   // A small slab would not repay combining its stack, so a strip takes several.
-  const bool is_stacked = geometry.skeleton.reduced_rank == 1 && row * height >= 8 * tile;
-  const Count columns = strip_width(row, std::clamp<Count>(room / height, 1, tile), !is_stacked);
+  const bool is_stacked = row * height >= 8 * tile;
+  const Count columns =
+      strip_width(row, std::clamp<Count>(fitting, is_stacked ? tile / 2 : 1, tile), !is_stacked);
   geometry.skeleton.tile_width = static_cast<std::uint16_t>(columns);
   geometry.skeleton.tile_height =
-      static_cast<std::uint16_t>(is_stacked && columns == row ? tile / row : 1);
+      static_cast<std::uint16_t>(is_stacked && columns == row ? stack_depth(window, row) : 1);
   geometry.split_length = height;
   geometry.groups = std::min(tasks_for(element_count(window.shape), work),
                              cpu::held_strips(window.kept_count(), row, columns).count());
@@ -124,9 +136,10 @@ void follow_tables(Window& window, const Workload& work, const Budget& budget) {
     return;
   Indices order = all_axes(window.shape);
   sort_by_strides(order, *window.table_strides);
-  // A few columns are as many streams, and a few rows as many passes.
   const std::span lengths(window.shape.begin(), window.shape.size());
   const auto densest = static_cast<std::size_t>(order.back());
+  if (densest == lengths.size() - 1) return;
+  // A few columns are as many streams, and a few rows as many passes.
   if (element_count(lengths.subspan(densest + 1)) <= 16 || lengths[densest] <= 4) return;
   const auto outputs_axis = std::ranges::find(order, std::ssize(lengths) - 1);
   std::rotate(outputs_axis, outputs_axis + 1, order.end() - 1);

@@ -79,15 +79,27 @@ TEST_F(ColumnStatistics, GiveResultsOfEveryWidthTogether) {
 
 // The operands that are broadcast keep the neighbouring axes from merging.
 TEST_F(ColumnStatistics, SpanSeveralAxes) {
-  const Tensor x = dice_.tensor(int32, {2, 3, 5, 4, 9});
-  const Tensor y = dice_.tensor(int32, {3, 1, 4, 1});
-  const Tensor terms = elementwise("add", {x, y});
-  const Array both = upload(x) + upload(y);
-  const Meter meter;
-  EXPECT_TRUE(
-      matches(both - max(both, {1, 2}, true),
-              elementwise("subtract", {terms, oracle::reduce("max", terms, {1, 2}, true)})));
-  EXPECT_EQ(meter.launches(), 1);
+  std::vector<Lengths> all{{2, 3, 5, 4, 9}};
+  // The CPU stacks the rows of these along the second reduced axis, and along the first.
+  if (exhaustive()) all.insert(all.end(), {{2, 7, 71, 1, 17}, {2, 163, 3, 1, 17}});
+  for (const Lengths& shape : all) {
+    SCOPED_TRACE(fmt::format("{}", shape));
+    const Tensor x = dice_.tensor(int32, shape);
+    const Tensor y = dice_.tensor(int32, {shape[1], 1, shape[3], 1});
+    const Tensor terms = elementwise("add", {x, y});
+    const Tensor greatest = oracle::reduce("max", terms, {1, 2}, true);
+    const Array both = upload(x) + upload(y);
+    const Meter meter;
+    EXPECT_TRUE(
+        matches(both - max(both, {1, 2}, true), elementwise("subtract", {terms, greatest})));
+    EXPECT_EQ(meter.launches(), 1);
+
+    const Array top = max(both, {1, 2}, true);
+    const std::vector together{both < top, both ^ top};
+    eval(together);
+    EXPECT_TRUE(matches(together[0], elementwise("less", {terms, greatest})));
+    EXPECT_TRUE(matches(together[1], elementwise("bitwise_xor", {terms, greatest})));
+  }
 }
 
 // In a cube every reduction has the same shape, wherever it is then put.

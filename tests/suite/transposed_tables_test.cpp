@@ -105,6 +105,18 @@ TEST_F(TransposedTables, AreReducedAlongEachAxis) {
   }
 }
 
+TEST_F(TransposedTables, GiveAResultThatIsStoredOnce) {
+  const Tensor memory = dice_.tensor(int32, {128, 256});
+  const Array view = transpose(upload(memory));
+  const Array once = roll(view, 1, 0);
+  const Array twice = roll(once, 1, 1);
+  const Meter meter;
+  eval(once);
+  eval(twice);
+  EXPECT_EQ(meter.launches(), 2);
+  EXPECT_TRUE(matches(twice, rolled(rolled(oracle::transpose(memory, {1, 0}), 1, 0), 1, 1)));
+}
+
 TEST_F(TransposedTables, ReportAnIndexThatIsOutOfRange) {
   const Array view = transpose(upload(dice_.tensor(float32, {68, 45})));
   std::vector<std::int64_t> indices(45);

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cstdlib>
 #include <cstring>
 #include <deque>
 
@@ -44,8 +45,20 @@ class ColumnMapWorker final : public Worker {
     std::vector<Register> stacked;
   };
 
+  /// The rows of one stack.
+  struct Layer {
+    std::int64_t number;
+    /// Counted over all the reduced axes.
+    std::int64_t top;
+    int depth;
+  };
+
   void prepare() override {
-    height_ = parameter(ParameterLayout::reduced_count);
+    axis_ = reduced_.last();
+    while (axis_ > reduced_.first && reduced_.extent(axis_) < depth_) --axis_;
+    apart_ = reduced_.elements_from(axis_ + 1);
+    layers_along_ = ceil_div<std::int64_t>(reduced_.extent(axis_), depth_);
+    layers_ = reduced_.elements_from(reduced_.first) / reduced_.extent(axis_) * layers_along_;
     pitch_ = ceil_div(code_.skeleton.tile_width * depth_, block_lanes) * block_lanes;
     for (Pass& pass : passes_) {
       restart_with_inputs(pass.machine);
@@ -54,12 +67,12 @@ class ColumnMapWorker final : public Worker {
       for (const std::optional<std::size_t> output : pass.stage.destinations) {
         if (!output) continue;
         const auto bytes = static_cast<std::int64_t>(lane_bytes(code_.outputs[*output].type));
-        parked_[*output].make_room(ceil_div<std::int64_t>(height_, depth_) * pitch_, bytes);
+        parked_[*output].make_room(layers_ * pitch_, bytes);
       }
     }
     for (OperandIo& output : outputs_) {
       spare_the_cache(output);
-      output.fetch_ahead(2 * depth_ * output.stride(reduced_.last()));
+      output.fetch_ahead(2 * depth_ * output.stride(axis_));
     }
   }
 
@@ -94,39 +107,47 @@ class ColumnMapWorker final : public Worker {
     }
   }
 
-  /// Moves the inputs to this row.
-  Stack stack_at(const Rows& strip, std::int64_t row) {
-    move_inputs({reduced_, row, 1});
-    return {strip, reduced_.last(),
-            static_cast<int>(std::min<std::int64_t>(depth_, height_ - row))};
+  [[nodiscard]] Layer layer(std::int64_t number) const {
+    const auto [outer, inner] = std::div(number, apart_);
+    const auto [run, nth] = std::div(outer, layers_along_);
+    const std::int64_t length = reduced_.extent(axis_);
+    return {number, (run * length + nth * depth_) * apart_ + inner,
+            static_cast<int>(std::min<std::int64_t>(depth_, length - nth * depth_))};
   }
 
-  Register parked(std::size_t output, std::int64_t row) {
-    return {parked_[output].at(row / depth_ * pitch_)};
+  Stack move_to(const Rows& strip, const Layer& layer) {
+    move_inputs({reduced_, layer.top, 1});
+    return {strip, axis_, layer.depth};
   }
 
-  void feed(Pass& pass, const Stack& stack, std::int64_t row) {
+  Register parked(std::size_t output, const Layer& layer) {
+    return {parked_[output].at(layer.number * pitch_)};
+  }
+
+  Stack feed(Pass& pass, const Rows& strip, const Layer& layer) {
+    const Stack stack = move_to(strip, layer);
     const std::span inputs = pass.machine.inputs();
     for (const auto& [index, io] : inputs_) {
       if (pass.stage.reads[index]) inputs[index] = io.load(stack);
     }
     for (std::size_t i = 0, at = code_.inputs.size(); i < outputs_.size(); ++i, ++at) {
-      if (pass.stage.reads[at]) inputs[at] = parked(i, row);
+      if (pass.stage.reads[at]) inputs[at] = parked(i, layer);
     }
+    return stack;
   }
 
   void fold(std::size_t stage, const Rows& strip) {
     Pass& pass = passes_[stage];
     Accumulator& accumulator = pass.accumulator.value();
     accumulator.reset(strip.count() * depth_);
-    for (std::int64_t row = fold_in_place(pass, strip); row < height_; row += depth_)
-      add_stack(pass, stack_at(strip, row), row);
+    for (std::int64_t at = fold_in_place(pass, strip); at < layers_; ++at)
+      add_stack(pass, strip, layer(at));
     accumulator.combine_lanes(strip.count());
     accumulator.finish(strip.count(), body_.inputs().subspan(pass.stage.fold, 1));
     pass_on_row_values(stage, strip.count());
   }
 
-  /// Takes several stacks at a time where they lie, if it can. Returns the rows done.
+  /// Takes several stacks at a time where they lie, if it can. Returns how many in all.
   std::int64_t fold_in_place(Pass& pass, const Rows& strip) {
     const RowStage& stage = pass.stage;
     const OperandIo* input = forwarded_input(stage.code);
@@ -134,31 +155,30 @@ class ColumnMapWorker final : public Worker {
         stage.destinations.size() > 1 || input == nullptr || reduced_.extents.size() > 1)
       return 0;
     Accumulator& accumulator = pass.accumulator.value();
-    std::int64_t row = 0;
-    while (row + depth_ <= height_) {
-      const Stack first = stack_at(strip, row);
+    const std::int64_t full = reduced_.last_extent() / depth_;
+    std::int64_t done = 0;
+    while (done < full) {
+      const Stack first = move_to(strip, layer(done));
       const std::byte* memory = input->stored(first).data;
       if (memory == nullptr || first.count() < block_lanes) break;
-      const auto stacks =
-          static_cast<int>(std::min<std::int64_t>(StoredFolds::ways, (height_ - row) / depth_));
-      stage.stored_folds->down(
-          {memory, first.count(), stacks, depth_ * input->stride(reduced_.last()), 0},
-          accumulator.next().front().data);
+      const auto stacks = static_cast<int>(std::min<std::int64_t>(StoredFolds::ways, full - done));
+      stage.stored_folds->down({memory, first.count(), stacks, depth_ * input->stride(axis_), 0},
+                               accumulator.next().front().data);
       accumulator.add(first.count());
-      row += stacks * depth_;
+      done += stacks;
     }
-    return row;
+    return done;
   }
 
-  void add_stack(Pass& pass, const Stack& stack, std::int64_t row) {
+  void add_stack(Pass& pass, const Rows& strip, const Layer& layer) {
     Accumulator& accumulator = pass.accumulator.value();
     const std::span elements = accumulator.next();
     const std::span results = pass.machine.outputs();
     for (std::size_t i = 0; i < results.size(); ++i) {
       const std::optional<std::size_t> output = pass.stage.destinations[i];
-      results[i] = output ? parked(*output, row) : elements[i];
+      results[i] = output ? parked(*output, layer) : elements[i];
     }
-    feed(pass, stack, row);
+    const Stack stack = feed(pass, strip, layer);
     pass.machine.run(stack.count());
     if (!pass.stage.destinations.front()) return accumulator.add(stack.count());
     if (elements.size() == 1) return accumulator.add_lasting(results.front(), stack.count());
@@ -189,14 +209,14 @@ class ColumnMapWorker final : public Worker {
   }
 
   void map(Pass& pass, const Rows& strip) {
-    for (std::int64_t row = 0; row < height_; row += depth_) {
-      const Stack stack = stack_at(strip, row);
-      feed(pass, stack, row);
+    for (std::int64_t at = 0; at < layers_; ++at) {
+      const Layer rows = layer(at);
+      const Stack stack = feed(pass, strip, rows);
       if (outputs_.size() > 1) {
-        store_several(pass.machine, stack, row);
+        store_several(pass.machine, stack, rows.top);
         continue;
       }
-      outputs_.front().shift({reduced_, row, 1});
+      outputs_.front().shift({reduced_, rows.top, 1});
       outputs_.front().store_from(pass.machine, stack);
     }
   }
@@ -207,19 +227,23 @@ class ColumnMapWorker final : public Worker {
     for (std::size_t i = 0; i < outputs_.size(); ++i) {
       const std::size_t row_bytes = stack.row.count() * lane_bytes(code_.outputs[i].type);
       for (int row = 0; row < stack.depth; ++row) {
-        outputs_[i].shift({reduced_, top + row, 1});
+        outputs_[i].shift({reduced_, top + row * apart_, 1});
         outputs_[i].copy_out(stack.row, {results_[i].data + row * row_bytes});
       }
     }
   }
 
-  /// The rows in a stack.
+  /// The most rows in a stack.
   int depth_;
   std::deque<Pass> passes_;
   /// For each output.
   std::vector<Register> results_;
   std::vector<Panel> parked_;
-  std::int64_t height_ = 0;
+  /// The reduced axis that a stack runs along, and how far apart that puts its rows.
+  std::size_t axis_ = 0;
+  std::int64_t apart_ = 1;
+  std::int64_t layers_along_ = 0;
+  std::int64_t layers_ = 0;
   /// From one parked stack to the next.
   std::int64_t pitch_ = 0;
 };

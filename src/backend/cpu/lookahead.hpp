@@ -24,7 +24,7 @@ class Lookahead {
   /// Returns false if there is no room for another stream.
   bool fetch(std::span<const std::byte> bytes, std::size_t steps) {
     constexpr std::intptr_t still_cached = 256 << 10;
-    if (bytes.empty()) return true;
+    if (bytes.empty() || steps == 0) return true;
     const auto share =
         static_cast<std::ptrdiff_t>(ceil_div(bytes.size(), steps * line_bytes) * line_bytes);
     const Stream added{bytes.data(), std::ssize(bytes), share};

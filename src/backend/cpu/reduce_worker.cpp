@@ -38,8 +38,9 @@ class ReduceWorker final : public Worker {
       return false;
     crossing_.plan(all_, inputs_);
     if (is_one_total()) return crossing_.is_needed();
-    // Fewer rows are gathered sooner.
-    return crossing_.has_rows_along(kept_.last()) && kept_.last_extent() >= 4;
+    constexpr std::int64_t fewest_rows_worth_a_panel = 4;
+    return crossing_.has_rows_along(kept_.last()) &&
+           kept_.last_extent() >= fewest_rows_worth_a_panel;
   }
 
   /// A row of a few short pieces that lie far apart is as many streams, which go on into the next
