@@ -82,6 +82,9 @@ void spread_scan(Geometry& geometry, const Window& window, const Workload& work)
   geometry.groups = is_split ? strips.count() * geometry.splits : std::min(tasks, strips.count());
 }
 
+/// A smaller one would not repay combining its stack, so a strip takes several.
+constexpr Count least_stacked_slab = 4 * tile;
+
 /// Narrow elements take whole lanes there.
 Count most_in_held_strip(std::size_t item_bytes) {
   constexpr Count bytes = 1 << 20;
@@ -109,8 +112,7 @@ void spread_column_map(Geometry& geometry, const Window& window, const Workload&
   const Count row = window.shape[window.kept_rank - 1];
   const Count height = window.reduced_count();
   const Count fitting = most_in_held_strip(std::max(work.item_bytes, work.result_bytes)) / height;
-  // A small slab would not repay combining its stack, so a strip takes several.
-  const bool is_stacked = row * height >= 8 * tile;
+  const bool is_stacked = row * height >= least_stacked_slab;
   const Count columns =
       strip_width(row, std::clamp<Count>(fitting, is_stacked ? tile / 2 : 1, tile), !is_stacked);
   geometry.skeleton.tile_width = static_cast<std::uint16_t>(columns);
@@ -124,6 +126,8 @@ void spread_column_map(Geometry& geometry, const Window& window, const Workload&
 }  // namespace
 
 Count tallest_tiled_column(const Slabs& slabs, std::size_t item_bytes) {
+  // Gathering such short rows from several slabs takes longer than another pass.
+  if (slabs.width < 64 && slabs.width * slabs.height < least_stacked_slab) return 0;
   // A narrower strip would have short runs of memory, and few would leave threads idle.
   const Count columns = std::min(slabs.width, tile / 2);
   const bool are_few = slabs.count * ceil_div(slabs.width, tile) < 16;

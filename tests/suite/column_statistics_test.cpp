@@ -28,8 +28,8 @@ class ColumnStatistics : public testing::Test {
 
 /// Each is reduced along its middle axis.
 std::vector<Lengths> shapes() {
-  if (!exhaustive()) return {{3, 3, 260}, {2, 21, 37}};
-  return {{3, 3, 260},   {2, 21, 37},    {2, 2, 2051}, {70, 10, 16},
+  if (!exhaustive()) return {{3, 3, 260}, {2, 21, 67}};
+  return {{3, 3, 260},   {2, 21, 67},    {2, 2, 2051}, {20, 10, 64},
           {1, 15, 1040}, {17, 129, 100}, {16, 500, 17}};
 }
 
@@ -79,7 +79,7 @@ TEST_F(ColumnStatistics, GiveResultsOfEveryWidthTogether) {
 
 // The operands that are broadcast keep the neighbouring axes from merging.
 TEST_F(ColumnStatistics, SpanSeveralAxes) {
-  std::vector<Lengths> all{{2, 3, 5, 4, 9}};
+  std::vector<Lengths> all{{2, 3, 5, 8, 9}};
   // The CPU stacks the rows of these along the second reduced axis, and along the first.
   if (exhaustive()) all.insert(all.end(), {{2, 7, 71, 1, 17}, {2, 163, 3, 1, 17}});
   for (const Lengths& shape : all) {
