@@ -53,6 +53,8 @@ struct Step {
   bool is_uniform = false;
   /// Whether its condition is the opposite of what `test` finds.
   bool negates = false;
+  /// Whether it takes several times as long as an addition, as `exp` does.
+  bool is_long = false;
   /// Of a check's value.
   Dtype value_type{};
   Routine routine = nullptr;

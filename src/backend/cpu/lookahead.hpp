@@ -7,47 +7,58 @@
 #include <cstdlib>
 #include <span>
 
+#include "backend/cpu/bytecode.hpp"
 #include "backend/cpu/tile.hpp"
 #include "base/shape.hpp"
 
 namespace headroom::backend::cpu {
 
-/// Fetches a later tile's memory a few lines at a time, between the steps of a body. The few steps
-/// that touch memory would each wait for it, and leave it idle during the rest.
+/// Fetches a later tile's memory while a body runs. The few steps that touch memory would each wait
+/// for it, and leave it idle during the rest. Each long step fetches one stream as it goes, and
+/// other streams come a few lines at a time between the steps.
 class Lookahead {
  public:
   static constexpr std::size_t most_streams = 8;
-  /// In a shorter body, the routines' own prefetches are spread well enough.
-  static constexpr std::size_t least_steps = 4;
 
-  /// To be fetched during the next so many steps. Of the shifts of one array, only the foremost is.
-  /// Returns false if there is no room for another stream.
-  bool fetch(std::span<const std::byte> bytes, std::size_t steps) {
+  explicit Lookahead(std::span<const Step> steps)
+      : steps_(steps.size()), long_steps_(std::ranges::count_if(steps, &Step::is_long)) {}
+
+  /// Whether it could do better than the routines' own prefetches.
+  [[nodiscard]] bool is_of_use() const { return has_gaps() || (steps_ > 1 && long_steps_ > 0); }
+
+  /// To be fetched during the next run. Of the shifts of one array, only the foremost is. Returns
+  /// false if it cannot take another stream.
+  bool fetch(std::span<const std::byte> bytes) {
     constexpr std::intptr_t still_cached = 256 << 10;
-    if (bytes.empty() || steps == 0) return true;
-    const auto share =
-        static_cast<std::ptrdiff_t>(ceil_div(bytes.size(), steps * line_bytes) * line_bytes);
-    const Stream added{bytes.data(), std::ssize(bytes), share};
+    if (bytes.empty()) return true;
     for (Stream& stream : std::span(streams_).first(count_)) {
-      const auto lead = reinterpret_cast<std::intptr_t>(added.start) -
+      const auto lead = reinterpret_cast<std::intptr_t>(bytes.data()) -
                         reinterpret_cast<std::intptr_t>(stream.start);
       if (std::abs(lead) >= still_cached) continue;
-      if (lead > 0) stream = added;
+      if (lead > 0) stream.start = bytes.data();
       return true;
     }
-    if (count_ == most_streams) return false;
-    streams_[count_++] = added;
+    // A stream of packs is longer than anything that a step stores.
+    const bool is_for_long_step =
+        count_ == for_long_steps_ && count_ < long_steps_ && bytes.size() <= sizeof(Lanes);
+    if (count_ == most_streams || !(is_for_long_step || has_gaps())) return false;
+    const auto share =
+        static_cast<std::ptrdiff_t>(ceil_div(bytes.size(), steps_ * line_bytes) * line_bytes);
+    streams_[count_++] = {bytes.data(), std::ssize(bytes), share};
+    for_long_steps_ += is_for_long_step ? 1 : 0;
     return true;
   }
 
-  void step() {
-    for (Stream& stream : std::span(streams_).first(count_)) {
+  /// Before each step. Returns what that is to fetch itself, or null.
+  const std::byte* advance(const Step& step) {
+    for (Stream& stream : std::span(streams_).first(count_).subspan(for_long_steps_)) {
       const std::ptrdiff_t stop = std::min(stream.size, stream.done + stream.share);
       for (; stream.done < stop; stream.done += line_bytes) prefetch(stream.start, stream.done);
     }
+    return step.is_long && handed_out_ < for_long_steps_ ? streams_[handed_out_++].start : nullptr;
   }
 
-  void clear() { count_ = 0; }
+  void clear() { count_ = for_long_steps_ = handed_out_ = 0; }
 
  private:
   struct Stream {
@@ -58,8 +69,16 @@ class Lookahead {
     std::ptrdiff_t done = 0;
   };
 
+  /// Enough of them between steps to spread a stream over.
+  [[nodiscard]] bool has_gaps() const { return steps_ >= 4; }
+
+  std::size_t steps_;
+  std::size_t long_steps_;
+  /// Those for the long steps come first.
   std::array<Stream, most_streams> streams_{};
   std::size_t count_ = 0;
+  std::size_t for_long_steps_ = 0;
+  std::size_t handed_out_ = 0;
 };
 
 }  // namespace headroom::backend::cpu

@@ -60,7 +60,8 @@ Machine::Machine(const Bytecode& code, Workspace& workspace)
     : code_(code),
       workspace_(workspace),
       file_(code.inputs.size() + code.outputs.size()),
-      scopes_(code.depth + 1) {
+      scopes_(code.depth + 1),
+      lookahead_(code.steps) {
   file_.reserve(file_.size() + code.is_uniform.size());
   for (const bool uniform : code.is_uniform) {
     file_.push_back(uniform ? workspace.uniform() : workspace.tile());
@@ -84,7 +85,7 @@ void Machine::restart(LocalMemory& locals) {
 
 void Machine::run_into(std::byte* memory, Writer writer, int count) {
   run_steps(std::span(code_.steps).first(code_.steps.size() - 1), count);
-  lookahead_.step();
+  lookahead_.advance(code_.steps.back());
   lookahead_.clear();
   writer({file_.data(), code_.steps.back().registers.data()}, count, memory);
 }
@@ -96,7 +97,7 @@ void Machine::run_steps(std::span<const Step> steps, int count) {
     }
     prepared_ = true;
   }
-  if (code_.steps.size() >= Lookahead::least_steps) take_over_fetching(count);
+  if (lookahead_.is_of_use()) take_over_fetching(count);
   if (scope().width != count || scope().lanes != count) scope().fill(count);
   Active active = scope().active();
   Register* const file = file_.data();
@@ -104,7 +105,7 @@ void Machine::run_steps(std::span<const Step> steps, int count) {
     const Step& step = steps[next++];
     const RegisterId* const numbers = step.registers.data();
     if (step.action == Action::compute || (step.action == Action::hand_over && !active.is_whole)) {
-      lookahead_.step();
+      active.to_fetch = lookahead_.advance(step);
       step.routine({file, numbers}, step.is_uniform ? one_block : active);
     } else if (step.action == Action::hand_over) {
       std::swap(file[numbers[0]].data, file[numbers[1]].data);
@@ -122,8 +123,7 @@ void Machine::run_steps(std::span<const Step> steps, int count) {
 void Machine::take_over_fetching(int count) {
   const auto take = [&](Register& lanes, Dtype type) {
     if (lanes.ahead == 0) return;
-    if (lookahead_.fetch({lanes.data + lanes.ahead, count * lane_bytes(type)}, code_.steps.size()))
-      lanes.ahead = 0;
+    if (lookahead_.fetch({lanes.data + lanes.ahead, count * lane_bytes(type)})) lanes.ahead = 0;
   };
   for (std::size_t i = 0; i < inputs().size(); ++i) take(inputs()[i], code_.inputs[i]);
   for (std::size_t i = 0; i < outputs().size(); ++i) take(outputs()[i], code_.outputs[i]);

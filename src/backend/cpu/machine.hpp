@@ -45,10 +45,8 @@ class Machine {
     run_steps(code_.steps, count);
     lookahead_.clear();
   }
-  /// Has these fetched between the steps of the next run.
-  void fetch_meanwhile(std::span<const std::byte> bytes) {
-    lookahead_.fetch(bytes, code_.steps.size());
-  }
+  /// Has these fetched during the next run.
+  void fetch_meanwhile(std::span<const std::byte> bytes) { lookahead_.fetch(bytes); }
 
   /// The same, but returns where its first result is. That may be an input, which it leaves there,
   /// with nothing to read after its last block.

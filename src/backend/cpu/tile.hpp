@@ -121,6 +121,14 @@ struct Active {
   const Mask* mask = nullptr;
   /// Whether no lane is waiting, so that none needs its variables kept.
   bool is_whole = false;
+  /// If not null, a long routine fetches as much from here as it stores. See `Lookahead`.
+  const std::byte* to_fetch = nullptr;
+
+  /// How far that is ahead of the routine's result, or 0.
+  [[nodiscard]] std::ptrdiff_t lead_over(Register result) const {
+    if (to_fetch == nullptr) return 0;
+    return reinterpret_cast<std::intptr_t>(to_fetch) - reinterpret_cast<std::intptr_t>(result.data);
+  }
 };
 
 /// An instruction's registers: its operands, then its results.

@@ -131,22 +131,26 @@ HWY_INLINE Bundle<Vector<T>, Size> load_next(Cursor<T>& from) {
   return x;
 }
 
+/// It fetches at each of the two distances that is not 0.
 template <class T, int Size>
-HWY_INLINE void store_next(const Bundle<Vector<T>, Size>& x, T*& to, std::uint32_t ahead) {
+HWY_INLINE void store_next(const Bundle<Vector<T>, Size>& x, T*& to, std::uint32_t ahead,
+                           std::ptrdiff_t lead) {
   HWY_UNROLL(8)
   for (int i = 0; i < Size; ++i, to += lanes_of<T>) {
     if (i * sizeof(Vector<T>) % line_bytes == 0 && ahead != 0) prefetch(to, ahead);
+    if (i * sizeof(Vector<T>) % line_bytes == 0 && lead != 0) prefetch(to, lead);
     hn::StoreU(x.parts[i], Tag<T>{}, to);
   }
 }
 
 template <class F, class T, class... In>
-HWY_INLINE void compute_bundles(T* to, const T* end, std::uint32_t ahead, In... from) {
+HWY_INLINE void compute_bundles(T* to, const T* end, std::uint32_t ahead, std::ptrdiff_t lead,
+                                In... from) {
   constexpr int few = block_lanes / lanes_of<T>;
   constexpr int many = std::max(4, few);
-  while (end - to >= many * lanes_of<T>) store_next(F{}(load_next<many>(from)...), to, ahead);
+  while (end - to >= many * lanes_of<T>) store_next(F{}(load_next<many>(from)...), to, ahead, lead);
   if constexpr (few < many) {
-    while (to != end) store_next(F{}(load_next<few>(from)...), to, ahead);
+    while (to != end) store_next(F{}(load_next<few>(from)...), to, ahead, lead);
   }
 }
 
@@ -156,7 +160,8 @@ void bundled(Operands operands, const Active& active) {
   const Register result = operands[sizeof...(I)];
   for (const auto [begin, end] : active.blocks) {
     T* to = result.block<T>(begin);
-    compute_bundles<F>(to, to + (end - begin), result.ahead, Cursor<T>(operands[I], begin)...);
+    compute_bundles<F>(to, to + (end - begin), result.ahead, active.lead_over(result),
+                       Cursor<T>(operands[I], begin)...);
   }
 }
 

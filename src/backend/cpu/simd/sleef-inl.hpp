@@ -46,6 +46,7 @@ void from_sleef(Operands operands, const Active& active) {
       const T* b = right.block<T>(first);
       T* to = operands[Arity].block<T>(first);
       prefetch_block(a, left.ahead);
+      prefetch_block(to, active.lead_over(operands[Arity]));
       if constexpr (overflows_early(Op)) {
         std::array<T, block_lanes> result;  // The result's register may be an operand's.
         compute(a, b, result.data(), sizeof result);
