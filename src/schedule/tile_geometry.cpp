@@ -145,7 +145,7 @@ void follow_tables(Window& window, const Workload& work, const Budget& budget) {
   if (densest == lengths.size() - 1) return;
   // A few columns are as many streams, and a few rows as many passes.
   if (element_count(lengths.subspan(densest + 1)) <= 16 || lengths[densest] <= 4) return;
-  const auto outputs_axis = std::ranges::find(order, std::ssize(lengths) - 1);
+  auto* const outputs_axis = std::ranges::find(order, std::ssize(lengths) - 1);
   std::rotate(outputs_axis, outputs_axis + 1, order.end() - 1);
   window = window.rearranged(order);
 }
