@@ -82,7 +82,7 @@ void spread_scan(Geometry& geometry, const Window& window, const Workload& work)
   geometry.groups = is_split ? strips.count() * geometry.splits : std::min(tasks, strips.count());
 }
 
-/// A smaller one would not repay combining its stack, so a strip takes several.
+/// A smaller slab would not repay combining its stack, so a strip takes several.
 constexpr Count least_stacked_slab = 4 * tile;
 
 /// Narrow elements take whole lanes there.
@@ -97,13 +97,15 @@ Count strip_width(Count row, Count most, bool takes_several_rows) {
   return std::min(most, ceil_div(row, ceil_div(row, most) * cpu::block_lanes) * cpu::block_lanes);
 }
 
-/// The rows to stack in a tile. They come from the last axis, or if that has few, the longest.
+/// The rows to stack in a tile. They come from the last axis that has enough, or else the longest.
 Count stack_depth(const Window& window, Count columns) {
   const Count most = tile / columns;
-  const Count rows =
-      4 * window.shape.back() >= most
-          ? window.shape.back()
-          : *std::max_element(window.shape.begin() + window.kept_rank, window.shape.end());
+  // An outer axis has its rows far apart, which is slow if each is only about a cache line.
+  const Count enough = ceil_div<Count>(most, columns < 2 * cpu::block_lanes ? 16 : 4);
+  Count rows = 1;
+  for (std::size_t axis = window.shape.size(); axis > window.kept_rank && rows < enough; --axis)
+    rows = std::max(rows, window.shape[axis - 1]);
+  // Among few stacks, a short last one would waste much of their room.
   const Count stacks = ceil_div(rows, most);
   return stacks < 8 ? ceil_div(rows, stacks) : most;
 }
@@ -126,8 +128,10 @@ void spread_column_map(Geometry& geometry, const Window& window, const Workload&
 }  // namespace
 
 Count tallest_tiled_column(const Slabs& slabs, std::size_t item_bytes) {
-  // Gathering such short rows from several slabs takes longer than another pass.
-  if (slabs.width < 64 && slabs.width * slabs.height < least_stacked_slab) return 0;
+  // Gathering shorter rows from several slabs takes longer than another pass.
+  constexpr Count shortest_gathered_row = 64;
+  if (slabs.width < shortest_gathered_row && slabs.width * slabs.height < least_stacked_slab)
+    return 0;
   // A narrower strip would have short runs of memory, and few would leave threads idle.
   const Count columns = std::min(slabs.width, tile / 2);
   const bool are_few = slabs.count * ceil_div(slabs.width, tile) < 16;

@@ -20,7 +20,7 @@ std::int64_t tallest_tiled_column(const Slabs& slabs, std::size_t item_bytes);
 
 /// If a large map would use little of each line of its tables, puts its axes in their order. The
 /// outputs' own last axis then comes last but one, where a `cpu::Turntable` looks for it.
-/// That takes no packs, so a map whose neighbours share work is left as it is.
+/// A turntable takes no packs, so a map whose neighbours share work is left as it is.
 void follow_tables(Window& window, const Workload& work, const Budget& budget);
 
 /// If a scan's slabs each fit a tile, makes their columns its last axis, so that they are

@@ -45,7 +45,7 @@ class ColumnMapWorker final : public Worker {
     std::vector<Register> stacked;
   };
 
-  /// The rows of one stack.
+  /// Where a stack lies down the columns, which is the same for every strip.
   struct Layer {
     std::int64_t number;
     /// Counted over all the reduced axes.
@@ -54,6 +54,7 @@ class ColumnMapWorker final : public Worker {
   };
 
   void prepare() override {
+    // The schedule took the depth from the last axis that is so long.
     axis_ = reduced_.last();
     while (axis_ > reduced_.first && reduced_.extent(axis_) < depth_) --axis_;
     apart_ = reduced_.elements_from(axis_ + 1);
@@ -109,9 +110,9 @@ class ColumnMapWorker final : public Worker {
 
   [[nodiscard]] Layer layer(std::int64_t number) const {
     const auto [outer, inner] = std::div(number, apart_);
-    const auto [run, nth] = std::div(outer, layers_along_);
+    const auto [line, nth] = std::div(outer, layers_along_);
     const std::int64_t length = reduced_.extent(axis_);
-    return {number, (run * length + nth * depth_) * apart_ + inner,
+    return {number, (line * length + nth * depth_) * apart_ + inner,
             static_cast<int>(std::min<std::int64_t>(depth_, length - nth * depth_))};
   }
 
@@ -210,13 +211,13 @@ class ColumnMapWorker final : public Worker {
 
   void map(Pass& pass, const Rows& strip) {
     for (std::int64_t at = 0; at < layers_; ++at) {
-      const Layer rows = layer(at);
-      const Stack stack = feed(pass, strip, rows);
+      const Layer place = layer(at);
+      const Stack stack = feed(pass, strip, place);
       if (outputs_.size() > 1) {
-        store_several(pass.machine, stack, rows.top);
+        store_several(pass.machine, stack, place.top);
         continue;
       }
-      outputs_.front().shift({reduced_, rows.top, 1});
+      outputs_.front().shift({reduced_, place.top, 1});
       outputs_.front().store_from(pass.machine, stack);
     }
   }
@@ -242,6 +243,7 @@ class ColumnMapWorker final : public Worker {
   /// The reduced axis that a stack runs along, and how far apart that puts its rows.
   std::size_t axis_ = 0;
   std::int64_t apart_ = 1;
+  /// The layers along that axis, and over all the reduced ones.
   std::int64_t layers_along_ = 0;
   std::int64_t layers_ = 0;
   /// From one parked stack to the next.
