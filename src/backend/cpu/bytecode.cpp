@@ -210,7 +210,8 @@ class Assembler {
     const Instruction& instruction = code_[at];
     Step step = step_for(instruction, routine_for(at));
     step.is_uniform = !varies(at);
-    step.is_long = varies(at) && is_pure(instruction.op) && !is_exact(instruction.op);
+    if (selections_[at].is_long && varies(at) && open_.empty())
+      step.fetches = static_cast<std::uint8_t>(lane_bytes(instruction.type));
     if (instruction.op == Op::assign) {
       std::swap(step.registers[0], step.registers[1]);
       if (varies(at) && is_spent(instruction.operand[1], at)) step.action = Action::hand_over;

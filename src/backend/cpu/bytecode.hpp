@@ -53,8 +53,8 @@ struct Step {
   bool is_uniform = false;
   /// Whether its condition is the opposite of what `test` finds.
   bool negates = false;
-  /// Whether it takes several times as long as an addition, as `exp` does.
-  bool is_long = false;
+  /// The bytes for each lane that it can fetch as it goes. 0 unless it is long and always runs.
+  std::uint8_t fetches = 0;
   /// Of a check's value.
   Dtype value_type{};
   Routine routine = nullptr;

@@ -20,8 +20,13 @@ class Lookahead {
  public:
   static constexpr std::size_t most_streams = 8;
 
-  explicit Lookahead(std::span<const Step> steps)
-      : steps_(steps.size()), long_steps_(std::ranges::count_if(steps, &Step::is_long)) {}
+  explicit Lookahead(std::span<const Step> steps) : steps_(steps.size()) {
+    for (const Step& step : steps) {
+      if (step.fetches == 0) continue;
+      ++long_steps_;
+      most_for_long_step_ = std::min(most_for_long_step_, std::size_t{step.fetches} * tile_lanes);
+    }
+  }
 
   /// Whether it could do better than the routines' own prefetches.
   [[nodiscard]] bool is_of_use() const { return has_gaps() || (steps_ > 1 && long_steps_ > 0); }
@@ -31,31 +36,32 @@ class Lookahead {
   bool fetch(std::span<const std::byte> bytes) {
     constexpr std::intptr_t still_cached = 256 << 10;
     if (bytes.empty()) return true;
-    for (Stream& stream : std::span(streams_).first(count_)) {
-      const auto lead = reinterpret_cast<std::intptr_t>(bytes.data()) -
-                        reinterpret_cast<std::intptr_t>(stream.start);
-      if (std::abs(lead) >= still_cached) continue;
-      if (lead > 0) stream.start = bytes.data();
-      return true;
-    }
-    // A stream of packs is longer than anything that a step stores.
-    const bool is_for_long_step =
-        count_ == for_long_steps_ && count_ < long_steps_ && bytes.size() <= sizeof(Lanes);
-    if (count_ == most_streams || !(is_for_long_step || has_gaps())) return false;
     const auto share =
         static_cast<std::ptrdiff_t>(ceil_div(bytes.size(), steps_ * line_bytes) * line_bytes);
-    streams_[count_++] = {bytes.data(), std::ssize(bytes), share};
+    const Stream added{bytes.data(), std::ssize(bytes), share};
+    for (Stream& stream : std::span(streams_).first(count_)) {
+      const auto lead = reinterpret_cast<std::intptr_t>(added.start) -
+                        reinterpret_cast<std::intptr_t>(stream.start);
+      if (std::abs(lead) >= still_cached) continue;
+      if (lead > 0) stream = added;
+      return true;
+    }
+    const bool is_for_long_step =
+        count_ == for_long_steps_ && count_ < long_steps_ && bytes.size() <= most_for_long_step_;
+    if (count_ == most_streams || !(is_for_long_step || has_gaps())) return false;
+    streams_[count_++] = added;
     for_long_steps_ += is_for_long_step ? 1 : 0;
     return true;
   }
 
-  /// Before each step. Returns what that is to fetch itself, or null.
+  /// Before each step. Returns what the step is to fetch itself, or null.
   const std::byte* advance(const Step& step) {
     for (Stream& stream : std::span(streams_).first(count_).subspan(for_long_steps_)) {
       const std::ptrdiff_t stop = std::min(stream.size, stream.done + stream.share);
       for (; stream.done < stop; stream.done += line_bytes) prefetch(stream.start, stream.done);
     }
-    return step.is_long && handed_out_ < for_long_steps_ ? streams_[handed_out_++].start : nullptr;
+    if (step.fetches == 0 || handed_out_ == for_long_steps_) return nullptr;
+    return streams_[handed_out_++].start;
   }
 
   void clear() { count_ = for_long_steps_ = handed_out_ = 0; }
@@ -69,11 +75,13 @@ class Lookahead {
     std::ptrdiff_t done = 0;
   };
 
-  /// Enough of them between steps to spread a stream over.
+  /// Whether there are enough steps to spread a stream between.
   [[nodiscard]] bool has_gaps() const { return steps_ >= 4; }
 
   std::size_t steps_;
-  std::size_t long_steps_;
+  std::size_t long_steps_ = 0;
+  /// The bytes that any of those can fetch.
+  std::size_t most_for_long_step_ = sizeof(Lanes);
   /// Those for the long steps come first.
   std::array<Stream, most_streams> streams_{};
   std::size_t count_ = 0;

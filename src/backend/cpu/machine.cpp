@@ -85,7 +85,7 @@ void Machine::restart(LocalMemory& locals) {
 
 void Machine::run_into(std::byte* memory, Writer writer, int count) {
   run_steps(std::span(code_.steps).first(code_.steps.size() - 1), count);
-  lookahead_.advance(code_.steps.back());
+  lookahead_.advance(code_.steps.back());  // No long step has a writer.
   lookahead_.clear();
   writer({file_.data(), code_.steps.back().registers.data()}, count, memory);
 }

@@ -89,18 +89,26 @@ class Selector {
       } else if (op == Op::load || op == Op::store) {
         narrow_index(at);
       } else if (is_pure(op) && !selections_[at].is_absorbed) {
-        std::vector<ValueId> operands;
-        if (const Fusion* fusion = fuse(at, at, operands)) {
-          selections_[at].routine = fusion->routine;
-          selections_[at].writers = fusion->writers;
-          replace_operands(at, operands);
-        }
+        select_routine(at);
       }
     }
     return std::move(selections_);
   }
 
  private:
+  void select_routine(ValueId at) {
+    const auto is_long = [](Op op) { return is_pure(op) && !is_exact(op); };
+    Selection& selection = selections_[at];
+    selection.is_long = is_long(code_[at].op);
+    std::vector<ValueId> operands;
+    const Fusion* fusion = fuse(at, at, operands);
+    if (fusion == nullptr) return;
+    selection.routine = fusion->routine;
+    selection.writers = fusion->writers;
+    selection.is_long = std::ranges::any_of(fusion->terms, is_long, &Term::op);
+    replace_operands(at, operands);
+  }
+
   void narrow_index(ValueId at) {
     Instruction access = code_[at];
     const ValueId index = access.operand[1] = unwidened(access.operand[1]);

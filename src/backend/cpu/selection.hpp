@@ -14,6 +14,8 @@ struct Selection {
   /// Null unless it ends a fusion.
   Routine routine = nullptr;
   Writers writers;
+  /// Whether it takes several times as long as an addition, as `exp` does.
+  bool is_long = false;
   /// For one that acts on a condition: how to find that, and whether to take the opposite.
   Test test = nullptr;
   bool negates = false;

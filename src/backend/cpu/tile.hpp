@@ -124,7 +124,7 @@ struct Active {
   /// If not null, a long routine fetches as much from here as it stores. See `Lookahead`.
   const std::byte* to_fetch = nullptr;
 
-  /// How far that is ahead of the routine's result, or 0.
+  /// How far `to_fetch` is ahead of the routine's result, or 0.
   [[nodiscard]] std::ptrdiff_t lead_over(Register result) const {
     if (to_fetch == nullptr) return 0;
     return reinterpret_cast<std::intptr_t>(to_fetch) - reinterpret_cast<std::intptr_t>(result.data);
