@@ -14,6 +14,7 @@ void place_group(Frame& frame) {
   frame.out.line("const Count groups = {};", count_parameter(ParameterLayout::splits));
 }
 
+/// Loops that run only a few times are kept rolled, here and below, to compile sooner.
 void open_each_bucket(Frame& frame) {
   frame.out.verbatim("#pragma unroll 1\n");
   frame.out.open("for (u32 bucket = THREAD_ID; bucket < {}; bucket += step)", bucket_count);
@@ -44,7 +45,7 @@ class Partition {
 
     out_.open("for (Count start = first; start < end; start += {})", tile_);
     out_.line("const u32 count = end - start < {0} ? (u32)(end - start) : {0};", tile_);
-    out_.line("const i32 left = (i32)count - (i32)THREAD_ID;");
+    out_.line("const i32 remaining = (i32)count - (i32)THREAD_ID;");
     out_.line("u32 own[{}];", batch_);
     issue_tickets();
     out_.verbatim("#pragma unroll 1\n");
@@ -61,14 +62,14 @@ class Partition {
   static constexpr int words = 8;
 
   /// Whether the thread's nth place in the tile has an element.
-  static constexpr std::string_view is_there = "(i32)(n * step) < left";
+  static constexpr std::string_view is_there = "(i32)(n * step) < remaining";
 
   void open_unrolled(int count) {
     out_.verbatim("#pragma unroll\n");
     out_.open("for (u32 n = 0; n < {}; ++n)", count);
   }
 
-  /// One of a thread's words. They are padded, so that `scan_counts` finds them in other banks.
+  /// One of a thread's words. The padding spares `scan_counts` any bank conflicts.
   static std::string counts(std::string_view word) {
     return fmt::format("counts[{0} * step + {0} * step / 32 + THREAD_ID + THREAD_ID / 32]", word);
   }
@@ -149,7 +150,8 @@ class Partition {
     out_.line("BARRIER;");
   }
 
-  /// Each thread takes its tickets, and their room then holds each column in turn.
+  /// Each thread takes its tickets, and their room then holds each column in turn. The first needs
+  /// no barrier, since a thread overwrites only the places that it has read.
   void store() {
     open_unrolled(batch_);
     out_.line("own[n] = tickets[n * step + THREAD_ID];");

@@ -11,7 +11,7 @@
 // A stable counting sort into `ir::bucket_count` buckets, in two steps with a scan between them.
 namespace headroom::exec {
 
-/// An array in one buffer.
+/// An array in one buffer. Its type is unsigned, since only its bits are moved.
 struct Column {
   runtime::StorageRef storage;
   Dtype type{};
