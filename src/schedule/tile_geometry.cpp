@@ -101,7 +101,7 @@ Count strip_width(Count row, Count most, bool takes_several_rows) {
 Count stack_depth(const Window& window, Count columns) {
   const Count most = tile / columns;
   // An outer axis has its rows far apart, which is slow if each is only about a cache line.
-  const Count enough = ceil_div<Count>(most, columns < 2 * cpu::block_lanes ? 16 : 4);
+  const auto enough = ceil_div<Count>(most, columns < 2 * cpu::block_lanes ? 16 : 4);
   Count rows = 1;
   for (std::size_t axis = window.shape.size(); axis > window.kept_rank && rows < enough; --axis)
     rows = std::max(rows, window.shape[axis - 1]);
