@@ -30,12 +30,16 @@ class Lookahead {
 
   /// Whether it could do better than the routines' own prefetches.
   [[nodiscard]] bool is_of_use() const { return has_gaps() || (steps_ > 1 && long_steps_ > 0); }
+  /// The same, for one more stream.
+  [[nodiscard]] bool is_of_use(std::size_t bytes) const {
+    return has_gaps() || suits_long_step(bytes);
+  }
 
   /// To be fetched during the next run. Of the shifts of one array, only the foremost is. Returns
-  /// false if it cannot take another stream.
+  /// false if there is no room for another stream.
   bool fetch(std::span<const std::byte> bytes) {
     constexpr std::intptr_t still_cached = 256 << 10;
-    if (bytes.empty()) return true;
+    if (bytes.empty() || steps_ == 0) return true;
     const auto share =
         static_cast<std::ptrdiff_t>(ceil_div(bytes.size(), steps_ * line_bytes) * line_bytes);
     const Stream added{bytes.data(), std::ssize(bytes), share};
@@ -46,11 +50,9 @@ class Lookahead {
       if (lead > 0) stream = added;
       return true;
     }
-    const bool is_for_long_step =
-        count_ == for_long_steps_ && count_ < long_steps_ && bytes.size() <= most_for_long_step_;
-    if (count_ == most_streams || !(is_for_long_step || has_gaps())) return false;
+    if (count_ == most_streams) return false;
+    if (suits_long_step(bytes.size())) ++for_long_steps_;
     streams_[count_++] = added;
-    for_long_steps_ += is_for_long_step ? 1 : 0;
     return true;
   }
 
@@ -77,6 +79,9 @@ class Lookahead {
 
   /// Whether there are enough steps to spread a stream between.
   [[nodiscard]] bool has_gaps() const { return steps_ >= 4; }
+  [[nodiscard]] bool suits_long_step(std::size_t bytes) const {
+    return count_ == for_long_steps_ && count_ < long_steps_ && bytes <= most_for_long_step_;
+  }
 
   std::size_t steps_;
   std::size_t long_steps_ = 0;

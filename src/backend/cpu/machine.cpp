@@ -122,8 +122,9 @@ void Machine::run_steps(std::span<const Step> steps, int count) {
 
 void Machine::take_over_fetching(int count) {
   const auto take = [&](Register& lanes, Dtype type) {
-    if (lanes.ahead == 0) return;
-    if (lookahead_.fetch({lanes.data + lanes.ahead, count * lane_bytes(type)})) lanes.ahead = 0;
+    const std::size_t bytes = count * lane_bytes(type);
+    if (lanes.ahead == 0 || !lookahead_.is_of_use(bytes)) return;
+    if (lookahead_.fetch({lanes.data + lanes.ahead, bytes})) lanes.ahead = 0;
   };
   for (std::size_t i = 0; i < inputs().size(); ++i) take(inputs()[i], code_.inputs[i]);
   for (std::size_t i = 0; i < outputs().size(); ++i) take(outputs()[i], code_.outputs[i]);
