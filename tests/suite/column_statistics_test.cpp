@@ -28,9 +28,14 @@ class ColumnStatistics : public testing::Test {
 
 /// Each is reduced along its middle axis.
 std::vector<Lengths> shapes() {
-  if (!exhaustive()) return {{3, 3, 260}, {2, 21, 67}};
-  return {{3, 3, 260},   {2, 21, 67},    {2, 2, 2051}, {20, 10, 64},
-          {1, 15, 1040}, {17, 129, 100}, {16, 500, 17}};
+  if (!exhaustive()) return {{3, 3, 260}, {2, 21, 37}, {2, 21, 67}};
+  return {{3, 3, 260},  {2, 21, 37},   {2, 21, 67},    {2, 2, 2051}, {70, 10, 16},
+          {20, 10, 64}, {1, 15, 1040}, {17, 129, 100}, {16, 500, 17}};
+}
+
+/// The CPU leaves small slabs of narrow columns to several passes.
+bool are_held(std::int64_t height, std::int64_t width) {
+  return compiles_kernels() || width >= 64 || height * width >= 4096;
 }
 
 TEST_F(ColumnStatistics, TakeASoftmaxInOneKernel) {
@@ -43,7 +48,7 @@ TEST_F(ColumnStatistics, TakeASoftmaxInOneKernel) {
     const Meter meter;
     const Array e = exp(x - max(x, {1}, true));
     const auto found = (e / sum(e, {1}, true)).to_vector<double>();
-    EXPECT_EQ(meter.launches(), 1);
+    EXPECT_EQ(meter.launches() == 1, are_held(shape[1], width));
     const auto logs = logsumexp(x, {1}).to_vector<double>();
     for (std::int64_t column = 0; column < shape[0] * width; ++column) {
       const std::int64_t top = column / width * slab + column % width;
@@ -79,7 +84,7 @@ TEST_F(ColumnStatistics, GiveResultsOfEveryWidthTogether) {
 
 // The operands that are broadcast keep the neighbouring axes from merging.
 TEST_F(ColumnStatistics, SpanSeveralAxes) {
-  std::vector<Lengths> all{{2, 3, 5, 8, 9}};
+  std::vector<Lengths> all{{2, 3, 5, 4, 9}, {2, 3, 5, 8, 9}};
   // The CPU stacks the rows of these along the second reduced axis, and along the first.
   if (exhaustive()) all.insert(all.end(), {{2, 7, 71, 1, 17}, {2, 163, 3, 1, 17}});
   for (const Lengths& shape : all) {
@@ -92,7 +97,7 @@ TEST_F(ColumnStatistics, SpanSeveralAxes) {
     const Meter meter;
     EXPECT_TRUE(
         matches(both - max(both, {1, 2}, true), elementwise("subtract", {terms, greatest})));
-    EXPECT_EQ(meter.launches(), 1);
+    EXPECT_EQ(meter.launches() == 1, are_held(shape[1] * shape[2], shape[3] * shape[4]));
 
     const Array top = max(both, {1, 2}, true);
     const std::vector together{both < top, both ^ top};
