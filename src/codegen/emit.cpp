@@ -16,7 +16,6 @@ bool uses_float64(const ir::Function& function) {
 }
 
 /// A reduction promises no order, so the hardware may choose between two zeros or two NaNs.
-/// Several that run side by side have no name, and keep their own code.
 void write_pair(Writer& out, const Dialect& dialect, const std::string& name,
                 const ir::Function& pair, std::string_view kind) {
   const bool is_extreme = (kind == "min" || kind == "max") && pair.inputs.front() == float32;
@@ -31,10 +30,22 @@ void write_pair(Writer& out, const Dialect& dialect, const std::string& name,
 /// Each name ends in `suffix`.
 void write_steps(Writer& out, const Dialect& dialect, const ir::Reduction& reduction,
                  const std::string& suffix = "") {
-  if (reduction.pair) write_pair(out, dialect, "pair" + suffix, *reduction.pair, reduction.name);
   emit_function(out, dialect, "accumulate" + suffix, reduction.accumulate);
   emit_function(out, dialect, "combine" + suffix, reduction.combine);
   emit_function(out, dialect, "finish" + suffix, reduction.finish);
+}
+
+/// The steps that make one element of many.
+void write_pairing(Writer& out, const Dialect& dialect, const ir::Reduction& reduction,
+                   const std::string& suffix = "") {
+  write_pair(out, dialect, "pair" + suffix, reduction.pair.value(), reduction.name);
+}
+
+void write_search(Writer& out, const Dialect& dialect, const ir::Reduction::Search& search,
+                  const std::string& suffix) {
+  write_pair(out, dialect, "better" + suffix, search.better, search.extreme);
+  emit_function(out, dialect, "weigh" + suffix, search.weigh);
+  emit_function(out, dialect, "settle" + suffix, search.settle);
 }
 
 /// Only so that its instructions can be listed: nothing calls it.
@@ -57,14 +68,18 @@ void write_functions(Frame& frame, const Dialect& dialect) {
 
   emit_function(frame.out, dialect, "body", body);
   if (reduction) write_steps(frame.out, dialect, *reduction);
-  if (reduction && reduction->search) {
-    write_pair(frame.out, dialect, "better", reduction->search->better, reduction->search->extreme);
-    emit_function(frame.out, dialect, "earlier", reduction->search->earlier);
+  if (reduction && frame.skeleton.form != ir::Form::reduce)
+    write_pairing(frame.out, dialect, *reduction);
+  for (std::size_t i = 0; const ir::Reduction* part : frame.parts()) {
+    const std::string suffix = std::to_string(i++);
+    part->search ? write_search(frame.out, dialect, *part->search, suffix)
+                 : write_pairing(frame.out, dialect, *part, suffix);
   }
   if (frame.skeleton.form == ir::Form::scan)
     emit_function(frame.out, dialect, "between", reduction.value().between);
   for (std::size_t i = 0; i < row_elements.size(); ++i) {
     emit_function(frame.out, dialect, fmt::format("element{}", i), row_elements[i]);
+    write_pairing(frame.out, dialect, *frame.kernel.reductions[i], std::to_string(i));
     write_steps(frame.out, dialect, *frame.kernel.reductions[i], std::to_string(i));
   }
 }

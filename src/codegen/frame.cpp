@@ -88,6 +88,12 @@ bool Frame::has_large_state() const {
                              [](const ir::Reduction* each) { return each->identity.size() > 2; });
 }
 
+std::vector<const ir::Reduction*> Frame::parts() const {
+  if (kernel.form() != ir::Form::reduce || !stages.reduction.value().pair) return {};
+  // A lone one may have been narrowed.
+  return kernel.reductions.size() > 1 ? kernel.reductions : std::vector{&*stages.reduction};
+}
+
 Values Frame::call(std::string_view name, const ir::Function& function, Values arguments) {
   Values results;
   if (!function.checks.empty())

@@ -5,16 +5,33 @@
 namespace headroom::codegen {
 namespace {
 
-/// Of elements that are each a value and its position.
-Values first_best(Frame& frame, const ir::Reduction& reduction,
-                  const std::vector<Values>& elements) {
-  std::vector<Values> values(elements.size());
-  std::ranges::transform(elements, values.begin(), [](const Values& x) { return Values{x[0]}; });
-  const Values best = frame.paired("better", reduction.search.value().better, values);
-  const Values position = frame.variables(std::span(reduction.state_types()).last(1),
-                                          {Frame::neutral_element(reduction).back()});
-  for (const Values& element : elements) frame.update("earlier", position, joined(best, element));
-  return joined(best, position);
+/// Of each element, `count` values from `first` on.
+std::vector<Values> part_of(std::vector<Values> elements, std::size_t first, std::size_t count) {
+  for (Values& element : elements) {
+    element.resize(first + count);
+    element.erase(element.begin(), element.end() - count);
+  }
+  return elements;
+}
+
+Values searched(Frame& frame, const ir::Reduction::Search& search, const std::string& suffix,
+                std::vector<Values> elements) {
+  const Values best = frame.paired("better" + suffix, search.better, part_of(elements, 0, 1));
+  for (Values& element : elements)
+    element = frame.call("weigh" + suffix, search.weigh, joined(best, element));
+  return joined(best, frame.paired("settle" + suffix, search.settle, elements));
+}
+
+/// One element that stands for them all.
+Values gathered(Frame& frame, const std::vector<Values>& elements) {
+  Values all;
+  for (std::size_t i = 0; const ir::Reduction* part : frame.parts()) {
+    const std::string suffix = std::to_string(i++);
+    const std::vector<Values> own = part_of(elements, all.size(), part->element_count());
+    all = joined(all, part->search ? searched(frame, *part->search, suffix, own)
+                                   : frame.paired("pair" + suffix, part->pair.value(), own));
+  }
+  return all;
 }
 
 void accumulate(Frame& frame, const ir::Reduction& reduction, const std::vector<Pack>& packs,
@@ -31,11 +48,7 @@ void accumulate(Frame& frame, const ir::Reduction& reduction, const std::vector<
                                : pack.elements[lane]);
       }
     }
-    if (reduction.search && elements.size() > 1) {
-      elements = {first_best(frame, reduction, elements)};
-    } else if (reduction.pair) {
-      elements = {frame.paired("pair", *reduction.pair, elements)};
-    }
+    if (reduction.pair && elements.size() > 1) elements = {gathered(frame, elements)};
     for (const Values& element : elements) frame.update("accumulate", states[state], element);
   }
 }

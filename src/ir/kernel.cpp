@@ -62,7 +62,6 @@ Reduction join_reductions(const Kernel& kernel) {
     return all;
   }
   all.accumulate = over_states(&Reduction::accumulate);
-  // Side by side, they make do with their pairs.
   if (parts.size() == 1) all.search = parts.front()->search;
   if (std::ranges::all_of(parts, [](const Reduction* part) { return part->pair.has_value(); })) {
     all.pair = side_by_side(

@@ -25,12 +25,13 @@ struct Reduction {
   /// within it, the run's total, the result after the run).
   Function between = {};
 
-  /// Quicker than `pair` where an element is a value and its position: the best of many values is
-  /// found first, and then the first position that has it.
+  /// Quicker than `pair` where an element is a value and a *claim* that depends on it, such as its
+  /// position: the best of many values is found first, and then each claim is weighed against it.
   struct Search {
     std::string_view extreme;  ///< "min" or "max"
     Function better;           ///< (value, value) -> value
-    Function earlier;          ///< (position so far, best value, element) -> position
+    Function weigh;            ///< (best value, element) -> claim
+    Function settle;           ///< (claim, claim) -> claim
   };
   std::optional<Search> search = {};
 

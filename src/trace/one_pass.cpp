@@ -9,6 +9,7 @@
 #include "base/memo.hpp"
 #include "trace/compensation.hpp"
 #include "trace/numerics.hpp"
+#include "trace/reductions.hpp"
 
 namespace headroom::trace {
 namespace {
@@ -110,28 +111,56 @@ struct Levelling {
   Value scale;
 };
 
-/// An element is a level and a sum, and a state also has that sum's low digits.
+/// Of two states, each a level, a sum and that sum's low digits. The second may lack those digits.
+std::vector<Value> merge_exponentials(Values a, Values b) {
+  // If it followed every small rise, the errors of the scales would add up.
+  const Levelling to(a[0], b[0], 1);
+  const Value low = to.kept(a[2], b.size() > 2 ? b[2] : a[2].like(0));
+  const std::vector<Value> sum = add_compensated(to.kept(a[1], b[1]), low, to.scaled(a[1], b[1]));
+  return {to.level, sum[0], sum[1]};
+}
+
+/// An element is a sum, and the greatest of its exponents as its level.
 OnePass define_log_sum_exp(Dtype type) {
   const auto pair = [](Values x) {
     const Levelling to(x[0], x[2], 0);
     return std::vector{to.level, to.kept(x[1], x[3]) + to.scaled(x[1], x[3])};
   };
-  const auto merge = [](Values x, Value second_low) {
-    // If it followed every small rise, the errors of the scales would add up.
-    const Levelling to(x[0], x[3], 1);
-    const std::vector<Value> sum =
-        add_compensated(to.kept(x[1], x[4]), to.kept(x[2], second_low), to.scaled(x[1], x[4]));
-    return std::vector{to.level, sum[0], sum[1]};
+  const auto merge = [](Values x) { return merge_exponentials(x, x.subspan(3)); };
+  const auto weigh = [](Values x) {
+    return std::vector{x[2] * apply(ir::Op::exp, x[1] - finite_or_zero(x[0]))};
   };
+  const ir::Reduction::Search search{"max", reduction_of(Fold::max, type).accumulate,
+                                     define(3, type, weigh),
+                                     reduction_of(Fold::sum, type).pair.value()};
   return {define_element(type, [](Values x) { return std::vector{x[0], x[0].like(1)}; }),
           {.name = "logsumexp",
            .identity = {lowest(type), 0, 0},
            .neutral = {lowest(type), 0},
            .pair = define(4, type, pair),
-           .accumulate = define(5, type, [&](Values x) { return merge(x, x[0].like(0)); }),
-           .combine = define(6, type, [&](Values x) { return merge(x, x[5]); }),
-           .finish = define(
-               3, type, [](Values x) { return std::vector{apply(ir::Op::log, x[1]) + x[0]}; })}};
+           .accumulate = define(5, type, merge),
+           .combine = define(6, type, merge),
+           .finish = define(3, type,
+                            [](Values x) { return std::vector{apply(ir::Op::log, x[1]) + x[0]}; }),
+           .search = search}};
+}
+
+/// The same, but a state ends with the greatest exponent, which its level may lag behind.
+OnePass define_softmax_divisor(Dtype type) {
+  const auto merge = [](Values x, Value second_greatest) {
+    std::vector<Value> state = merge_exponentials(x, x.subspan(4));
+    state.push_back(maximum(x[3], second_greatest));
+    return state;
+  };
+  OnePass way = log_sum_exp(type);
+  ir::Reduction& sum = way.reduction;
+  sum.name = "softmax divisor";
+  sum.identity.push_back(lowest(type));
+  sum.accumulate = define(6, type, [&](Values x) { return merge(x, x[4]); });
+  sum.combine = define(8, type, [&](Values x) { return merge(x, x[7]); });
+  sum.finish =
+      define(4, type, [](Values x) { return std::vector{x[1] * apply(ir::Op::exp, x[0] - x[3])}; });
+  return way;
 }
 
 }  // namespace
@@ -144,6 +173,11 @@ const OnePass& squared_deviations(Dtype type) {
 const OnePass& log_sum_exp(Dtype type) {
   static const Immortal<Memo<Dtype, OnePass>> known;
   return known->get(type, [&] { return define_log_sum_exp(type); });
+}
+
+const OnePass& softmax_divisor(Dtype type) {
+  static const Immortal<Memo<Dtype, OnePass>> known;
+  return known->get(type, [&] { return define_softmax_divisor(type); });
 }
 
 }  // namespace headroom::trace

@@ -17,4 +17,7 @@ const OnePass& squared_deviations(Dtype type);
 
 const OnePass& log_sum_exp(Dtype type);
 
+/// The sum of `exp(x - max(x))`, by which a softmax divides.
+const OnePass& softmax_divisor(Dtype type);
+
 }  // namespace headroom::trace

@@ -80,11 +80,11 @@ ir::Reduction position_of_extreme(Dtype type, Dtype place, bool greatest) {
   ir::Reduction reduction{greatest ? "argmax" : "argmin", worst, worst, fold, fold, fold, finish};
 
   const ir::Reduction of_values = extreme(type, greatest);
-  reduction.search = {of_values.name, of_values.accumulate,
-                      define_function(std::array{place, type, type, place}, [&](Values x) {
-                        const Value is_best = (x[2] == x[1]) | is_nan(x[2]);
-                        return std::vector{minimum(x[0], select(is_best, x[3], highest(place)))};
-                      })};
+  const ir::Function weigh = define_function(std::array{type, type, place}, [&](Values x) {
+    return std::vector{select((x[1] == x[0]) | is_nan(x[1]), x[2], highest(place))};
+  });
+  reduction.search = {of_values.name, of_values.accumulate, weigh,
+                      extreme(place, false).accumulate};
   return reduction;
 }
 
