@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -8,6 +9,7 @@
 #include <headroom/views.hpp>
 
 #include "array/access.hpp"
+#include "array/logits.hpp"
 #include "base/fail.hpp"
 #include "schedule/placement.hpp"
 #include "trace/one_pass.hpp"
@@ -65,7 +67,7 @@ class Reducer {
 
   /// A sum or a product, with integers in 64 bits.
   [[nodiscard]] Array total(Fold kind, const Array& x) const {
-    if (is_float(x.dtype())) return fold(kind, x);
+    if (is_float(x.dtype())) return kind == Fold::sum ? float_sum(x) : fold(kind, x);
     return fold(kind, x.astype(is_unsigned_integer(x.dtype()) ? uint64 : int64));
   }
 
@@ -104,6 +106,15 @@ class Reducer {
  private:
   [[nodiscard]] Array per_element(const Array& totals, std::int64_t ddof) const {
     return totals / std::max<std::int64_t>(count() - ddof, 0);
+  }
+
+  /// A softmax of rows too long to hold would otherwise read them three times. One of float16
+  /// rounds each term, and so needs the maximum first.
+  [[nodiscard]] Array float_sum(const Array& x) const {
+    const bool could_gain =
+        x.dtype() != float16 && can_afford_one_pass(x) && !suits_row_map(x, count());
+    const std::optional<Array> logits = could_gain ? logits_behind(x, axes_, kept_) : std::nullopt;
+    return logits ? in_one_pass(trace::softmax_divisor(x.dtype()), *logits) : fold(Fold::sum, x);
   }
 
   /// It takes more arithmetic than two, which only a GPU has to spare, and is slower to compile.

@@ -196,6 +196,7 @@ TEST_F(Nvrtc, CompilesCountsAndStatistics) {
     for (const Dtype dtype : {float16, float64}) {
       const Array x = input(dtype, {64, 96});
       eval(var(x, {0}), logsumexp(x), logsumexp(x, {1}), histogram(x, 10, {0, 1}).counts);
+      eval(sum(exp(x - max(x))));
     }
     flatnonzero(input(bool_, {64, 96}));
   });

@@ -38,6 +38,70 @@ bool are_held(std::int64_t height, std::int64_t width) {
   return compiles_kernels() || width >= 64 || height * width >= 4096;
 }
 
+/// Too narrow to hold. Each is on a level of its own, and the last one rises.
+Array tall_columns(std::int64_t height) {
+  std::vector<float> values = uniform(3 * height, -5, 5);
+  for (std::int64_t row = 0; row < height; ++row) {
+    values[3 * row + 1] += 1000;
+    values[3 * row + 2] = static_cast<float>(row) / 512;
+  }
+  return array(values, {height, 3});
+}
+
+void expect_sums_of_exponentials(const Array& found, const Array& exponents) {
+  const auto columns = oracle::groups(download(exponents), {0});
+  const auto sums = found.to_vector<double>();
+  for (std::size_t i = 0; i < columns.size(); ++i) {
+    double total = 0;
+    for (const oracle::Value exponent : columns[i]) total += std::exp(exponent.real);
+    EXPECT_NEAR(sums[i] / total, 1, 0x1p-21) << i;
+  }
+}
+
+TEST_F(ColumnStatistics, ThatAreNotHeldGiveAGpuASoftmaxsDivisorWithItsMaximum) {
+  const Array x = tall_columns(5001);
+  const auto launches_for = [](const std::vector<Array>& results) {
+    const Meter meter;
+    eval(results);
+    return meter.launches();
+  };
+  const Array greatest = max(x, {0}, true);
+  const Array total = sum(exp(x - greatest), {0});
+  EXPECT_EQ(launches_for({greatest, total}) == launches_for({max(x, {0})}), compiles_kernels());
+  expect_sums_of_exponentials(total, x - greatest);
+}
+
+TEST_F(ColumnStatistics, SumExponentialsOfWhateverElseIsSubtracted) {
+  const Array x = array(uniform(70 * 70 * 3, -3, 3), {70, 70, 3});
+  const Array y = array(uniform(70 * 70 * 3, 0, 2), {70, 70, 3});
+  const auto shifts = [&] {
+    return std::vector{max(y, {0, 1}), min(x, {0, 1}), max(x, {0}, true), max(x)};
+  };
+  for (std::size_t i = 0; i < shifts().size(); ++i) {
+    expect_sums_of_exponentials(sum(exp(x - shifts()[i]), {0, 1}),
+                                reshape(x - shifts()[i], {-1, 3}));
+  }
+  // Without its axis, each row's maximum goes to a column.
+  const Array square = array(uniform(3 * 3, -3, 3), {3, 3});
+  const Array tall = broadcast_to(square, {500, 3, 3});
+  const Array crossed = tall - max(tall, {0, 2});
+  expect_sums_of_exponentials(sum(exp(crossed), {0, 2}),
+                              reshape(transpose(crossed, {0, 2, 1}), {-1, 3}));
+}
+
+TEST_F(ColumnStatistics, GiveASoftmaxsDivisorAsNaNUnlessTheMaximumIsFinite) {
+  constexpr std::int64_t height = 3000;
+  std::vector<float> values;
+  for (std::int64_t row = 0; row < height; ++row) {
+    const bool is_odd_one = row == 1234;
+    values.insert(values.end(), {is_odd_one ? inf : 0, is_odd_one ? nan : 0, -inf,
+                                 is_odd_one ? 5 : -inf, row % 3 == 0 ? 3e38F : -3e38F});
+  }
+  const Array x = array(values, {height, 5});
+  EXPECT_TRUE(holds(sum(exp(x - max(x, {0})), {0}), float32, 5, {nan, nan, nan, 1, height / 3}));
+  EXPECT_TRUE(holds(logsumexp(x, {0}), float32, 5, {inf, nan, -inf, 5, 3e38F}));
+}
+
 TEST_F(ColumnStatistics, TakeASoftmaxInOneKernel) {
   for (const Lengths& shape : shapes()) {
     SCOPED_TRACE(fmt::format("{}", shape));
