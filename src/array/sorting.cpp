@@ -61,6 +61,19 @@ Array sort_short_rows(std::string_view operation, const Array& rows, Wanted want
   return sorted;
 }
 
+/// A node with the same elements in the same order, which spares a copy if it is stored.
+graph::NodeRef behind_reshape(const graph::NodeRef& node) {
+  const auto* reindex = node->as<graph::Reindex>();
+  const std::vector<graph::Input> inputs = node->state().inputs;
+  if (reindex == nullptr || inputs.empty()) return node;
+  const graph::NodeRef& source = inputs.front().node;
+  const bool is_reshape = source->size() == node->size() && reindex->view.offset == 0 &&
+                          is_contiguous(node->shape(), reindex->view);
+  const runtime::StorageRef stored = source->state().result;
+  return is_reshape && stored && stored->is_resident() && stored->segment_count() == 1 ? source
+                                                                                       : node;
+}
+
 class RadixSort {
  public:
   RadixSort(std::string_view operation, const Array& rows)
@@ -116,7 +129,7 @@ class RadixSort {
   }
 
   [[nodiscard]] runtime::StorageRef stored_in_one_buffer(const Array& x) const {
-    graph::NodeRef node = node_of(x);
+    graph::NodeRef node = behind_reshape(node_of(x));
     const std::uint64_t most = node->is_stored() ? node->state().result->segment_bytes()
                                                  : device_.granularity().segment_bytes;
     if (node->bytes() > most) {

@@ -64,6 +64,25 @@ TEST(Sorting, TakesSeveralTilesInEachSpan) {
   EXPECT_TRUE(sorted == values);
 }
 
+TEST(Sorting, ReadsAReshapedArrayWhereItLies) {
+  const std::vector<float> values = uniform(6000, -1, 1);
+  const Array matrix = array(values, {60, 100});
+  const Array flat = array(values);
+  const auto launches_to_sort = [](const Array& x) {
+    const Meter meter;
+    eval(sort(x));
+    return meter.launches();
+  };
+  EXPECT_EQ(launches_to_sort(ravel(matrix)), launches_to_sort(flat));
+  std::vector<float> sorted = values;
+  std::ranges::sort(sorted);
+  EXPECT_EQ(sort(ravel(matrix)).to_vector<float>(), sorted);
+  EXPECT_EQ(matrix.to_vector<float>(), values);
+  std::vector<float> rest(values.begin() + 100, values.end());
+  std::ranges::sort(rest);
+  EXPECT_EQ(sort(ravel(slice(matrix, {1}, {60}))).to_vector<float>(), rest);
+}
+
 TEST(Sorting, Replays) {
   const Array lazy = arange(100.0F) * -1;
   const auto step =
