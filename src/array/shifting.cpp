@@ -117,10 +117,9 @@ Array roll(const Array& x, const Indices& shifts, const Axes& axes) {
     }
     lookups.push_back(
         {axis, positions_along(x, axis, length), [=](ElementKernel& kernel, const Var& i) {
-           const Dtype index = index_type(length);
-           const Var at = i.astype(index);
-           return at + where(at < kernel.number(shift, index), kernel.number(length - shift, index),
-                             -kernel.number(shift, index));
+           const Dtype index = index_type(2 * length);
+           const Var back = i.astype(index) - kernel.number(shift, index);
+           return minimum(as_unsigned(back), as_unsigned(back + kernel.number(length, index)));
          }});
   }
   return lookups.empty() ? rolled : gather("roll", x, lookups);

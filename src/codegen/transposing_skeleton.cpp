@@ -9,8 +9,8 @@
 // Where a thread stores whole words of rows that start anywhere in one, its part of the tile is
 // skewed to the left by as much. Its rows are a whole number of words apart, so all have one skew.
 //
-// Tables, and columns that share lines of the cache, are not crosswise here: the tile then only
-// orders the work.
+// Tables, the shifts of a stencil, and columns that share lines of the cache are not crosswise
+// here: the tile then only orders the work.
 
 #include <algorithm>
 

@@ -69,7 +69,7 @@ struct Call {
 enum class Form : std::uint8_t {
   map,
   /// A map over tiles of a plane of the last few axes, in which crosswise inputs are turned round.
-  /// With none, it still serves to store narrow rows in whole words.
+  /// With none, it still serves a stencil, or to store narrow rows in whole words.
   transposing_map,
   /// A map whose threads hold whole rows, which are the reduced axes, and reduce them on the way.
   /// Those may be columns of memory. See `RowBoard`.

@@ -147,6 +147,30 @@ std::optional<Geometry> transposing_geometry(const Window& window, const Crosswi
   return geometry;
 }
 
+std::optional<Geometry> stencil_geometry(const Window& window, const Workload& work,
+                                         const Budget& budget) {
+  const Count group = budget.capacity.group_size;
+  const Count width = std::min(4 * warp, group);
+  const Count batch = std::min(8, most_copies(work));
+  const Count height = group / width * batch;
+  const Count columns = window.shape.back();
+  const Count rows = window.shape[window.kept_rank - 2];
+  const Count tiles =
+      window.kept_count() / (rows * columns) * ceil_div(rows, height) * ceil_div(columns, width);
+  if (batch < 4 || 4 * tiles * width * height > 5 * window.kept_count()) return std::nullopt;
+  return Geometry{.skeleton = {.form = ir::Form::transposing_map,
+                               .kept_rank = static_cast<std::uint8_t>(window.kept_rank),
+                               .batch = static_cast<std::uint16_t>(batch),
+                               .wide_indices = needs_wide_indices(window),
+                               .group_size = static_cast<std::uint16_t>(group),
+                               .tile_width = static_cast<std::uint16_t>(width),
+                               .tile_height = static_cast<std::uint16_t>(height),
+                               .row_rank = 1,
+                               .column_rank = 1},
+                  .groups = tiles,
+                  .is_tailored = true};
+}
+
 Window in_packs(const Window& window, const ir::Skeleton& skeleton) {
   Window packed{window.shape, window.kept_rank, {}};
   Count& length = packed.shape[skeleton.running_axis()];

@@ -52,6 +52,8 @@ struct Workload {
   bool streams_input = true;
   /// The whole buffers that its body indexes.
   int buffers = 0;
+  /// Whether it is a map of four or more shifts of one array.
+  bool is_stencil = false;
   /// Whether it is a scan whose last axis is that of its columns.
   bool has_flat_slabs = false;
   /// Whether it is a row map whose rows are columns of memory.
@@ -82,6 +84,11 @@ std::optional<Geometry> transposing_geometry(const Window& window, const Crosswi
                                              const Workload& work, std::size_t crosswise_bytes,
                                              const Budget& budget);
 inline constexpr std::size_t most_crosswise_bytes = 16;
+
+/// Tiles, within which a stencil finds the rows above and below in the nearest cache. None if they
+/// would be far from full.
+std::optional<Geometry> stencil_geometry(const Window& window, const Workload& work,
+                                         const Budget& budget);
 
 /// The box alone, with its running axis counted in packs.
 Window in_packs(const Window& window, const ir::Skeleton& skeleton);

@@ -16,14 +16,16 @@ bool could_gain_from_tiles(const StepBuilder& builder, const Window& window) {
          element_count(window.shape) >= builder.budget.granularity.unrolled_elements;
 }
 
-/// For a map with nothing to turn round. Tiles still let a thread store whole words of narrow rows
-/// that no pack divides.
+/// For a map with nothing to turn round. Tiles still suit a stencil, and let a thread store whole
+/// words of narrow rows that no pack divides.
 Geometry unturned_geometry(const StepBuilder& builder, const Window& window) {
   const Workload& work = builder.work;
   const Geometry plain = choose_geometry(window, work, builder.budget);
-  if (!could_gain_from_tiles(builder, window) || !work.can_store_words || plain.skeleton.pack > 1 ||
-      window.shape.size() < 2)
-    return plain;
+  if (!could_gain_from_tiles(builder, window) || window.shape.size() < 2) return plain;
+  // Narrow elements gain more from packs.
+  if (work.is_stencil && work.item_bytes >= 4 && plain.is_tailored)
+    return stencil_geometry(window, work, builder.budget).value_or(plain);
+  if (!work.can_store_words || plain.skeleton.pack > 1) return plain;
   const Crosswise plane{.slots = {}, .row_rank = 1, .column_rank = 1};
   const std::optional<Geometry> in_tiles =
       transposing_geometry(window, plane, work, /*crosswise_bytes=*/0, builder.budget);

@@ -22,6 +22,35 @@ bool is_level_in_rows(const Fused& fused, std::size_t slot) {
   return !strides.empty() && strides.back() == 0 && fused.space.shape.back() > 1;
 }
 
+/// Unlike a `roll`, a `take` checks its indices, or loads one for each row.
+bool takes_rows(const Fused& fused) {
+  for (std::size_t slot = 0; slot < fused.arguments.size(); ++slot) {
+    const ir::Operand& input = fused.kernel.inputs[slot];
+    if (input.source == Source::memory && is_integer(input.type) && is_level_in_rows(fused, slot))
+      return true;
+  }
+  return fused.kernel.can_fail();
+}
+
+bool is_stencil(const Fused& fused) {
+  const std::size_t rank = fused.space.shape.size();
+  if (fused.form() != ir::Form::map || rank < 2) return false;
+  return std::ranges::any_of(fused.arguments, [&](const Argument& input) {
+    const auto is_shift = [&](const Argument& other) {
+      return other.segment_elements > 0 && other.vertex == input.vertex &&
+             other.view.strides == input.view.strides;
+    };
+    if (input.segment_elements == 0 || std::ranges::count_if(fused.arguments, is_shift) < 4)
+      return false;
+    const bool is_table = input.view.strides.empty();
+    if (is_table) return !takes_rows(fused);
+    return std::ranges::any_of(fused.arguments, [&](const Argument& other) {
+      return is_shift(other) && &other != &input &&
+             other.view.offset == input.view.offset + input.view.strides[rank - 2];
+    });
+  });
+}
+
 Workload workload_of(const Fused& fused, const Budget& budget) {
   Workload work{.form = fused.form(), .weight = fused.weight};
   work.holds_columns = work.form == ir::Form::row_map &&
@@ -38,6 +67,7 @@ Workload workload_of(const Fused& fused, const Budget& budget) {
     });
     work.buffers = static_cast<int>(
         std::ranges::count(fused.kernel.inputs, Source::buffer, &ir::Operand::source));
+    work.is_stencil = is_stencil(fused);
     work.streams_input = walks_large_input || work.buffers > 0;
   }
   for (std::size_t slot = 0; slot < fused.arguments.size(); ++slot) {
