@@ -91,6 +91,7 @@ HWY_INLINE auto chosen(Condition condition, V a, V b) {
 HEADROOM_LIFT_OPERATOR(+, sum, hn::Add)
 HEADROOM_LIFT_OPERATOR(-, difference, hn::Sub)
 HEADROOM_LIFT_OPERATOR(*, product, hn::Mul)
+HEADROOM_LIFT_OPERATOR(/, quotient, hn::Div)
 HEADROOM_LIFT_OPERATOR(^, either, hn::Xor)
 HEADROOM_LIFT_OPERATOR(&, both, hn::And)
 HEADROOM_LIFT_OPERATOR(<, is_less, hn::Lt)

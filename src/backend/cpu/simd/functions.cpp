@@ -29,6 +29,7 @@ Routine approximate(Op op, Dtype type) {
     if (op == Op::log) return bundled<Log, float, 0>;
     if (op == Op::log1p) return bundled<Log1p, float, 0>;
     if (op == Op::erf) return bundled<Erf, float, 0>;
+    if (op == Op::tanh) return bundled<Tanh, float, 0>;
   }
   if (type == float64 && HWY_NATIVE_FMA && op == Op::exp) return bundled<Exp, double, 0>;
   return transcendental(op, type);

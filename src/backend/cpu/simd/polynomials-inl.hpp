@@ -171,6 +171,24 @@ struct Erf {
   }
 };
 
+/// Within 1 ULP.
+struct Tanh {
+  template <int N>
+  HWY_INLINE Floats<N> operator()(const Floats<N>& x) const {
+    // Beyond this it rounds to 1. NaN gets through.
+    constexpr float end = 10;
+    const Floats<N> a = where(end < magnitude(x), end, magnitude(x));
+    const Floats<N> rounded = mul_add(a + a, std::numbers::log2e_v<float>, rounder<float>);
+    const Floats<N> grown = scaled(exp_of_rest(a + a, rounded - rounder<float>), rounded);
+    const Floats<N> square = a * a;
+    const Floats<N> rest =
+        polynomial(square, 1.1620864e-04F, -8.21204e-04F, 3.0481236e-03F, -8.571074e-03F,
+                   2.1774355e-02F, -5.3950716e-02F, 1.3333175e-01F, -3.3333328e-01F);
+    return with_sign_of(where(1.0F < a, 1.0F - 2.0F / (grown + 1.0F), mul_add(a, square * rest, a)),
+                        x);
+  }
+};
+
 /// With u = (word + 1/2) / 2^32 = 2^e (1 + f), and 1 + f between sqrt(1/2) and sqrt(2).
 struct NormalRadius {
   template <int N>

@@ -13,6 +13,7 @@
 
 #include <hwy/highway.h>
 
+#include "backend/cpu/simd/lanewise-inl.hpp"
 #include "backend/cpu/sleef/blocks.hpp"
 #include "backend/cpu/tile.hpp"
 #include "ir/evaluate.hpp"
@@ -35,6 +36,15 @@ constexpr bool overflows_early(ir::Op op) {
          op == lgamma || op == pow;
 }
 
+template <class T>
+HWY_INLINE bool all_finite(const std::array<T, block_lanes>& block) {
+  const hn::CappedTag<T, block_lanes> tag;
+  bool all = true;
+  for (std::size_t lane = 0; lane < block_lanes; lane += hn::Lanes(tag))
+    all &= hn::AllTrue(tag, hn::IsFinite(hn::LoadU(tag, &block[lane])));
+  return all;
+}
+
 template <ir::Op Op, class T, int Arity>
 void from_sleef(Operands operands, const Active& active) {
   static const sleef::Function compute = find_in_sleef(Op, dtype_of<T>);
@@ -50,7 +60,7 @@ void from_sleef(Operands operands, const Active& active) {
       if constexpr (overflows_early(Op)) {
         std::array<T, block_lanes> result;  // The result's register may be an operand's.
         compute(a, b, result.data(), sizeof result);
-        for (std::size_t i = 0; i < block_lanes; ++i) {
+        for (std::size_t i = all_finite(result) ? block_lanes : 0; i < block_lanes; ++i) {
           if (!std::isfinite(result[i]))
             result[i] = static_cast<T>(ir::evaluate_transcendental(Op, a[i], b[i]));
         }
