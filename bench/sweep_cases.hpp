@@ -37,6 +37,7 @@ class Cases {
   explicit Cases(std::int64_t bytes) : bytes_(bytes), n_(bytes / 4) {
     sizes();
     slices();
+    stencils();
     broadcasts();
     reductions();
     transposes();
@@ -142,6 +143,30 @@ class Cases {
          [=](const Inputs& x) { return hr::slice(x[0], {-1}, {-n - 1}, {-1}) + 1; });
     list("slice[1:-1,1:-1]", {square}, [=](const Inputs& x) { return inner(x) + 1; });
     list("slice[1:-1,1:-1].sum", {square}, [=](const Inputs& x) { return hr::sum(inner(x)); });
+  }
+
+  /// The Laplacian of all but the edges.
+  void stencils() {
+    const auto laplacian = [](const Inputs& x) {
+      const auto moved = [&](int axis, int by) {
+        std::vector<std::int64_t> start(x[0].ndim(), 1);
+        std::vector<std::int64_t> stop;
+        for (const std::int64_t length : x[0].shape()) stop.push_back(length - 1);
+        start[axis] += by;
+        stop[axis] += by;
+        return hr::slice(x[0], start, stop);
+      };
+      hr::Array total = moved(0, 0) * (-2 * x[0].ndim());
+      for (int axis = 0; axis < x[0].ndim(); ++axis)
+        total = total + moved(axis, -1) + moved(axis, 1);
+      return total;
+    };
+    const std::int64_t edge = std::llround(std::cbrt(n_));
+    for (const hr::Shape& shape : {hr::Shape{side(n_), side(n_)},
+                                   {n_ / 1026, 1026},
+                                   {edge, edge, edge},
+                                   {n_ / 16'900, 130, 130}})
+      list("slice.stencil", {shape}, laplacian);
   }
 
   void broadcasts() {

@@ -60,6 +60,47 @@ ir::Function with_narrow_inputs(const ir::Function& body, const std::vector<bool
   return simplify(result);
 }
 
+namespace {
+
+/// For each integer, how many of its low bits matter.
+std::vector<int> bits_needed(const ir::Function& body) {
+  // No bit of their results depends on a higher one.
+  constexpr std::array carries_upward{Op::cast,     Op::add,     Op::subtract,
+                                      Op::multiply, Op::negate,  Op::bit_and,
+                                      Op::bit_or,   Op::bit_xor, Op::select};
+  constexpr int all = 64;
+  std::vector<int> needed(body.code.size());
+  for (const ir::ValueId output : body.outputs) needed[output] = all;
+  for (std::size_t at = body.code.size(); at-- > 0;) {
+    const ir::Instruction& user = body.code[at];
+    const bool passes_on = is_integer(user.type) && std::ranges::count(carries_upward, user.op) > 0;
+    const int bits = passes_on ? std::min(needed[at], bit_width(user.type)) : all;
+    for (const ir::ValueId operand : user.operands())
+      needed[operand] = std::max(needed[operand], bits);
+  }
+  return needed;
+}
+
+}  // namespace
+
+ir::Function with_fewer_narrowings(ir::Function body) {
+  const std::vector<int> needed = bits_needed(body);
+  const auto before_narrowing = [&](ir::ValueId value) {
+    const ir::Instruction& wide = body.code[value];
+    if (wide.op != Op::cast || !is_integer(wide.type)) return value;
+    const ir::Instruction& narrow = body.code[wide.operand[0]];
+    const bool is_round_trip = narrow.op == Op::cast && is_integer(narrow.type) &&
+                               body.type_of(narrow.operand[0]) == wide.type;
+    return is_round_trip && needed[value] <= bit_width(narrow.type) ? narrow.operand[0] : value;
+  };
+  bool has_changed = false;
+  for (ir::Instruction& instruction : body.code) {
+    for (ir::ValueId& operand : instruction.operands())
+      has_changed |= std::exchange(operand, before_narrowing(operand)) != operand;
+  }
+  return has_changed ? simplify(body) : body;
+}
+
 void narrow_positions(ir::Function& body, std::span<ir::Operand> inputs, int pack) {
   // One that nothing reads may have been dropped, and is then read in some other way.
   std::vector<bool> is_narrow = inputs_read(body);

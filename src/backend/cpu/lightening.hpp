@@ -17,6 +17,9 @@ std::optional<std::size_t> drop_position(ir::Function& body, std::span<const ir:
 /// fit.
 ir::Function with_narrow_inputs(const ir::Function& body, const std::vector<bool>& is_narrow);
 
+/// Leaves an integer wide between steps whose high bits are dropped later anyway.
+ir::Function with_fewer_narrowings(ir::Function body);
+
 /// Retypes as uint32 the positions of which a body needs no more. It takes each of `inputs` as
 /// often as a pack has it.
 void narrow_positions(ir::Function& body, std::span<ir::Operand> inputs, int pack);

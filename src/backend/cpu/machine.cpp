@@ -123,11 +123,16 @@ void Machine::run_steps(std::span<const Step> steps, int count) {
 void Machine::take_over_fetching(int count) {
   const auto take = [&](Register& lanes, Dtype type) {
     const std::size_t bytes = count * lane_bytes(type);
-    if (lanes.ahead == 0 || !lookahead_.is_of_use(bytes)) return;
-    if (lookahead_.fetch({lanes.data + lanes.ahead, bytes})) lanes.ahead = 0;
+    if (lookahead_.is_of_use(bytes) && lookahead_.fetch({lanes.data + lanes.ahead, bytes}))
+      lanes.ahead = 0;
   };
-  for (std::size_t i = 0; i < inputs().size(); ++i) take(inputs()[i], code_.inputs[i]);
-  for (std::size_t i = 0; i < outputs().size(); ++i) take(outputs()[i], code_.outputs[i]);
+  const auto take_all = [&](std::span<Register> registers, std::span<const Dtype> types) {
+    for (std::size_t i = 0; i < registers.size(); ++i) {
+      if (registers[i].ahead != 0) take(registers[i], types[i]);
+    }
+  };
+  take_all(inputs(), code_.inputs);
+  take_all(outputs(), code_.outputs);
 }
 
 bool Machine::holds(const Step& step) const {

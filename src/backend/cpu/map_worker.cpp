@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "backend/cpu/crossing.hpp"
+#include "backend/cpu/gaps.hpp"
 #include "backend/cpu/turntable.hpp"
 #include "backend/cpu/worker.hpp"
 
@@ -37,6 +38,8 @@ class MapWorker final : public Worker {
       std::ranges::copy(body_.inputs(), dense_body_->inputs().begin());
       restart(*dense_body_);
     }
+    const bool may_keep_gaps = code_.has_pure_body && code_.skeleton.pack == 1 && in_lane_ == 1;
+    gaps_ = may_keep_gaps ? Gaps::among(inputs_, kept_) : std::nullopt;
     if (looks_ahead()) return;
     for (OperandIo& output : outputs_) spare_the_cache(output);
   }
@@ -88,6 +91,7 @@ class MapWorker final : public Worker {
     if (crossing_.is_needed())
       return crossing_.each_run(group, dispatch_.groups, [&](Range run) { map(run); });
     if (tracker_ != nullptr) return map_along_tracks(share_of(group).kept);
+    if (gaps_) return map_with_gaps(share_of(group).kept, *gaps_);
     looks_ahead() ? map_looking_ahead(share_of(group).kept) : map(share_of(group).kept);
   }
 
@@ -105,6 +109,23 @@ class MapWorker final : public Worker {
       const auto lanes_of = [&](const OperandIo& io) { return crossing_.load(io, rows); };
       store_results(tracker_->load(tile, inputs_, lanes_of), rows);
     });
+  }
+
+  void map_with_gaps(Range run, const Gaps& gaps) {
+    while (run.size() > 0) {
+      const Rows rows = gaps.tile_of(run);
+      run.begin += rows.count();
+      const int lanes = gaps.lanes_of(rows);
+      for (const auto& [index, io] : inputs_)
+        body_.inputs()[index] = io.load_with_gaps(rows, gaps.pitch(), lanes);
+      if (lanes == rows.count()) {
+        store_results(body_, rows);
+        continue;
+      }
+      compute(lanes, staged_outputs());
+      for (std::size_t i = 0; i < outputs_.size(); ++i)
+        outputs_[i].store_without_gaps(rows, gaps.pitch(), staged_outputs()[i]);
+    }
   }
 
   void map_looking_ahead(Range run) {
@@ -165,6 +186,7 @@ class MapWorker final : public Worker {
   Crossing crossing_;
   Turntable turntable_;
   bool is_turning_ = false;
+  std::optional<Gaps> gaps_;
   std::optional<Machine> dense_body_;
   /// The elements that a dense tile keeps within.
   std::int64_t row_ = 0;

@@ -304,6 +304,41 @@ std::byte* OperandIo::address_past_cache(std::int64_t offset, int count) const {
   return address(offset);
 }
 
+template <class Visitor>
+void OperandIo::each_spaced_row(const Rows& rows, int pitch, Visitor visit) const {
+  const int gap = pitch - static_cast<int>(rows.axes().last_extent());
+  int lane = 0;
+  each_uneven_patch(rows, [&](std::int64_t offset, int, const Patch& patch) {
+    for (int row = 0; row < patch.rows; ++row, lane += patch.count + gap) {
+      visit(offset + row * patch.row_stride, lane,
+            Patch{.count = patch.count, .stride = patch.stride, .ahead = patch.ahead});
+    }
+  });
+}
+
+Register OperandIo::load_with_gaps(const Rows& rows, int pitch, int lanes) const {
+  const Register staged = staging_.front();
+  if (!has_pitch(rows.axes(), pitch)) {
+    if (is_in_memory() && stride(rows.axes().last()) == 0 && is_even(rows)) return load(rows);
+    each_spaced_row(rows, pitch, [&](std::int64_t offset, int lane, const Patch& row) {
+      gather(offset, row, staged.data + lane * lane_bytes_);
+    });
+    return staged;
+  }
+  const std::int64_t first = rows.offset(strides_.data());
+  const std::uint32_t ahead = ahead_of_offset(first + lanes - 1);
+  if (item_bytes_ == lane_bytes_ && first + lanes + block_lanes <= last_offset_)
+    return {.data = address(first), .ahead = ahead};
+  gather(first, {.count = lanes, .stride = 1, .ahead = ahead}, staged.data);
+  return staged;
+}
+
+void OperandIo::store_without_gaps(const Rows& rows, int pitch, Register values) const {
+  each_spaced_row(rows, pitch, [&](std::int64_t offset, int lane, const Patch& row) {
+    scatter({values.data + lane * lane_bytes_}, row, offset);
+  });
+}
+
 Register OperandIo::load_as_they_are(const Rows& rows) const {
   if (const Register memory = stored({rows, 0, 1}); memory.data != nullptr) return memory;
   each_stored_patch(rows, [&](const std::byte* memory, int lane, const Patch& patch) {

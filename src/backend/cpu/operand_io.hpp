@@ -48,6 +48,8 @@ class Rows {
   [[nodiscard]] const AxisRange& axes() const { return axes_; }
   [[nodiscard]] std::int64_t first() const { return first_; }
   [[nodiscard]] int count() const { return count_; }
+  /// The lanes before the first row ends.
+  [[nodiscard]] int first_row() const { return first_row_; }
   /// The last few axes, beyond which the lanes do not differ.
   [[nodiscard]] AxisRange moving_axes() const {
     return {axes_.first + still_rank_, axes_.extents.subspan(still_rank_)};
@@ -138,6 +140,10 @@ class OperandIo {
   /// Stores lanes that were computed anywhere else.
   void copy_out(const Rows& rows, Register values, std::int64_t element = 0) const;
 
+  /// As `load` and `copy_out`, for so many `lanes` of one plane whose rows start `pitch` apart.
+  [[nodiscard]] Register load_with_gaps(const Rows& rows, int pitch, int lanes) const;
+  void store_without_gaps(const Rows& rows, int pitch, Register values) const;
+
   /// The stack's elements as they are stored, or null unless they all lie side by side.
   [[nodiscard]] Register stored(const Stack& stack) const;
   /// As `load`, `target` and `store`, for lanes that hold such elements as they are. Those of each
@@ -171,6 +177,10 @@ class OperandIo {
   [[nodiscard]] bool may_overread(const Rows& rows, std::int64_t bytes) const;
   /// Whether the offset rises evenly over these axes, and depends on no earlier one.
   [[nodiscard]] bool counts_along(const AxisRange& axes) const;
+  /// Whether its rows lie along memory, this far apart.
+  [[nodiscard]] bool has_pitch(const AxisRange& axes, std::int64_t pitch) const {
+    return is_in_memory() && stride(axes.last()) == 1 && stride(axes.last() - 1) == pitch;
+  }
   /// Whether the lanes are evenly spaced, whatever rows they are in.
   [[nodiscard]] bool is_even(const Rows& rows) const { return is_seamless(rows.moving_axes()); }
   /// The same for all the elements of these axes.
@@ -187,6 +197,9 @@ class OperandIo {
   void each_uneven_patch(const Rows& rows, Visitor visit) const {
     rows.each(strides_.data(), ahead_of({rows, 0, 1}), visit);
   }
+  /// Calls `visit(offset, first lane, patch)` for each row, if they start `pitch` lanes apart.
+  template <class Visitor>
+  void each_spaced_row(const Rows& rows, int pitch, Visitor visit) const;
   [[nodiscard]] Patch patch_of(const Stack& stack) const;
   /// Beyond this, a prefetch would pass the operand's end. A repeated row, or the last of a few,
   /// would do so again and again, and each fetch from an unmapped page walks the page tables.

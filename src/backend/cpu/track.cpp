@@ -95,11 +95,15 @@ void Track::survey(std::int64_t element) {
 }
 
 void Track::place_inputs(const Rows& corner) {
-  std::ranges::transform(inputs_, ramps_.begin(), [&](const BoundInput& input) -> Ramp {
+  // A stencil has many inputs, and each of its tracks needs few.
+  for (const ir::Instruction& instruction : code_.index.code) {
+    if (instruction.op != ir::Op::input) continue;
+    const BoundInput& input = inputs_[instruction.immediate];
     const auto& strides = input.strides;
-    return {input.first + corner.offset(reinterpret_cast<const std::int64_t*>(strides.data())),
-            {strides[axes_.last()], axes_.last() > 0 ? strides[axes_.last() - 1] : 0}};
-  });
+    ramps_[instruction.immediate] = {
+        input.first + corner.offset(reinterpret_cast<const std::int64_t*>(strides.data())),
+        {strides[axes_.last()], axes_.last() > 0 ? strides[axes_.last() - 1] : 0}};
+  }
 }
 
 Track::Part Track::first_part(Range range) const {

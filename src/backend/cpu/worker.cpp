@@ -36,6 +36,7 @@ KernelCode::KernelCode(const ir::Kernel& kernel)
       inputs(kernel.inputs),
       outputs(kernel.outputs),
       layout(kernel),
+      has_pure_body(kernel.is_pure()),
       is_unread(inputs.size()) {
   if (kernel.form() == ir::Form::row_map) {
     for (const ir::Operand& input : inputs) body.inputs.push_back(input.type);
@@ -45,6 +46,7 @@ KernelCode::KernelCode(const ir::Kernel& kernel)
     return;
   }
   ir::Stages stages = flatten(kernel);
+  stages.body = with_fewer_narrowings(stages.body);
   if (kernel.form() == ir::Form::reduce) {
     if (skeleton.pack == 1) pair_narrow_terms(stages.body, *stages.reduction);
     reduction.emplace(*stages.reduction, kernel.form());

@@ -34,6 +34,8 @@ struct KernelCode {
   ir::ParameterLayout layout;
   /// A row map's has only inputs, which its stages share.
   Bytecode body;
+  /// Whether it may be run on any values at all.
+  bool has_pure_body;
   /// A map's, if its lanes can each hold several elements.
   std::optional<Bytecode> dense_body;
   std::optional<TrackedBody> tracked_body;
@@ -136,6 +138,10 @@ class Worker {
   /// Where to compute the outputs, element by element of a pack. `store` then finishes the job.
   std::span<const Register> targets(const Rows& rows);
   void store(const Rows& rows) const;
+  /// The outputs' own registers, if a pack is one element.
+  [[nodiscard]] std::span<const Register> staged_outputs() const {
+    return std::span(staging_).last(outputs_.size());
+  }
   /// All of that, for a machine that gives the outputs.
   void store_results(Machine& machine, const Rows& rows);
 

@@ -71,6 +71,13 @@ void fuse_singles(Fusions& all) {
   if constexpr (std::floating_point<T>) fuse_ending<Do<divide, A, B>, T, T>(all);
 }
 
+/// As in a stencil.
+template <class T>
+void fuse_sums(Fusions& all) {
+  fuse_ending<Do<add, Do<add, Do<add, A, B>, C>, D>, T, T, T, T>(all);
+  fuse_ending<Do<add, Do<add, A, B>, Do<add, C, D>>, T, T, T, T>(all);
+}
+
 template <class T>
 void fuse_extremes(Fusions& all) {
   fuse<Minimum<T>, T, T>(all);
@@ -80,6 +87,7 @@ void fuse_extremes(Fusions& all) {
 template <class T>
 void fuse_floats(Fusions& all) {
   fuse_singles<T>(all);
+  fuse_sums<T>(all);
   fuse_pairs<T, add>(all);
   fuse_pairs<T, subtract>(all);
   fuse_pairs<T, multiply>(all);
@@ -115,6 +123,8 @@ void provide(Routines& routines) {
   fuse_floats<double>(all);
   fuse_singles<int32_t>(all);
   fuse_singles<int64_t>(all);
+  fuse_sums<int32_t>(all);
+  fuse<Do<add, Do<add, A, B>, C>, int32_t, int32_t, int32_t>(all);
   fuse_extremes<int32_t>(all);
   fuse_extremes<uint32_t>(all);
   fuse_extremes<int64_t>(all);
