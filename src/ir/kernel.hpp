@@ -156,6 +156,9 @@ struct Skeleton {
   bool holds_columns = false;
   /// The threads that share a row, or 0 if the parameter block says how many.
   std::uint16_t sharing = 0;
+  /// If not 0, the packs in each turn of a map's loop. The last group then steps back to have a
+  /// whole share, and so stores some results a second time.
+  std::uint16_t turn = 0;
 
   [[nodiscard]] std::size_t rank() const { return std::size_t{kept_rank} + reduced_rank; }
   [[nodiscard]] std::size_t running_axis() const {

@@ -35,6 +35,16 @@ bool needs_wide_indices(const Window& window) {
          });
 }
 
+/// Random numbers are bound by their arithmetic, of which the loop itself is a tenth. Two packs to
+/// a turn would save none of that.
+constexpr int packs_in_turn = 4;
+
+bool gains_from_turns(const ir::Skeleton& skeleton, const Workload& work) {
+  // What reads no large array cannot be an update in place.
+  return work.shares_work && !work.streams_input && work.result_bytes > 0 && skeleton.batch == 1 &&
+         most_copies(work) >= packs_in_turn * skeleton.pack;
+}
+
 void spread_map(Geometry& geometry, const Window& window, const Workload& work,
                 const Budget& budget) {
   unroll(geometry.skeleton, window, work, budget);
@@ -42,8 +52,12 @@ void spread_map(Geometry& geometry, const Window& window, const Workload& work,
   const Count kept = kept_packs(geometry.skeleton, window);
   // A costly body has a costly start, which several rounds share if there is work enough.
   const Count waves = kept / (round * 8 * budget.capacity.compute_units);
-  geometry.split_length =
-      round * (work.weight > 64 ? std::clamp<Count>(waves / 16, 1, work.shares_work ? 32 : 8) : 1);
+  Count rounds = work.weight > 64 ? std::clamp<Count>(waves / 16, 1, work.shares_work ? 32 : 8) : 1;
+  if (rounds >= packs_in_turn && gains_from_turns(geometry.skeleton, work)) {
+    geometry.skeleton.turn = packs_in_turn;
+    rounds = ceil_div<Count>(rounds, packs_in_turn) * packs_in_turn;
+  }
+  geometry.split_length = round * rounds;
   geometry.groups = ceil_div(kept, geometry.split_length);
 }
 

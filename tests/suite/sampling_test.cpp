@@ -65,6 +65,16 @@ TEST(Sampling, AnArrayOfAnySizeFromAnyFirstElement) {
   check(far_state, 1024);
 }
 
+// A GPU's loop takes several packs at a turn only if it reads no array.
+TEST(Sampling, AVeryLargeArrayIsDrawnAsOneWithParametersIs) {
+  const std::int64_t count = (is_real_gpu() ? 90'000'000 : 3'000'000) + 4 * 77;
+  const Array means = zeros(count);
+  const Array filled = Generator(7).sample(Normal(0, 1), count);
+  eval(means);
+  eval(filled);
+  EXPECT_TRUE(all(filled == Generator(7).sample(Normal(means, 1))).item<bool>());
+}
+
 TEST(Sampling, ViewsOfARandomArrayShowTheSameElements) {
   const Reals z = expected(Stream::Call::fill, {.seed = 3}, 64, &Stream::normal);
   const auto draw = [] { return Generator(3).sample(Normal(), {8, 8}); };
