@@ -5,21 +5,33 @@
 namespace headroom::backend::cpu {
 namespace {
 
-/// Few tiles would meet the end of a longer one.
+constexpr std::int64_t shortest_row = 24;
+/// In longer rows, few tiles would meet a gap anyway.
 constexpr std::int64_t longest_row = 4 * tile_lanes;
+
+/// Each operand that lacks the gaps is moved a row at a time, which short rows feel. A fit to
+/// timings.
+bool is_worthwhile(std::int64_t width, std::int64_t with_gaps, std::int64_t without) {
+  return width * (with_gaps - 2) >= 32 * without * without;
+}
 
 }  // namespace
 
-std::optional<Gaps> Gaps::among(std::span<const Input> inputs, AxisRange axes) {
+std::optional<Gaps> Gaps::among(std::span<const Input> inputs, std::int64_t outputs,
+                                AxisRange axes) {
   const std::int64_t width = axes.last_extent();
-  if (axes.extents.size() < 2 || width < block_lanes || width > longest_row ||
+  if (axes.extents.size() < 2 || width < shortest_row || width > longest_row ||
       axes.elements_from(axes.last() - 1) < tile_lanes / 2)
     return std::nullopt;
   for (const Input& input : inputs) {
     const std::int64_t pitch = input.io.stride(axes.last() - 1);
-    const auto has_them = [&](const Input& other) { return other.io.has_pitch(axes, pitch); };
-    if (pitch > width && pitch - width <= std::min<std::int64_t>(width / 4, tile_lanes / 8) &&
-        std::ranges::count_if(inputs, has_them) >= 3)
+    if (pitch <= width || pitch - width > std::min<std::int64_t>(width / 4, tile_lanes / 8))
+      continue;
+    // Narrow elements are copied in any case, to widen them.
+    const std::int64_t with_gaps = std::ranges::count_if(inputs, [&](const Input& other) {
+      return other.io.has_pitch(axes, pitch) && other.io.item_bytes() >= 4;
+    });
+    if (is_worthwhile(width, with_gaps, std::ssize(inputs) - with_gaps + outputs))
       return Gaps(axes, static_cast<int>(pitch));
   }
   return std::nullopt;

@@ -13,7 +13,8 @@ namespace headroom::backend::cpu {
 class Gaps {
  public:
   /// None unless several inputs have the same gaps, and few lanes would be wasted on them.
-  static std::optional<Gaps> among(std::span<const Input> inputs, AxisRange axes);
+  static std::optional<Gaps> among(std::span<const Input> inputs, std::int64_t outputs,
+                                   AxisRange axes);
 
   /// From a row's first lane to the next row's.
   [[nodiscard]] int pitch() const { return pitch_; }

@@ -38,8 +38,9 @@ class MapWorker final : public Worker {
       std::ranges::copy(body_.inputs(), dense_body_->inputs().begin());
       restart(*dense_body_);
     }
-    const bool may_keep_gaps = code_.has_pure_body && code_.skeleton.pack == 1 && in_lane_ == 1;
-    gaps_ = may_keep_gaps ? Gaps::among(inputs_, kept_) : std::nullopt;
+    gaps_ = code_.may_compute_gaps && in_lane_ == 1
+                ? Gaps::among(inputs_, std::ssize(outputs_), kept_)
+                : std::nullopt;
     if (looks_ahead()) return;
     for (OperandIo& output : outputs_) spare_the_cache(output);
   }

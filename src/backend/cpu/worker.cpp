@@ -36,7 +36,6 @@ KernelCode::KernelCode(const ir::Kernel& kernel)
       inputs(kernel.inputs),
       outputs(kernel.outputs),
       layout(kernel),
-      has_pure_body(kernel.is_pure()),
       is_unread(inputs.size()) {
   if (kernel.form() == ir::Form::row_map) {
     for (const ir::Operand& input : inputs) body.inputs.push_back(input.type);
@@ -74,6 +73,7 @@ KernelCode::KernelCode(const ir::Kernel& kernel)
   const ir::Function function = is_map ? for_storing(stages.body) : stages.body;
   body = assemble(function, uniform, interleaves() ? Overlap::none : Overlap::possible);
   if (is_map && skeleton.pack == 1 && !interleaves()) {
+    may_compute_gaps = std::ranges::all_of(function.code, ir::is_exact, &ir::Instruction::op);
     if (const auto dense = densified(stages.body, inputs, outputs))
       dense_body = assemble(*dense, uniform);
     tracked_body = tracked(function, inputs, positions, uniform);

@@ -34,8 +34,8 @@ struct KernelCode {
   ir::ParameterLayout layout;
   /// A row map's has only inputs, which its stages share.
   Bytecode body;
-  /// Whether it may be run on any values at all.
-  bool has_pure_body;
+  /// Whether a map's body is safe and quick on any values at all, such as those in `Gaps`.
+  bool may_compute_gaps = false;
   /// A map's, if its lanes can each hold several elements.
   std::optional<Bytecode> dense_body;
   std::optional<TrackedBody> tracked_body;
