@@ -31,20 +31,28 @@ namespace {
 /// Shorter rows are not worth a vector loop each.
 constexpr int short_row = 8;
 
-/// Returns how many it has done. The last is left, since what follows it may not be read.
-template <int Stride, class T>
-HWY_INLINE int gather_every(const T* from, int count, std::uint32_t ahead, T* to) {
-  const SquareTag<T> tag;
+/// Loads all that lies between the elements too, and shuffles it away. Returns how many it has
+/// done. The last is left, since what follows it may not be read.
+template <class Stored, class T>
+HWY_INLINE int gather_close(const Stored* from, int stride, int count, std::uint32_t ahead, T* to) {
+  using Index = hwy::MakeSigned<T>;
+  constexpr int step = lanes_of<T>;
+  const Tag<T> tag;
+  const Tag<Index> index_tag;
+  Vector<Index> places = hn::Zero(index_tag);
+  for (int i = 0; i < stride; ++i) places = hn::Add(places, hn::Iota(index_tag, 0));
+  const auto indices = hn::IndicesFromVec(tag, hn::And(places, hn::Set(index_tag, step - 1)));
   int done = 0;
-  for (Side<T> first, unused; done + side_of<T> < count; done += side_of<T>) {
-    prefetch(from + done * Stride, ahead);
-    if constexpr (Stride == 3) prefetch(from + done * Stride, ahead + line_bytes);
-    if constexpr (Stride == 2) {
-      hn::LoadInterleaved2(tag, from + done * Stride, first, unused);
-    } else {
-      hn::LoadInterleaved3(tag, from + done * Stride, first, unused, unused);
+  for (; done + step < count; done += step) {
+    Vector<T> lanes = hn::Zero(tag);
+    Vector<Index> before = hn::Set(index_tag, -1);
+    for (int part = 0; part < stride; ++part, from += step) {
+      prefetch(from, ahead);
+      lanes = hn::IfThenElse(hn::RebindMask(tag, hn::Lt(before, places)),
+                             hn::TableLookupLanes(load_lanes(tag, from), indices), lanes);
+      before = hn::Add(before, hn::Set(index_tag, step));
     }
-    hn::StoreU(first, tag, to + done);
+    hn::StoreU(lanes, tag, to + done);
   }
   return done;
 }
@@ -70,9 +78,10 @@ HWY_INLINE void gather_row(const Stored* from, std::int64_t stride, int count, s
   } else if (stride == -1) {
     for (; done + step <= count; done += step)
       hn::StoreU(hn::Reverse(tag, load_lanes(tag, from - done - (step - 1))), tag, to + done);
-  } else if constexpr (sizeof(Stored) >= 4) {
-    if (stride == 2) done = gather_every<2>(from, count, ahead, to);
-    if (stride == 3) done = gather_every<3>(from, count, ahead, to);
+  } else if (stride == 2) {
+    done = gather_close(from, 2, count, ahead, to);
+  } else if (stride > 2 && stride <= std::max(3, step / 2)) {
+    done = gather_close(from, static_cast<int>(stride), count, ahead, to);
   }
 #pragma GCC unroll 4
   for (int i = done; i < count; ++i) to[i] = load_one(&from[i * stride]);
