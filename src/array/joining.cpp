@@ -66,7 +66,8 @@ class Joint {
     if (!fits_whole(device(), element_count(shape_) * itemsize(dtype_)))
       return patchwork(operation_, dtype_, shape_, arrays_, *this);
     if (suits_columns()) return by_columns();
-    return suits_layers() ? by_layers() : (*this)(Box(shape_));
+    if (suits_layers()) return by_layers();
+    return are_few_columns() ? by_columns() : (*this)(Box(shape_));
   }
 
   /// The elements in a box of the result.
@@ -120,7 +121,14 @@ class Joint {
            shape_[axis_] / layer_thickness() <= most_layers;
   }
 
-  /// For the CPU, where a lane stores a whole row.
+  /// Such as the components of vectors. Each is then computed once, however costly, and so is any
+  /// work that they share.
+  [[nodiscard]] bool are_few_columns() const {
+    return device().granularity().is_large(element_count(shape_)) && arrays_.size() <= 4 &&
+           row() == std::ssize(arrays_);
+  }
+
+  /// A lane, or a thread, stores a whole row.
   [[nodiscard]] Array by_columns() const {
     const std::int64_t rows = element_count(shape_) / row();
     const auto column = [&](const Array& x, std::int64_t i) {

@@ -189,6 +189,31 @@ TEST_F(LargeIndexing, StacksMillionsOfNumbersAndChecks) {
   EXPECT_ERROR(stack({i, take(i, i + 1)}, 1).to_vector<std::int32_t>(), "take", "3000001");
 }
 
+TEST_F(LargeIndexing, StacksCostlyComponentsInOneKernel) {
+  const std::vector<float> angles = uniform(4096, -3, 3);
+  const Array angle = array(angles);
+  const Array radius = exp(angle);
+  const Meter meter;
+  const auto found = stack({radius * cos(angle), radius * sin(angle)}, 1).to_vector<double>();
+  EXPECT_EQ(meter.launches(), 1);
+  for (std::size_t i = 0; const double each : angles) {
+    ASSERT_NEAR(found[i++] / std::exp(each), std::cos(each), 1e-6);
+    ASSERT_NEAR(found[i++] / std::exp(each), std::sin(each), 1e-6);
+  }
+}
+
+TEST_F(LargeIndexing, ReadsEveryFewElementsUpToTheLast) {
+  for (const Dtype dtype : exhaustive() ? dtypes() : std::vector{int8}) {
+    for (std::int64_t step = 2; step <= (exhaustive() ? 9 : 2); ++step) {
+      const std::int64_t length = step * dice_.between(1020, 1060) + 1;
+      const Tensor x = dice_.tensor(dtype, {length});
+      EXPECT_TRUE(
+          matches(slice(upload(x), {0}, {length}, {step}), oracle::slice(x, {0}, {length}, {step})))
+          << name(dtype) << ' ' << step;
+    }
+  }
+}
+
 TEST_F(LargeIndexing, JoinsShortRows) {
   for (const Counts& widths : {Counts{1, 1}, {3, 3, 3}, {4, 0, 2}, {0, 5}, {3, 1}, {8, 1}}) {
     std::vector<Tensor> parts;
