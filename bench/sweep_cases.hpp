@@ -139,6 +139,12 @@ class Cases {
          [=](const Inputs& x) { return tail(x) - hr::slice(x[0], {0}, {-1}); });
     // It reads half of the elements, but every line of the cache.
     list("slice[::2]", {n}, [=](const Inputs& x) { return hr::slice(x[0], {0}, {n}, {2}) + 1; });
+    list("slice.filter", {n}, [=](const Inputs& x) {
+      hr::Array total = hr::slice(x[0], {0}, {n - 8});
+      for (int tap = 1; tap <= 8; ++tap)
+        total = total + hr::slice(x[0], {tap}, {n - 8 + tap}) * tap;
+      return total;
+    });
     list("slice[::-1]", {n},
          [=](const Inputs& x) { return hr::slice(x[0], {-1}, {-n - 1}, {-1}) + 1; });
     list("slice[1:-1,1:-1]", {square}, [=](const Inputs& x) { return inner(x) + 1; });
@@ -289,6 +295,15 @@ class Cases {
 
   /// As in many rows of points in space.
   void short_axes() {
+    list("length", {{n_ / 3, 3}},
+         [](const Inputs& x) { return hr::sqrt(hr::sum(x[0] * x[0], {1})); });
+    list("cross", {{n_ / 6, 3}, {n_ / 6, 3}}, [rows = n_ / 6](const Inputs& x) {
+      const auto term = [&](int i, int j) {
+        return hr::slice(x[0], {0, i}, {rows, i + 1}) * hr::slice(x[1], {0, j}, {rows, j + 1});
+      };
+      return hr::concatenate(
+          {term(1, 2) - term(2, 1), term(2, 0) - term(0, 2), term(0, 1) - term(1, 0)}, 1);
+    });
     const std::int64_t many = n_ / 210;
     for (const hr::Shape& shape : {hr::Shape{many, 70, 3}, {70, many, 3}, {3, many, 70}}) {
       reduce("sum", hr::sum, shape, {1});

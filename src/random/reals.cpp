@@ -64,7 +64,7 @@ Var between(const Var& from, const Var& to, const Var& fraction) {
   const Var fits = isfinite(to - from);
   const Var start = where(fits, from, from * 0.5);
   const Var part = fma(fraction, where(fits, to, to * 0.5) - start, start);
-  return where(fits, part, part * 2);
+  return part * where(fits, Var(1, part.dtype()), 2);
 }
 
 Var log1p_square(const Var& x, const Var& origin, const Var& scale) {

@@ -22,7 +22,8 @@ bool is_level_in_rows(const Fused& fused, std::size_t slot) {
   return !strides.empty() && strides.back() == 0 && fused.space.shape.back() > 1;
 }
 
-/// Unlike a `roll`, a `take` checks its indices, or loads one for each row.
+/// Whether its tables seem to be read as by a `take`, which checks its indices or loads one for
+/// each row. Rows from anywhere share nothing, and are slower in tiles.
 bool takes_rows(const Fused& fused) {
   for (std::size_t slot = 0; slot < fused.arguments.size(); ++slot) {
     const ir::Operand& input = fused.kernel.inputs[slot];

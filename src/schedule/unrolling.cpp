@@ -45,6 +45,15 @@ void pack_unaligned(ir::Skeleton& skeleton, const Window& window, const Workload
   skeleton.overlap = static_cast<std::uint8_t>(ceil_div(length, pack) * pack - length);
 }
 
+/// As in a filter along the rows. Each load of a pack's elements would span several lines.
+bool has_unaligned_shifts(const ir::Skeleton& skeleton, const Window& window) {
+  return std::ranges::count_if(window.accesses, [&](const Access& access) {
+           return access.segment_elements > 0 &&
+                  access.view.strides[skeleton.running_axis()] == 1 &&
+                  packing_of(access.view, window, skeleton) == ir::Packing::strided;
+         }) >= 3;
+}
+
 int wanted_batch(const ir::Skeleton& skeleton, const Workload& work, bool is_large) {
   const int pack_bytes = static_cast<int>(work.item_bytes) * skeleton.pack;
   // Each element of a stencil has several loads in flight already.
@@ -106,6 +115,9 @@ void unroll(ir::Skeleton& skeleton, const Window& window, const Workload& work,
   find_pack(skeleton, window, window.dominant(),
             std::min({copies, widest_pack(work), has_state_for_each ? 4 : copies}));
   const bool is_large = fills_device_in_batches(window, budget);
+  if (work.form == ir::Form::map && is_large && work.item_bytes >= 4 && !work.shares_work &&
+      has_unaligned_shifts(skeleton, window))
+    skeleton.pack = 1;
   // Narrow elements that are gathered one by one are still found and stored a few at a time.
   if (work.form == ir::Form::map && is_large && work.item_bytes < 4)
     find_pack(skeleton, window, &window.accesses.back(), std::min(copies, 4));
