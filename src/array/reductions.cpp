@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <optional>
 #include <utility>
 #include <vector>
 
@@ -9,7 +8,6 @@
 #include <headroom/views.hpp>
 
 #include "array/access.hpp"
-#include "array/logits.hpp"
 #include "base/fail.hpp"
 #include "schedule/placement.hpp"
 #include "trace/one_pass.hpp"
@@ -67,7 +65,7 @@ class Reducer {
 
   /// A sum or a product, with integers in 64 bits.
   [[nodiscard]] Array total(Fold kind, const Array& x) const {
-    if (is_float(x.dtype())) return kind == Fold::sum ? float_sum(x) : fold(kind, x);
+    if (is_float(x.dtype())) return fold(kind, x);
     return fold(kind, x.astype(is_unsigned_integer(x.dtype()) ? uint64 : int64));
   }
 
@@ -81,7 +79,7 @@ class Reducer {
     constexpr std::int64_t longest_row = 1 << 16;
     if (!can_afford_one_pass(x) || suits_row_map(x, longest_row))
       return mean(square(x - aligned(mean(x))), ddof);
-    return per_element(in_one_pass(trace::squared_deviations(x.dtype()), x), ddof);
+    return per_element(reduce(trace::squared_deviations(x.dtype()), {{node_of(x)}}), ddof);
   }
 
   [[nodiscard]] Array log_sum_exp(const Array& x) const {
@@ -90,7 +88,7 @@ class Reducer {
     constexpr std::int64_t longest_tiny_row = 16;
     constexpr std::int64_t longest_row = 1 << 14;
     if (can_afford_one_pass(x) && (count() <= longest_tiny_row || !suits_row_map(x, longest_row)))
-      return in_one_pass(trace::log_sum_exp(x.dtype()), x);
+      return reduce(trace::log_sum_exp(x.dtype()), {{node_of(x)}});
     const Array greatest = fold(Fold::max, x);
     // Subtracting an infinity from itself would give NaN.
     const Array shift = where(isfinite(greatest), greatest, 0);
@@ -108,15 +106,6 @@ class Reducer {
     return totals / std::max<std::int64_t>(count() - ddof, 0);
   }
 
-  /// A softmax of rows too long to hold would otherwise read them three times. One of float16
-  /// rounds each term, and so needs the maximum first.
-  [[nodiscard]] Array float_sum(const Array& x) const {
-    const bool could_gain =
-        x.dtype() != float16 && can_afford_one_pass(x) && !suits_row_map(x, count());
-    const std::optional<Array> logits = could_gain ? logits_behind(x, axes_, kept_) : std::nullopt;
-    return logits ? in_one_pass(trace::softmax_divisor(x.dtype()), *logits) : fold(Fold::sum, x);
-  }
-
   /// It takes more arithmetic than two, which only a GPU has to spare, and is slower to compile.
   static bool can_afford_one_pass(const Array& x) {
     runtime::Device& device = state_of(x.device());
@@ -128,15 +117,6 @@ class Reducer {
     runtime::Device& device = state_of(x.device());
     return count() <= most && schedule::can_hold_rows(x.shape(), x.dtype(), axes_,
                                                       {device.capacity(), device.granularity()});
-  }
-
-  [[nodiscard]] Array in_one_pass(const trace::OnePass& way, const Array& x) const {
-    std::vector<graph::Input> inputs(way.element->outputs.size());
-    for (std::size_t i = 0; i < inputs.size(); ++i) {
-      inputs[i].node = node_of(make_array(operation_, state_of(x.device()), x.dtype(), x.shape(),
-                                          graph::Apply{way.element, i}, {{node_of(x)}}));
-    }
-    return reduce(way.reduction, std::move(inputs));
   }
 
   [[nodiscard]] Array reduce(const ir::Reduction& reduction,

@@ -7,6 +7,30 @@
 
 namespace headroom::ir {
 
+namespace {
+
+ValueId pair_inputs(Function& function, const Function& pair, std::size_t count) {
+  if (count == 1) return function.add_input(pair.inputs.front());
+  const ValueId lower = pair_inputs(function, pair, count / 2);
+  const ValueId upper = pair_inputs(function, pair, count - count / 2);
+  return function.call(pair, std::array{lower, upper}).front();
+}
+
+}  // namespace
+
+Function folding(const Reduction& reduction, std::size_t count) {
+  Function fold;
+  const Function& pair = reduction.pair.value();
+  const ValueId total = pair_inputs(fold, pair, count);
+  std::vector<ValueId> state;
+  for (const Dtype type : reduction.state_types())
+    state.push_back(fold.append(Op::constant, type, {}, reduction.identity[state.size()]));
+  // Pairing with the identity makes a sum of negative zeros positive, as `accumulate` does.
+  state.front() = fold.call(pair, std::array{state.front(), total}).front();
+  fold.outputs = fold.call(reduction.finish, state);
+  return simplify(fold);
+}
+
 void pair_narrow_terms(Function& body, Reduction& reduction) {
   const Instruction term = body.code[body.outputs.front()];
   if (reduction.name != "sum" || !reduction.pair || is_float(term.type) || term.op != Op::cast)

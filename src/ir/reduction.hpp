@@ -34,12 +34,18 @@ struct Reduction {
     Function settle;           ///< (claim, claim) -> claim
   };
   std::optional<Search> search = {};
+  /// (input) -> element. Null if the inputs are the element.
+  FunctionRef element = nullptr;
 
   [[nodiscard]] const std::vector<Dtype>& state_types() const { return finish.inputs; }
   [[nodiscard]] std::size_t element_count() const {
     return accumulate.inputs.size() - identity.size();
   }
 };
+
+/// (a few elements, each one value) -> result. It only pairs them, since so short a tree loses
+/// little.
+Function folding(const Reduction& reduction, std::size_t count);
 
 /// Has a sum of the narrow integers that `body` gives pair them in 32 bits. Those have room for
 /// 65,536, which is more than `pair` is ever applied to.

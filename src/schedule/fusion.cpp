@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "trace/indexing.hpp"
+#include "trace/reductions.hpp"
 
 namespace headroom::schedule {
 namespace {
@@ -40,6 +41,24 @@ ir::Form form_for(const graph::Node& output) {
     return reduce->is_running ? ir::Form::scan : ir::Form::reduce;
   const auto* apply = output.as<graph::Apply>();
   return apply != nullptr ? apply->form : ir::Form::map;
+}
+
+/// An element behind each result of a reduction.
+struct Term {
+  Shape shape;
+  View view;
+};
+
+/// None if each result has no more than `n`.
+std::optional<Term> nth_term(const Shape& shape, AxisSet reduced, std::int64_t n) {
+  Term term{shape, graph::contiguous(shape)};
+  for (std::size_t axis = shape.size(); axis-- > 0;) {
+    if (!contains(reduced, axis)) continue;
+    term.view.offset += n % shape[axis] * std::exchange(term.view.strides[axis], 0);
+    term.shape[axis] = 1;
+    n /= shape[axis];
+  }
+  return n == 0 ? std::optional(term) : std::nullopt;
 }
 
 /// One attempt at a kernel, over a fixed space.
@@ -121,6 +140,7 @@ class Fuser {
   std::optional<Halt> advance() {
     Visit& visit = path_.back();
     const Vertex& current = vertex(visit.vertex);
+    if (is_spelled_out(visit.vertex)) return advance_through_terms();
     if (visit.inputs.size() == current.inputs.size() || from_sibling(visit)) {
       complete();
       return std::nullopt;
@@ -139,9 +159,29 @@ class Fuser {
       note_table(*vertex(edge.from).node, routes_[visit.route]);
       return std::nullopt;
     }
-    const std::variant<RouteId, Refinement> route = route_to_input(visit, edge.from);
+    return follow(route_to_input(visit, edge.from), edge.from);
+  }
+
+  /// The same for a reduction that is spelled out, whose terms are so many views of its input.
+  std::optional<Halt> advance_through_terms() {
+    Visit& visit = path_.back();
+    const VertexId source = vertex(visit.vertex).inputs.front().from;
+    const graph::Reduce& reduce = *vertex(visit.vertex).node->as<graph::Reduce>();
+    spelled_out_ = visit.vertex;
+    if (const auto term =
+            nth_term(vertex(source).node->shape(), reduce.axes, std::ssize(visit.inputs)))
+      return follow(route_through(visit, term->shape, term->view), source);
+    const ir::FunctionRef& fold = trace::fold_function(*reduce.reduction, visit.inputs.size());
+    const Link link{add_call({fold, std::move(visit.inputs)}), 0};
+    links_.emplace(key(visit.vertex, visit.route), link);
+    path_.pop_back();
+    path_.back().inputs.push_back(link);
+    return std::nullopt;
+  }
+
+  std::optional<Halt> follow(std::variant<RouteId, Refinement> route, VertexId input) {
     if (const auto* cut = std::get_if<Refinement>(&route)) return *cut;
-    return link_or_descend(edge.from, std::get<RouteId>(route));
+    return link_or_descend(input, std::get<RouteId>(route));
   }
 
   void note_table(const graph::Node& buffer, const Route& route) {
@@ -164,7 +204,8 @@ class Fuser {
       return std::nullopt;
     }
     if (!context_.available[input]) {
-      if (store != Store::no && store != Store::requested && store != Store::in_rows)
+      if (store != Store::no && store != Store::requested && store != Store::in_rows &&
+          store != Store::spelled_out)
         return Obstacle{input, store};
       if (is_broadcast_after_all(input)) return Obstacle{input, Store::broadcast};
       path_.push_back({input, route, {}});
@@ -228,7 +269,13 @@ class Fuser {
     const auto* reindex = user.node->as<graph::Reindex>();
     if (reindex == nullptr && source.size() == element_count(shape)) return visit.route;
 
-    const View step = reindex != nullptr ? reindex->view : graph::broadcast(source.shape(), shape);
+    return route_through(
+        visit, shape, reindex != nullptr ? reindex->view : graph::broadcast(source.shape(), shape));
+  }
+
+  /// On from the visit's own route, by a view of this shape.
+  std::variant<RouteId, Refinement> route_through(const Visit& visit, const Shape& shape,
+                                                  const View& step) {
     if (const auto* outer = std::get_if<Computed>(&routes_[visit.route])) {
       return add_route(Computed{reindexed(outer->index, shape, step), outer->reshaped});
     }
@@ -281,7 +328,8 @@ class Fuser {
     ir::Kernel& kernel = fused_.kernel;
     if (const auto* reduce = node.as<graph::Reduce>()) {
       kernel.reductions.push_back(reduce->reduction);
-      kernel.results.insert(kernel.results.end(), visit.inputs.begin(), visit.inputs.end());
+      std::ranges::copy(element_of(*reduce->reduction, visit.inputs),
+                        std::back_inserter(kernel.results));
       if (path_.empty() && !kernel.is_row_reduction) return;
     }
     const Link link = link_for(node, visit);
@@ -294,6 +342,13 @@ class Fuser {
     if (node.as<graph::Reduce>() == nullptr &&
         weight_of(visit.vertex) > (heaviest_ ? weight_of(*heaviest_) : 0))
       heaviest_ = visit.vertex;
+  }
+
+  std::vector<Link> element_of(const ir::Reduction& reduction, const std::vector<Link>& inputs) {
+    if (!reduction.element) return inputs;
+    std::vector<Link> values(reduction.element_count(), {add_call({reduction.element, inputs})});
+    for (std::uint16_t i = 0; Link & value : values) value.index = i++;
+    return values;
   }
 
   Link link_for(const graph::Node& node, Visit& visit) {
@@ -358,8 +413,10 @@ class Fuser {
            vertex(id).node->bytes() > context_.budget.spare_bytes / 4;
   }
 
-  /// The most work that is known to have fitted, else the deepest that is under way.
+  /// A reduction that was to be spelled out, else the most work that is known to have fitted, else
+  /// the deepest that is under way.
   [[nodiscard]] std::optional<VertexId> best_cut() const {
+    if (spelled_out_) return spelled_out_;
     if (heaviest_) return heaviest_;
     for (std::size_t depth = path_.size(); depth-- > 1;) {
       if (weight_of(path_[depth].vertex) > 0) return path_[depth].vertex;
@@ -369,6 +426,9 @@ class Fuser {
 
   static std::uint64_t key(VertexId id, RouteId route) { return std::uint64_t{id} << 32 | route; }
   [[nodiscard]] const Vertex& vertex(VertexId id) const { return context_.graph.vertices[id]; }
+  [[nodiscard]] bool is_spelled_out(VertexId id) const {
+    return context_.placements[id].store == Store::spelled_out;
+  }
   [[nodiscard]] int weight_of(VertexId id) const { return context_.placements[id].weight; }
 
   const FusionContext& context_;
@@ -380,6 +440,7 @@ class Fuser {
   std::unordered_map<std::uint64_t, Link> links_;
   std::map<std::pair<const void*, RouteId>, std::uint16_t> shared_calls_;
   std::optional<VertexId> heaviest_;
+  std::optional<VertexId> spelled_out_;
   std::size_t buffers_ = 0;
   std::size_t strided_operands_ = 0;
   std::size_t numbers_ = 0;

@@ -124,17 +124,36 @@ Store reason_to_store(const Vertex& vertex, const Placement& own, const Demand& 
   return Store::no;
 }
 
+bool is_at_hand(const Vertex& stored) {
+  // A recording's arrays are all resident by the time that it runs.
+  return (stored.node->recording() != 0 || stored.storage->is_resident()) &&
+         stored.storage->segment_count() == 1;
+}
+
+/// Such as the squared length of each point in space, if the work that follows needs it just once.
+/// One that outlived that work would keep its terms in memory.
+bool is_best_spelled_out(const graph::Snapshot& graph, const Vertex& vertex, const Placement& own,
+                         const Demand& demand, const Budget& budget) {
+  // The CPU passes over interleaved terms once for each.
+  const std::int64_t most_terms = budget.capacity.runs_tiles ? 3 : 4;
+  const std::int64_t size = vertex.node->size();
+  const std::int64_t terms = graph.vertices[vertex.inputs[0].from].node->size() / size;
+  const bool is_simple = terms > 1 && terms <= most_terms && own.weight <= costly / 2 &&
+                         vertex.node->as<graph::Reduce>()->reduction->element_count() == 1;
+  const bool is_needed_once = demand.most_elements == size && !demand.is_indexed &&
+                              !demand.from_a_scan && demand.first_level == demand.last_level;
+  const auto suits = [](const Vertex& each) { return !each.storage || is_at_hand(each); };
+  return is_simple && is_needed_once && vertex.is_doomed &&
+         std::ranges::all_of(graph.vertices, suits);
+}
+
 /// Rows cannot be cut between buffers, or computed in part for a reader. So a map holds them only
 /// if it is sure to run whole; and only if they lie along memory, or it would gain nothing.
 bool suits_row_maps(const graph::Snapshot& graph, const Budget& budget) {
   const runtime::Granularity& granularity = budget.granularity;
   const auto suits = [&](const Vertex& vertex) {
     const graph::Node& node = *vertex.node;
-    // A recording's arrays are all resident by the time that it runs.
-    if (vertex.storage) {
-      return (node.recording() != 0 || vertex.storage->is_resident()) &&
-             vertex.storage->segment_count() == 1;
-    }
+    if (vertex.storage) return is_at_hand(vertex);
     const auto* reindex = node.as<graph::Reindex>();
     if (reindex != nullptr && !node.shape().empty() && std::abs(reindex->view.strides.back()) > 1)
       return false;
@@ -251,7 +270,9 @@ std::vector<Placement> place(const graph::Snapshot& graph, const Budget& budget)
     own.counts_on_held_rows = own.store == Store::broadcast && !own.from_reductions.empty() &&
                               std::ranges::all_of(own.from_reductions, is_held);
     if (own.counts_on_held_rows) own.store = Store::no;
-    if (own.store == Store::reduction && is_held(id)) {
+    if (own.store == Store::reduction && is_best_spelled_out(graph, vertex, own, demand, budget)) {
+      own.store = Store::spelled_out;
+    } else if (own.store == Store::reduction && is_held(id)) {
       own.store = Store::in_rows;
       if (!demand.holds_rows) own.stored_with = demand.row_reduction;
     } else if (own.store != Store::no) {

@@ -18,6 +18,7 @@ enum class Store : std::uint8_t {
   reduction,
   scan,
   in_rows,      ///< A reduction that the kernel which needs it should do on the way.
+  spelled_out,  ///< A reduction of so few terms that it is computed like any other formula.
   shared,       ///< It is costly, and several kernels need it.
   broadcast,    ///< It is costly, and each element is needed many times.
   loop_state,   ///< Each pass of the program's loop would compute it again.

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "schedule/placement.hpp"
+#include "schedule/softmax_divisors.hpp"
 
 namespace headroom::schedule {
 namespace {
@@ -94,7 +95,7 @@ class Scheduler {
 }  // namespace
 
 std::vector<Stage> make_stages(const graph::Snapshot& graph, const Budget& budget) {
-  return Scheduler(graph, budget).run();
+  return Scheduler(with_early_softmax_divisors(graph, budget), budget).run();
 }
 
 }  // namespace headroom::schedule

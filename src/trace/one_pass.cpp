@@ -59,7 +59,7 @@ struct Moments {
   Value squares;
 };
 
-OnePass define_squared_deviations(Dtype type) {
+ir::Reduction define_squared_deviations(Dtype type) {
   const auto pair = [](Values x) {
     Moments all(x);
     const Moments other(x.subspan(4));
@@ -80,14 +80,14 @@ OnePass define_squared_deviations(Dtype type) {
     return std::vector{
         select(is_finite(all.origin), all.squares, std::numeric_limits<float>::quiet_NaN())};
   };
-  return {define_element(type, Moments::of_one),
-          {.name = "squared deviations",
-           .identity = std::vector<Word>(5),
-           .neutral = std::vector<Word>(4),
-           .pair = define(8, type, pair),
-           .accumulate = define(9, type, [&](Values x) { return merge(x, x[4]); }),
-           .combine = define(10, type, [&](Values x) { return merge(x, x[4] + x[9]); }),
-           .finish = define(5, type, finish)}};
+  return {.name = "squared deviations",
+          .identity = std::vector<Word>(5),
+          .neutral = std::vector<Word>(4),
+          .pair = define(8, type, pair),
+          .accumulate = define(9, type, [&](Values x) { return merge(x, x[4]); }),
+          .combine = define(10, type, [&](Values x) { return merge(x, x[4] + x[9]); }),
+          .finish = define(5, type, finish),
+          .element = define_element(type, Moments::of_one)};
 }
 
 /// Two sums of exponentials, each in units of `exp(level)`, brought to one of those levels.
@@ -121,7 +121,7 @@ std::vector<Value> merge_exponentials(Values a, Values b) {
 }
 
 /// An element is a sum, and the greatest of its exponents as its level.
-OnePass define_log_sum_exp(Dtype type) {
+ir::Reduction define_log_sum_exp(Dtype type) {
   const auto pair = [](Values x) {
     const Levelling to(x[0], x[2], 0);
     return std::vector{to.level, to.kept(x[1], x[3]) + to.scaled(x[1], x[3])};
@@ -133,50 +133,50 @@ OnePass define_log_sum_exp(Dtype type) {
   const ir::Reduction::Search search{"max", reduction_of(Fold::max, type).accumulate,
                                      define(3, type, weigh),
                                      reduction_of(Fold::sum, type).pair.value()};
-  return {define_element(type, [](Values x) { return std::vector{x[0], x[0].like(1)}; }),
-          {.name = "logsumexp",
-           .identity = {lowest(type), 0, 0},
-           .neutral = {lowest(type), 0},
-           .pair = define(4, type, pair),
-           .accumulate = define(5, type, merge),
-           .combine = define(6, type, merge),
-           .finish = define(3, type,
-                            [](Values x) { return std::vector{apply(ir::Op::log, x[1]) + x[0]}; }),
-           .search = search}};
+  return {
+      .name = "logsumexp",
+      .identity = {lowest(type), 0, 0},
+      .neutral = {lowest(type), 0},
+      .pair = define(4, type, pair),
+      .accumulate = define(5, type, merge),
+      .combine = define(6, type, merge),
+      .finish =
+          define(3, type, [](Values x) { return std::vector{apply(ir::Op::log, x[1]) + x[0]}; }),
+      .search = search,
+      .element = define_element(type, [](Values x) { return std::vector{x[0], x[0].like(1)}; })};
 }
 
 /// The same, but a state ends with the greatest exponent, which its level may lag behind.
-OnePass define_softmax_divisor(Dtype type) {
+ir::Reduction define_softmax_divisor(Dtype type) {
   const auto merge = [](Values x, Value second_greatest) {
     std::vector<Value> state = merge_exponentials(x, x.subspan(4));
     state.push_back(maximum(x[3], second_greatest));
     return state;
   };
-  OnePass way = log_sum_exp(type);
-  ir::Reduction& sum = way.reduction;
+  ir::Reduction sum = log_sum_exp(type);
   sum.name = "softmax divisor";
   sum.identity.push_back(lowest(type));
   sum.accumulate = define(6, type, [&](Values x) { return merge(x, x[4]); });
   sum.combine = define(8, type, [&](Values x) { return merge(x, x[7]); });
   sum.finish =
       define(4, type, [](Values x) { return std::vector{x[1] * apply(ir::Op::exp, x[0] - x[3])}; });
-  return way;
+  return sum;
 }
 
 }  // namespace
 
-const OnePass& squared_deviations(Dtype type) {
-  static const Immortal<Memo<Dtype, OnePass>> known;
+const ir::Reduction& squared_deviations(Dtype type) {
+  static const Immortal<Memo<Dtype, ir::Reduction>> known;
   return known->get(type, [&] { return define_squared_deviations(type); });
 }
 
-const OnePass& log_sum_exp(Dtype type) {
-  static const Immortal<Memo<Dtype, OnePass>> known;
+const ir::Reduction& log_sum_exp(Dtype type) {
+  static const Immortal<Memo<Dtype, ir::Reduction>> known;
   return known->get(type, [&] { return define_log_sum_exp(type); });
 }
 
-const OnePass& softmax_divisor(Dtype type) {
-  static const Immortal<Memo<Dtype, OnePass>> known;
+const ir::Reduction& softmax_divisor(Dtype type) {
+  static const Immortal<Memo<Dtype, ir::Reduction>> known;
   return known->get(type, [&] { return define_softmax_divisor(type); });
 }
 

@@ -6,18 +6,12 @@
 // long as the program.
 namespace headroom::trace {
 
-struct OnePass {
-  /// From a float to the values of one element.
-  ir::FunctionRef element;
-  ir::Reduction reduction;
-};
-
 /// The sum of the squared deviations from the mean.
-const OnePass& squared_deviations(Dtype type);
+const ir::Reduction& squared_deviations(Dtype type);
 
-const OnePass& log_sum_exp(Dtype type);
+const ir::Reduction& log_sum_exp(Dtype type);
 
 /// The sum of `exp(x - max(x))`, by which a softmax divides.
-const OnePass& softmax_divisor(Dtype type);
+const ir::Reduction& softmax_divisor(Dtype type);
 
 }  // namespace headroom::trace

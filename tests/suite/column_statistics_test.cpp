@@ -71,6 +71,16 @@ TEST_F(ColumnStatistics, ThatAreNotHeldGiveAGpuASoftmaxsDivisorWithItsMaximum) {
   expect_sums_of_exponentials(total, x - greatest);
 }
 
+TEST_F(ColumnStatistics, LeaveASoftmaxsExponentialsToOverwriteItsInput) {
+  Array x = tall_columns(50'000);
+  x = exp(x - max(x, {0}, true));
+  const Array total = sum(x, {0});
+  const Meter meter;
+  eval(x);
+  EXPECT_LT(meter.peak(), x.size() * 2);
+  expect_sums_of_exponentials(total, log(x));
+}
+
 TEST_F(ColumnStatistics, SumExponentialsOfWhateverElseIsSubtracted) {
   const Array x = array(uniform(70 * 70 * 3, -3, 3), {70, 70, 3});
   const Array y = array(uniform(70 * 70 * 3, 0, 2), {70, 70, 3});
