@@ -16,6 +16,7 @@
 #include "array/element_kernel.hpp"
 #include "array/patchwork.hpp"
 #include "base/fail.hpp"
+#include "exec/eviction.hpp"
 #include "trace/indexing.hpp"
 
 // concatenate, stack and slice_update: each writes arrays over boxes of its result.
@@ -65,9 +66,9 @@ class Joint {
     std::ranges::for_each(arrays_, claim_room_for_scans);
     if (!fits_whole(device(), element_count(shape_) * itemsize(dtype_)))
       return patchwork(operation_, dtype_, shape_, arrays_, *this);
-    if (suits_columns()) return by_columns();
+    if (!may_take_one_kernel()) return (*this)(Box(shape_));
     if (suits_layers()) return by_layers();
-    return are_few_columns() ? by_columns() : (*this)(Box(shape_));
+    return suits_columns() || are_few_columns() ? by_columns() : (*this)(Box(shape_));
   }
 
   /// The elements in a box of the result.
@@ -98,25 +99,32 @@ class Joint {
   }
 
   /// With a kernel for each array, every line of short rows would be fetched and stored by each.
+  /// But with one, whatever lazy arrays must store first is all in memory together.
   [[nodiscard]] bool may_take_one_kernel() const {
-    const auto is_cheap = [](const Array& array) {
+    const auto is_stored = [](const Array& array) { return node_of(array)->is_stored(); };
+    const std::int64_t size = element_count(shape_);
+    return device().granularity().is_large(size) &&
+           (std::ranges::all_of(arrays_, is_stored) || current_recording() != 0 ||
+            exec::could_fit(device(), 3 * size * itemsize(dtype_)));
+  }
+
+  [[nodiscard]] bool are_cheap() const {
+    return std::ranges::all_of(arrays_, [](const Array& array) {
       return node_of(array)->is_stored() || node_of(array)->backlog().weight <= 16;
-    };
-    return device().granularity().is_large(element_count(shape_)) &&
-           std::ranges::all_of(arrays_, is_cheap);
+    });
   }
 
   [[nodiscard]] bool suits_columns() const {
     constexpr std::int64_t longest_row = 16;
     constexpr std::int64_t longest_run = 5;
-    return device().capacity().runs_tiles && may_take_one_kernel() &&
+    return device().capacity().runs_tiles && are_cheap() &&
            row() <= std::min<std::int64_t>(longest_row, std::ssize(arrays_) * longest_run);
   }
 
   [[nodiscard]] bool suits_layers() const {
     constexpr std::int64_t most_layers = 8;
     constexpr std::size_t longest_run_bytes = 1024;
-    return !device().capacity().runs_tiles && may_take_one_kernel() &&
+    return !device().capacity().runs_tiles && are_cheap() &&
            row() * itemsize(dtype_) <= arrays_.size() * longest_run_bytes &&
            shape_[axis_] / layer_thickness() <= most_layers;
   }
@@ -124,8 +132,7 @@ class Joint {
   /// Such as the components of vectors. Each is then computed once, however costly, and so is any
   /// work that they share.
   [[nodiscard]] bool are_few_columns() const {
-    return device().granularity().is_large(element_count(shape_)) && arrays_.size() <= 4 &&
-           row() == std::ssize(arrays_);
+    return arrays_.size() <= 4 && row() == std::ssize(arrays_);
   }
 
   /// A lane, or a thread, stores a whole row.

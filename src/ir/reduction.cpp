@@ -11,8 +11,8 @@ namespace {
 
 ValueId pair_inputs(Function& function, const Function& pair, std::size_t count) {
   if (count == 1) return function.add_input(pair.inputs.front());
-  const ValueId lower = pair_inputs(function, pair, count / 2);
-  const ValueId upper = pair_inputs(function, pair, count - count / 2);
+  const ValueId lower = pair_inputs(function, pair, count - count / 2);
+  const ValueId upper = pair_inputs(function, pair, count / 2);
   return function.call(pair, std::array{lower, upper}).front();
 }
 
@@ -25,8 +25,9 @@ Function folding(const Reduction& reduction, std::size_t count) {
   std::vector<ValueId> state;
   for (const Dtype type : reduction.state_types())
     state.push_back(fold.append(Op::constant, type, {}, reduction.identity[state.size()]));
-  // Pairing with the identity makes a sum of negative zeros positive, as `accumulate` does.
-  state.front() = fold.call(pair, std::array{state.front(), total}).front();
+  // Adding the identity makes a sum of negative zeros positive, as `accumulate` does.
+  const bool may_lose_sign = reduction.name == "sum" && is_float(fold.type_of(total));
+  state.front() = may_lose_sign ? fold.call(pair, std::array{state.front(), total}).front() : total;
   fold.outputs = fold.call(reduction.finish, state);
   return simplify(fold);
 }

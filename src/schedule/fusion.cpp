@@ -199,6 +199,8 @@ class Fuser {
       if (!hold_rows(input, route)) return Obstacle{input, Store::reduction};
       route = 0;  // Its elements are the kernel's own.
     }
+    // By any other route, each of its terms would be turned round or read again.
+    if (store == Store::spelled_out && route != 0) return Obstacle{input, Store::reduction};
     if (const auto known = links_.find(key(input, route)); known != links_.end()) {
       links.push_back(known->second);
       return std::nullopt;

@@ -40,7 +40,7 @@ bool needs_wide_indices(const Window& window) {
 constexpr int packs_in_turn = 4;
 
 bool gains_from_turns(const ir::Skeleton& skeleton, const Workload& work) {
-  // Some results are computed twice, which would spoil an update in place. That streams its input.
+  // A map that streams an input may be updating it in place, and must compute nothing twice.
   return work.shares_work && !work.streams_input && work.result_bytes > 0 && skeleton.batch == 1 &&
          most_copies(work) >= packs_in_turn * skeleton.pack;
 }

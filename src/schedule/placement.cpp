@@ -6,6 +6,7 @@
 #include "base/bytes.hpp"
 #include "schedule/fusion.hpp"
 #include "schedule/geometry.hpp"
+#include "trace/reductions.hpp"
 
 namespace headroom::schedule {
 namespace {
@@ -130,21 +131,38 @@ bool is_at_hand(const Vertex& stored) {
          stored.storage->segment_count() == 1;
 }
 
-/// Such as the squared length of each point in space, if the work that follows needs it just once.
-/// One that outlived that work would keep its terms in memory.
+/// The terms of a reduction that is spelled out stay in memory until its user runs. Where room is
+/// short, they must be ones that would stay anyway.
+bool can_keep_terms(const graph::Snapshot& graph, const Budget& budget) {
+  const bool has_room = std::ranges::all_of(graph.vertices, [&](const Vertex& each) {
+    return each.storage || each.node->bytes() <= budget.spare_bytes / 4;
+  });
+  return std::ranges::all_of(graph.vertices, [&](const Vertex& each) {
+    if (each.storage) return is_at_hand(each) && (has_room || !each.is_doomed);
+    return has_room || !each.node->is_scan();
+  });
+}
+
+bool has_few_terms(const graph::Node& source, const graph::Node& result, const Budget& budget) {
+  const std::int64_t terms = source.size() / result.size();
+  if (!budget.capacity.runs_tiles) return terms > 1 && terms <= trace::most_folded;
+  // The CPU passes over interleaved terms once for each, and is slow to gather short runs.
+  const std::optional<Slabs> slabs = slabs_of(source.shape(), result.as<graph::Reduce>()->axes);
+  return terms > 1 && terms <= 3 && slabs && (slabs->width == 1 || slabs->width >= 8);
+}
+
+/// Such as the squared length of each point in space, if only the work that follows needs it.
 bool is_best_spelled_out(const graph::Snapshot& graph, const Vertex& vertex, const Placement& own,
                          const Demand& demand, const Budget& budget) {
-  // The CPU passes over interleaved terms once for each.
-  const std::int64_t most_terms = budget.capacity.runs_tiles ? 3 : 4;
-  const std::int64_t size = vertex.node->size();
-  const std::int64_t terms = graph.vertices[vertex.inputs[0].from].node->size() / size;
-  const bool is_simple = terms > 1 && terms <= most_terms && own.weight <= costly / 2 &&
-                         vertex.node->as<graph::Reduce>()->reduction->element_count() == 1;
-  const bool is_needed_once = demand.most_elements == size && !demand.is_indexed &&
-                              !demand.from_a_scan && demand.first_level == demand.last_level;
-  const auto suits = [](const Vertex& each) { return !each.storage || is_at_hand(each); };
-  return is_simple && is_needed_once && vertex.is_doomed &&
-         std::ranges::all_of(graph.vertices, suits);
+  const graph::Node& node = *vertex.node;
+  const graph::Node& source = *graph.vertices[vertex.inputs[0].from].node;
+  const bool is_simple = has_few_terms(source, node, budget) && own.weight <= costly / 2 &&
+                         node.as<graph::Reduce>()->reduction->element_count() == 1;
+  const bool is_needed_once = vertex.is_doomed && demand.most_elements == node.size() &&
+                              !demand.is_indexed && !demand.from_a_scan &&
+                              demand.first_level == demand.last_level;
+  return is_simple && is_needed_once && source.size() >= budget.granularity.unrolled_elements &&
+         can_keep_terms(graph, budget);
 }
 
 /// Rows cannot be cut between buffers, or computed in part for a reader. So a map holds them only

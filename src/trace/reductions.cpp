@@ -157,9 +157,9 @@ const ir::Reduction& reduction_of(Fold fold, Dtype type) {
 }
 
 const ir::FunctionRef& fold_function(const ir::Reduction& reduction, std::size_t count) {
-  static const Immortal<Memo<std::uint64_t, ir::FunctionRef>> known;
-  // A few bytes into a reduction is still an address of its own.
-  return known->get(reinterpret_cast<std::uintptr_t>(&reduction) + count, [&] {
+  using ByCount = std::array<Memo<const ir::Reduction*, ir::FunctionRef>, most_folded + 1>;
+  static const Immortal<ByCount> known;
+  return known->at(count).get(&reduction, [&] {
     return std::make_shared<const ir::Function>(ir::folding(reduction, count));
   });
 }

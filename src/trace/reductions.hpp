@@ -33,6 +33,7 @@ const ir::FunctionRef& rank_function(Dtype type, bool greatest);
 /// type that was ranked. Lasts as long as the program.
 const ir::Reduction& reduction_of(Fold fold, Dtype type);
 
+inline constexpr int most_folded = 4;
 /// (so many elements, each one value) -> what the reduction makes of them.
 const ir::FunctionRef& fold_function(const ir::Reduction& reduction, std::size_t count);
 

@@ -7,8 +7,10 @@
 #include <fmt/ranges.h>
 #include <gmock/gmock.h>
 
+#include "base/bytes.hpp"
 #include "support/checks.hpp"
 #include "support/dice.hpp"
+#include "support/memory.hpp"
 
 namespace headroom::test {
 namespace {
@@ -17,19 +19,23 @@ using oracle::elementwise;
 using oracle::Lengths;
 using oracle::Tensor;
 
+class FewTerms : public testing::Test {
+  ForcedChunks unrolled_{std::int64_t{1} << 30, 64 * mib};
+};
+
 struct Layout {
   Lengths shape;
   Lengths axes;
 };
 
 std::vector<Layout> layouts() {
-  std::vector<Layout> all{{{700, 3}, {1}}, {{9, 2, 50, 2}, {1, 3}}};
+  std::vector<Layout> all{{{704, 3}, {1}}, {{9, 2, 50, 2}, {1, 3}}};
   if (exhaustive())
     all.insert(all.end(), {{{1500, 2}, {1}}, {{41, 4}, {1}}, {{3, 1100}, {0}}, {{3}, {0}}});
   return all;
 }
 
-TEST(FewTerms, AreFoldedInTheKernelThatNeedsThem) {
+TEST_F(FewTerms, AreFoldedInTheKernelThatNeedsThem) {
   Dice dice(1);
   for (const Dtype dtype : exhaustive() ? dtypes() : std::vector{int8, float32}) {
     for (const auto& [shape, axes] : layouts()) {
@@ -51,7 +57,7 @@ TEST(FewTerms, AreFoldedInTheKernelThatNeedsThem) {
   }
 }
 
-TEST(FewTerms, FindTheNearestCentreWithoutStoringADistance) {
+TEST_F(FewTerms, FindTheNearestCentreWithoutStoringADistance) {
   constexpr std::int64_t count = 2000;
   constexpr std::int64_t kinds = 50;
   const std::vector<float> values = uniform(3 * (count + kinds));
@@ -73,7 +79,7 @@ TEST(FewTerms, FindTheNearestCentreWithoutStoringADistance) {
   }
 }
 
-TEST(FewTerms, GiveWhatTheyWouldIfStored) {
+TEST_F(FewTerms, GiveWhatTheyWouldIfStored) {
   const Array x =
       array({-0.0F, -0.0F, -0.0F, inf, 1.0F, -inf, 3e38F, 3e38F, 0.0F, 1.0F, 2.0F, 6.0F}, {4, 3});
   const Array inverse = 1 / sum(x, {1});
@@ -81,7 +87,7 @@ TEST(FewTerms, GiveWhatTheyWouldIfStored) {
   EXPECT_TRUE(holds(var(x, {1}), float32, 4, {0, nan, inf, 14.0F / 3}));
 }
 
-TEST(FewTerms, AreStoredIfTheUserHoldsWorkOnThem) {
+TEST_F(FewTerms, AreStoredIfTheUserHoldsWorkOnThem) {
   constexpr std::int64_t count = 30'000;
   const Meter meter;
   const Array lengths = sqrt(sum(square(array(uniform(3 * count), {count, 3})), {1}));
@@ -89,7 +95,30 @@ TEST(FewTerms, AreStoredIfTheUserHoldsWorkOnThem) {
   EXPECT_LT(meter.live(), 2 * count * itemsize(float32));
 }
 
-TEST(FewTerms, OfManyArraysFillSeveralKernels) {
+TEST_F(FewTerms, AreStoredIfTheyAreNeededInAnotherOrder) {
+  Dice dice(2);
+  const Tensor x = dice.tensor(int32, {40, 40, 3});
+  const Array stored = upload(x);
+  const Array turned = transpose(max(stored, {2})) + min(stored, {2});
+  const Meter meter;
+  eval(turned);
+  EXPECT_EQ(meter.launches(), 2);
+  EXPECT_TRUE(matches(
+      turned, elementwise("add", {oracle::transpose(oracle::reduce("max", x, {2}, false), {1, 0}),
+                                  oracle::reduce("min", x, {2}, false)})));
+}
+
+TEST_F(FewTerms, LetGoOfTheirInputFirstWhereRoomIsShort) {
+  constexpr std::int64_t count = 1 << 18;
+  Array x = ones({count, 3});
+  eval(x);
+  const OnlyRoomFor limit(7 * mib / 2);
+  x = sum(x, {1}) + sum(cumsum(ones({3, count}), 1), {0});
+  eval(x);
+  EXPECT_TRUE(all(x == 3 * arange(2, count + 2)).item<bool>());
+}
+
+TEST_F(FewTerms, OfManyArraysFillSeveralKernels) {
   constexpr int arrays = 60;
   Array total = zeros(5, int64);
   for (int i = 0; i < arrays; ++i) total = total + sum(array(std::vector(20, i), {5, 4}), {1});

@@ -14,6 +14,7 @@
 #include "base/bytes.hpp"
 #include "support/checks.hpp"
 #include "support/dice.hpp"
+#include "support/memory.hpp"
 
 namespace headroom::test {
 namespace {
@@ -200,6 +201,14 @@ TEST_F(LargeIndexing, StacksCostlyComponentsInOneKernel) {
     ASSERT_NEAR(found[i++] / std::exp(each), std::cos(each), 1e-6);
     ASSERT_NEAR(found[i++] / std::exp(each), std::sin(each), 1e-6);
   }
+}
+
+TEST_F(LargeIndexing, StacksReductionsOneAtATimeWhereRoomIsShort) {
+  constexpr std::int64_t count = 1 << 18;
+  std::vector<Array> columns;
+  for (const int each : {0, 1, 2, 3}) columns.push_back(sum(full({count, 5}, each, float32), {1}));
+  const OnlyRoomFor limit(15 * mib / 2);
+  EXPECT_TRUE(all(stack(columns, 1) == 5 * arange(4)).item<bool>());
 }
 
 TEST_F(LargeIndexing, ReadsEveryFewElementsUpToTheLast) {
