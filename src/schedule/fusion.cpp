@@ -6,6 +6,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "schedule/few_terms.hpp"
 #include "trace/indexing.hpp"
 #include "trace/reductions.hpp"
 
@@ -41,24 +42,6 @@ ir::Form form_for(const graph::Node& output) {
     return reduce->is_running ? ir::Form::scan : ir::Form::reduce;
   const auto* apply = output.as<graph::Apply>();
   return apply != nullptr ? apply->form : ir::Form::map;
-}
-
-/// An element behind each result of a reduction.
-struct Term {
-  Shape shape;
-  View view;
-};
-
-/// None if each result has no more than `n`.
-std::optional<Term> nth_term(const Shape& shape, AxisSet reduced, std::int64_t n) {
-  Term term{shape, graph::contiguous(shape)};
-  for (std::size_t axis = shape.size(); axis-- > 0;) {
-    if (!contains(reduced, axis)) continue;
-    term.view.offset += n % shape[axis] * std::exchange(term.view.strides[axis], 0);
-    term.shape[axis] = 1;
-    n /= shape[axis];
-  }
-  return n == 0 ? std::optional(term) : std::nullopt;
 }
 
 /// One attempt at a kernel, over a fixed space.

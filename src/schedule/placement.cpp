@@ -4,9 +4,9 @@
 #include <limits>
 
 #include "base/bytes.hpp"
+#include "schedule/few_terms.hpp"
 #include "schedule/fusion.hpp"
 #include "schedule/geometry.hpp"
-#include "trace/reductions.hpp"
 
 namespace headroom::schedule {
 namespace {
@@ -125,44 +125,12 @@ Store reason_to_store(const Vertex& vertex, const Placement& own, const Demand& 
   return Store::no;
 }
 
-bool is_at_hand(const Vertex& stored) {
-  // A recording's arrays are all resident by the time that it runs.
-  return (stored.node->recording() != 0 || stored.storage->is_resident()) &&
-         stored.storage->segment_count() == 1;
-}
-
-/// The terms of a reduction that is spelled out stay in memory until its user runs. Where room is
-/// short, they must be ones that would stay anyway.
-bool can_keep_terms(const graph::Snapshot& graph, const Budget& budget) {
-  const bool has_room = std::ranges::all_of(graph.vertices, [&](const Vertex& each) {
-    return each.storage || each.node->bytes() <= budget.spare_bytes / 4;
-  });
-  return std::ranges::all_of(graph.vertices, [&](const Vertex& each) {
-    if (each.storage) return is_at_hand(each) && (has_room || !each.is_doomed);
-    return has_room || !each.node->is_scan();
-  });
-}
-
-bool has_few_terms(const graph::Node& source, const graph::Node& result, const Budget& budget) {
-  const std::int64_t terms = source.size() / result.size();
-  if (!budget.capacity.runs_tiles) return terms > 1 && terms <= trace::most_folded;
-  // The CPU passes over interleaved terms once for each, and is slow to gather short runs.
-  const std::optional<Slabs> slabs = slabs_of(source.shape(), result.as<graph::Reduce>()->axes);
-  return terms > 1 && terms <= 3 && slabs && (slabs->width == 1 || slabs->width >= 8);
-}
-
-/// Such as the squared length of each point in space, if only the work that follows needs it.
 bool is_best_spelled_out(const graph::Snapshot& graph, const Vertex& vertex, const Placement& own,
                          const Demand& demand, const Budget& budget) {
-  const graph::Node& node = *vertex.node;
-  const graph::Node& source = *graph.vertices[vertex.inputs[0].from].node;
-  const bool is_simple = has_few_terms(source, node, budget) && own.weight <= costly / 2 &&
-                         node.as<graph::Reduce>()->reduction->element_count() == 1;
-  const bool is_needed_once = vertex.is_doomed && demand.most_elements == node.size() &&
+  const bool is_needed_once = vertex.is_doomed && demand.most_elements == vertex.node->size() &&
                               !demand.is_indexed && !demand.from_a_scan &&
                               demand.first_level == demand.last_level;
-  return is_simple && is_needed_once && source.size() >= budget.granularity.unrolled_elements &&
-         can_keep_terms(graph, budget);
+  return is_needed_once && own.weight <= costly / 2 && may_spell_out(graph, vertex, budget);
 }
 
 /// Rows cannot be cut between buffers, or computed in part for a reader. So a map holds them only
@@ -218,6 +186,16 @@ bool will_be_held(const graph::Snapshot& graph, const std::vector<Placement>& pl
          reduces_short_rows(graph, vertex, budget) && suits_row_maps(graph, budget);
 }
 
+void pass_down(const Demand& demand, const Vertex& vertex, std::vector<Demand>& demands) {
+  const auto* apply = vertex.node->as<graph::Apply>();
+  for (std::size_t i = 0; i < vertex.inputs.size(); ++i) {
+    if (vertex.inputs[i].is_number()) continue;
+    Demand& below = demands[vertex.inputs[i].from];
+    below.merge(demand);
+    below.is_indexed = below.is_indexed || (apply != nullptr && apply->function->is_buffer(i));
+  }
+}
+
 /// In bytes. An array that exists only as a formula may be far larger than memory.
 std::uint64_t largest_affordable(const graph::Snapshot& graph) {
   std::uint64_t bytes = 64 * mib;
@@ -238,6 +216,12 @@ const void* own_risk(const Vertex& vertex) {
   const auto* apply = vertex.node->as<graph::Apply>();
   if (apply == nullptr || apply->function->checks.empty()) return nullptr;
   return apply->siblings ? static_cast<const void*>(apply->siblings.get()) : vertex.node.get();
+}
+
+bool is_at_hand(const Vertex& stored) {
+  // A recording's arrays are all resident by the time that it runs.
+  return (stored.node->recording() != 0 || stored.storage->is_resident()) &&
+         stored.storage->segment_count() == 1;
 }
 
 std::string_view describe(Store reason) {
@@ -297,13 +281,7 @@ std::vector<Placement> place(const graph::Snapshot& graph, const Budget& budget)
       demand = demand_to_store(graph, id, own, budget);
     }
     demand.least_times_fused = vertex.node->times_fused();
-    const auto* apply = vertex.node->as<graph::Apply>();
-    for (std::size_t i = 0; i < vertex.inputs.size(); ++i) {
-      if (vertex.inputs[i].is_number()) continue;
-      Demand& below = demands[vertex.inputs[i].from];
-      below.merge(demand);
-      below.is_indexed = below.is_indexed || (apply != nullptr && apply->function->is_buffer(i));
-    }
+    pass_down(demand, vertex, demands);
   }
   return placements;
 }

@@ -32,6 +32,9 @@ std::string_view describe(Store reason);
 /// What may make a vertex fail, apart from its inputs. The outputs of one call share theirs.
 const void* own_risk(const graph::Vertex& vertex);
 
+/// Whether it will be on the device, and in one buffer.
+bool is_at_hand(const graph::Vertex& stored);
+
 struct Placement {
   Store store = Store::no;
   /// The longest chain of reductions under it.
