@@ -164,10 +164,13 @@ std::optional<Geometry> transposing_geometry(const Window& window, const Crosswi
 std::optional<Geometry> stencil_geometry(const Window& window, const Workload& work,
                                          const Budget& budget) {
   const Count group = budget.capacity.group_size;
-  const Count width = std::min(4 * warp, group);
+  const Count columns = window.shape.back();
+  const Count spare_columns = ceil_div(columns, 4 * warp) * 4 * warp - columns;
+  // A `roll` loses more than it gains in narrower tiles.
+  const bool is_narrow = 8 * spare_columns > columns && work.buffers == 0;
+  const Count width = std::min((is_narrow ? 2 : 4) * warp, group);
   const Count batch = std::min(8, most_copies(work));
   const Count height = group / width * batch;
-  const Count columns = window.shape.back();
   const Count rows = window.shape[window.kept_rank - 2];
   const Count tiles =
       window.kept_count() / (rows * columns) * ceil_div(rows, height) * ceil_div(columns, width);

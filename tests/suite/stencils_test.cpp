@@ -79,7 +79,7 @@ struct Grid {
 };
 
 std::vector<Grid> grids() {
-  std::vector<Grid> all{{float32, {47, 247}}, {int32, {3, 33, 125}}};
+  std::vector<Grid> all{{float32, {47, 247}}, {int32, {3, 33, 188}}};
   if (!exhaustive()) return all;
   // A tile of the CPU holds many of these rows, one, or a part of one.
   all.insert(all.end(), {{float32, {300, 18}},
