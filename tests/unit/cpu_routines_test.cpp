@@ -74,8 +74,8 @@ TEST(CpuRoutines, PolynomialsAreGoodToTheLastPlace) {
   EXPECT_LE(worst_error(Op::exp, expl), 1);
   EXPECT_LE(worst_error(Op::log, logl), 1);
   EXPECT_LE(worst_error(Op::log1p, log1pl), 1);
-  EXPECT_LE(worst_error(Op::tanh, tanhl), 1);
-  // Without a fused multiply-add it is SLEEF's, which reaches 1.8.
+  // Without a fused multiply-add these are SLEEF's, which reach 1.00000002 and 1.8.
+  EXPECT_LE(worst_error(Op::tanh, tanhl), 1.0000001);
   EXPECT_LE(worst_error(Op::erf, erfl), 2);
 }
 
