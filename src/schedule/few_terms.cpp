@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "schedule/fusion.hpp"
 #include "schedule/placement.hpp"
+#include "schedule/space.hpp"
 #include "trace/reductions.hpp"
 
 namespace headroom::schedule {

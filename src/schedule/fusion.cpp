@@ -23,19 +23,6 @@ using ir::Link;
 /// Their states share a GPU's small group memory.
 constexpr std::size_t most_state_values = 8;
 
-Space refined(const Space& space, Refinement cut) {
-  Space result;
-  for (std::size_t axis = 0; axis < space.shape.size(); ++axis) {
-    const auto add = [&](std::int64_t length) {
-      if (contains(space.reduced, axis)) result.reduced |= 1U << result.shape.size();
-      result.shape.push_back(length);
-    };
-    if (axis == cut.axis) add(space.shape[axis] / cut.row_length);
-    add(axis == cut.axis ? cut.row_length : space.shape[axis]);
-  }
-  return result;
-}
-
 /// A kernel's first output gives it this form, which lasts unless it turns out to hold rows.
 ir::Form form_for(const graph::Node& output) {
   if (const auto* reduce = output.as<graph::Reduce>())
@@ -445,35 +432,6 @@ bool Fused::could_overwrite(runtime::Slot input) const {
     }
   }
   return true;
-}
-
-std::optional<Slabs> slabs_of(const Shape& shape, AxisSet reduced) {
-  Slabs slabs;
-  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-    if (!contains(reduced, axis)) {
-      (slabs.height > 1 ? slabs.width : slabs.count) *= shape[axis];
-    } else if (slabs.width > 1 && shape[axis] > 1) {
-      return std::nullopt;
-    } else {
-      slabs.height *= shape[axis];
-    }
-  }
-  return slabs;
-}
-
-Space space_of(const graph::Snapshot& graph, VertexId vertex) {
-  const Vertex& output = graph.vertices[vertex];
-  const auto* reduce = output.node->as<graph::Reduce>();
-  const Shape& shape =
-      (reduce != nullptr ? graph.vertices[output.inputs[0].from] : output).node->shape();
-  Space space;
-  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-    if (shape[axis] == 1) continue;
-    if (reduce != nullptr && contains(reduce->axes, axis))
-      space.reduced |= 1U << space.shape.size();
-    space.shape.push_back(shape[axis]);
-  }
-  return space;
 }
 
 std::variant<Fused, Obstacle> fuse(const FusionContext& context,

@@ -11,31 +11,9 @@
 #include "runtime/step.hpp"
 #include "schedule/budget.hpp"
 #include "schedule/placement.hpp"
+#include "schedule/space.hpp"
 
 namespace headroom::schedule {
-
-/// The coordinates that a kernel runs over.
-struct Space {
-  Shape shape;
-  AxisSet reduced = 0;
-
-  friend bool operator==(const Space&, const Space&) = default;
-};
-
-/// The space of the kernel that would store this vertex, without axes of length 1.
-Space space_of(const graph::Snapshot& graph, graph::VertexId vertex);
-
-/// An array as `count` matrices, each of which is reduced down its columns.
-struct Slabs {
-  std::int64_t count = 1;
-  std::int64_t height = 1;
-  std::int64_t width = 1;
-
-  friend bool operator==(const Slabs&, const Slabs&) = default;
-};
-
-/// None if a kept axis comes between two of the reduced ones.
-std::optional<Slabs> slabs_of(const Shape& shape, AxisSet reduced);
 
 /// What one of a kernel's operands is bound to.
 struct Argument {
