@@ -53,6 +53,11 @@ Array copy_of(std::string_view operation, const Array& x) {
 
 Array copy_of(const Array& x) { return copy_of(node_of(x)->name(), x); }
 
+bool is_at_hand(const graph::Node& node) {
+  const runtime::StorageRef stored = node.state().result;
+  return stored && stored->is_resident() && stored->segment_count() == 1;
+}
+
 Array make_view(std::string_view operation, const Array& x, const Shape& shape,
                 const graph::View& view) {
   graph::NodeRef source = node_of(x);

@@ -41,6 +41,9 @@ inline runtime::Device& state_of(Device device) { return detail::Access::state(d
 /// Throws for an array that holds nothing.
 const graph::NodeRef& node_of(const Array& array);
 
+/// Whether it is stored on the device, in one buffer.
+bool is_at_hand(const graph::Node& node);
+
 /// A lazy array. Checks its shape and type, and keeps the graph under it bounded.
 Array make_array(std::string_view operation, runtime::Device& device, Dtype dtype,
                  const Shape& shape, graph::Operation recipe, std::vector<graph::Input> inputs);

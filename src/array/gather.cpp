@@ -34,9 +34,7 @@ Table table_for(const Array& x) {
   const graph::Node::State state = reindex != nullptr ? node->state() : graph::Node::State{};
   if (reindex != nullptr && !state.result) {
     const graph::NodeRef& source = state.inputs.front().node;
-    const runtime::StorageRef stored = source->state().result;
-    const bool is_at_hand = stored && stored->is_resident() && stored->segment_count() == 1;
-    if (is_at_hand || source->size() <= x.size())
+    if (is_at_hand(*source) || source->size() <= x.size())
       return {detail::Access::handle(source), reindex->view};
   }
   return {x, graph::contiguous(x.shape())};

@@ -69,9 +69,7 @@ graph::NodeRef behind_reshape(const graph::NodeRef& node) {
   const graph::NodeRef& source = inputs.front().node;
   const bool is_reshape = source->size() == node->size() && reindex->view.offset == 0 &&
                           is_contiguous(node->shape(), reindex->view);
-  const runtime::StorageRef stored = source->state().result;
-  return is_reshape && stored && stored->is_resident() && stored->segment_count() == 1 ? source
-                                                                                       : node;
+  return is_reshape && is_at_hand(*source) ? source : node;
 }
 
 class RadixSort {
