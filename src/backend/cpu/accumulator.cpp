@@ -36,8 +36,8 @@ std::optional<Pairing> pairing_of(const ir::Reduction& reduction) {
   });
 }
 
-/// What `Accumulator::take` and then `finish` make of one element, as a single function.
-ir::Function result_of_one(const ir::Reduction& reduction, bool starts_by_pairing) {
+/// What `accumulate` and then `finish` make of one element, as a single function.
+ir::Function result_of_one(const ir::Reduction& reduction) {
   ir::Function lone;
   std::vector<ir::ValueId> values;
   for (const Dtype type : reduction.accumulate.inputs) {
@@ -46,14 +46,7 @@ ir::Function result_of_one(const ir::Reduction& reduction, bool starts_by_pairin
                          ? lone.append(ir::Op::constant, type, {}, reduction.identity[i])
                          : lone.add_input(type));
   }
-  if (starts_by_pairing) {
-    values.front() =
-        lone.call(reduction.pair.value(), std::array{values.front(), values.back()}).front();
-    values.pop_back();
-  } else {
-    values = lone.call(reduction.accumulate, values);
-  }
-  lone.outputs = lone.call(reduction.finish, values);
+  lone.outputs = lone.call(reduction.finish, lone.call(reduction.accumulate, values));
   return simplify(lone);
 }
 
@@ -74,8 +67,9 @@ ReductionCode::ReductionCode(const ir::Reduction& reduction, ir::Form form)
     if (reduction.element_count() == 2) searches = routines().searches(*pairing, type);
     skips_first_step = accumulate.inputs.front() == type;
   }
-  if (form == ir::Form::row_map)
-    finish_lone = assemble(result_of_one(reduction, skips_first_step && !searches));
+  if (form != ir::Form::row_map) return;
+  finish_lone = assemble(skips_first_step && !searches ? ir::folding(reduction, 1)
+                                                       : result_of_one(reduction));
 }
 
 std::optional<StoredFolds> stored_folds_for(const ReductionCode& reduction, const Bytecode& body) {
