@@ -45,13 +45,7 @@ Both interior(const Both& x, std::size_t axis = 0, int by = 0) {
 }
 
 Both rolled(const Both& x, std::size_t axis, int by) {
-  const Lengths& shape = x.wanted.shape;
-  const std::int64_t inner = oracle::size_of(Lengths(shape.begin() + 1 + axis, shape.end()));
-  const std::int64_t slab = shape[axis] * inner;
-  Tensor wanted = x.wanted;
-  for (std::int64_t i = 0; i < oracle::size_of(shape); ++i)
-    wanted.values[i - i % slab + (i + slab + by * inner) % slab] = x.wanted.values[i];
-  return {roll(x.found, by, static_cast<int>(axis)), wanted};
+  return {roll(x.found, by, static_cast<int>(axis)), oracle::roll(x.wanted, by, axis)};
 }
 
 Both with_neighbours(const Both& x, Both (*shifted)(const Both&, std::size_t, int)) {

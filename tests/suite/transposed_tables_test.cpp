@@ -24,25 +24,6 @@ class TransposedTables : public testing::Test {
   ForcedChunks unrolled_{std::int64_t{1} << 30, 64 * mib};
 };
 
-/// One element at a time.
-Tensor taken(const Tensor& x, const Lengths& indices, std::size_t axis) {
-  const std::int64_t inner = oracle::size_of(Lengths(x.shape.begin() + 1 + axis, x.shape.end()));
-  Tensor result{x.dtype, x.shape, {}};
-  result.shape[axis] = std::ssize(indices);
-  for (auto slab = x.values.begin(); slab != x.values.end(); slab += x.shape[axis] * inner) {
-    for (const std::int64_t index : indices)
-      result.values.insert(result.values.end(), slab + index * inner, slab + (index + 1) * inner);
-  }
-  return result;
-}
-
-Tensor rolled(const Tensor& x, std::int64_t shift, std::size_t axis) {
-  const std::int64_t length = x.shape[axis];
-  Lengths indices(length);
-  for (std::int64_t i = 0; i < length; ++i) indices[(i + shift) % length] = i;
-  return taken(x, indices, axis);
-}
-
 struct Layout {
   Dtype dtype;
   Lengths stored;
@@ -67,11 +48,11 @@ TEST_F(TransposedTables, AreRolledAndTakenFromAlongEachAxis) {
     const Array view = transpose(upload(memory), order);
     for (const std::size_t axis : {std::size_t{0}, order.size() - 1}) {
       SCOPED_TRACE(fmt::format("{} {} along {}", name(dtype), x.shape, axis));
-      EXPECT_TRUE(matches(roll(view, 3, static_cast<int>(axis)), rolled(x, 3, axis)));
+      EXPECT_TRUE(matches(roll(view, 3, static_cast<int>(axis)), oracle::roll(x, 3, axis)));
       Lengths indices(x.shape[axis] + 2);
       for (std::int64_t& index : indices) index = dice_.between(0, x.shape[axis] - 1);
-      EXPECT_TRUE(
-          matches(take(view, array(indices), static_cast<int>(axis)), taken(x, indices, axis)));
+      EXPECT_TRUE(matches(take(view, array(indices), static_cast<int>(axis)),
+                          oracle::take(x, indices, axis)));
     }
   }
 }
@@ -87,16 +68,17 @@ TEST_F(TransposedTables, ShareAKernelWithArraysOfEitherOrder) {
     const Meter meter;
     eval(results);
     EXPECT_EQ(meter.launches(), 1);
-    const Tensor is_less = oracle::elementwise("less", {rolled(x, 1, 0), x});
+    const Tensor is_less = oracle::elementwise("less", {oracle::roll(x, 1, 0), x});
     EXPECT_TRUE(matches(results[0], is_less)) << name(dtype);
-    EXPECT_TRUE(matches(results[1], oracle::elementwise("where", {is_less, rolled(x, 1, 0), y})))
+    EXPECT_TRUE(
+        matches(results[1], oracle::elementwise("where", {is_less, oracle::roll(x, 1, 0), y})))
         << name(dtype);
   }
 }
 
 TEST_F(TransposedTables, AreReducedAlongEachAxis) {
   const Tensor memory = dice_.tensor(int32, {68, 90});
-  const Tensor expected = rolled(oracle::transpose(memory, {1, 0}), 5, 1);
+  const Tensor expected = oracle::roll(oracle::transpose(memory, {1, 0}), 5, 1);
   const Array view = transpose(upload(memory));
   for (const Lengths& axes : {Lengths{0}, {1}, {0, 1}}) {
     EXPECT_TRUE(matches(sum(roll(view, 5, 1), axes), oracle::reduce("sum", expected, axes, false)));
@@ -114,7 +96,8 @@ TEST_F(TransposedTables, GiveAResultThatIsStoredOnce) {
   eval(once);
   eval(twice);
   EXPECT_EQ(meter.launches(), 2);
-  EXPECT_TRUE(matches(twice, rolled(rolled(oracle::transpose(memory, {1, 0}), 1, 0), 1, 1)));
+  EXPECT_TRUE(
+      matches(twice, oracle::roll(oracle::roll(oracle::transpose(memory, {1, 0}), 1, 0), 1, 1)));
 }
 
 TEST_F(TransposedTables, ReportAnIndexThatIsOutOfRange) {

@@ -53,6 +53,8 @@ Lengths broadcast_shapes(const Lengths& a, const Lengths& b);
 Tensor broadcast_to(const Tensor& x, const Lengths& shape);
 Tensor transpose(const Tensor& x, const Lengths& axes);
 Tensor slice(const Tensor& x, const Lengths& start, const Lengths& stop, const Lengths& step);
+Tensor take(const Tensor& x, const Lengths& indices, std::size_t axis);
+Tensor roll(const Tensor& x, std::int64_t shift, std::size_t axis);
 /// For each element of a reduction over `axes`, the values that go into it, in row-major order.
 std::vector<std::vector<Value>> groups(const Tensor& x, const Lengths& axes);
 /// sum, prod, min, max, argmin, argmax, any or all.

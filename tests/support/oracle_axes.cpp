@@ -167,4 +167,22 @@ Tensor reduce(std::string_view f, const Tensor& x, const Lengths& axes, bool kee
   return result;
 }
 
+Tensor take(const Tensor& x, const Lengths& indices, std::size_t axis) {
+  const std::int64_t inner = size_of(Lengths(x.shape.begin() + 1 + axis, x.shape.end()));
+  Tensor result{x.dtype, x.shape, {}};
+  result.shape[axis] = std::ssize(indices);
+  for (auto slab = x.values.begin(); slab != x.values.end(); slab += x.shape[axis] * inner) {
+    for (const std::int64_t index : indices)
+      result.values.insert(result.values.end(), slab + index * inner, slab + (index + 1) * inner);
+  }
+  return result;
+}
+
+Tensor roll(const Tensor& x, std::int64_t shift, std::size_t axis) {
+  const std::int64_t length = x.shape[axis];
+  Lengths indices(length);
+  for (std::int64_t i = 0; i < length; ++i) indices[(i + length + shift) % length] = i;
+  return take(x, indices, axis);
+}
+
 }  // namespace headroom::oracle
