@@ -21,7 +21,8 @@ const DiskCache& disk_cache() {
 
 }  // namespace
 
-ProgramRef KernelCache::get(const ir::Kernel& kernel, const Digest& key) {
+ProgramRef KernelCache::get(const ir::Kernel& kernel, const Digest& key,
+                            const std::string* source) {
   std::unique_lock lock(mutex_);
   // If another thread is building it and fails, that one has its own exception.
   for (auto found = entries_.find(key); found != entries_.end(); found = entries_.find(key)) {
@@ -34,7 +35,7 @@ ProgramRef KernelCache::get(const ir::Kernel& kernel, const Digest& key) {
 
   ProgramRef program;
   try {
-    program = build(kernel);
+    program = build(kernel, source != nullptr ? *source : backend_.source(kernel));
   } catch (...) {
     end_build(key, nullptr);
     throw;
@@ -70,12 +71,21 @@ void KernelCache::prepare(std::span<const Command> commands) {
       missing.push_back(&command);
   }
   if (missing.size() < 2) return;
-  const auto build_one = [&](const Command* command) { get(command->kernel, command->digest); };
-  std::vector<std::future<void>> others;
-  for (const Command* command : std::span(missing).subspan(1))
-    others.push_back(std::async(build_one, command));
-  build_one(missing.front());
-  for (std::future<void>& other : others) other.get();
+  std::vector<Draft> drafts;
+  drafts.reserve(missing.size());
+  for (const Command* command : missing)
+    drafts.push_back({command, backend_.source(command->kernel)});
+  // NVRTC parses one source at a time, so the one that will take longest should go first.
+  std::ranges::sort(drafts, std::greater(), [](const Draft& draft) { return draft.source.size(); });
+  start_in_order(drafts);
+}
+
+void KernelCache::start_in_order(std::span<const Draft> drafts) {
+  std::future<void> rest;
+  if (drafts.size() > 1) rest = std::async([&] { start_in_order(drafts.subspan(1)); });
+  const auto& [command, source] = drafts.front();
+  get(command->kernel, command->digest, &source);
+  if (rest.valid()) rest.get();
 }
 
 void KernelCache::prepare_ahead(const std::function<std::vector<Step>()>& foresee) {
@@ -93,8 +103,7 @@ bool KernelCache::has(const Digest& key) {
   return entries_.contains(key);
 }
 
-ProgramRef KernelCache::build(const ir::Kernel& kernel) {
-  const std::string source = backend_.source(kernel);
+ProgramRef KernelCache::build(const ir::Kernel& kernel, const std::string& source) {
   if (source.empty()) return backend_.compile(kernel, source);
   if (os::logging(os::Topic::source)) {
     os::log(fmt::format("source for {}:\n{}", backend_.describe().info.name, source));

@@ -6,6 +6,7 @@
 #include <memory>
 #include <mutex>
 #include <span>
+#include <string>
 #include <unordered_map>
 #include <vector>
 
@@ -27,7 +28,7 @@ class KernelCache {
   /// Threads that want the same new kernel share one compilation.
   /// Hold the result until the work that uses it has been submitted.
   ProgramRef get(const ir::Kernel& kernel) { return get(kernel, digest_of(kernel)); }
-  ProgramRef get(const ir::Kernel& kernel, const Digest& key);
+  ProgramRef get(const ir::Kernel& kernel, const Digest& key) { return get(kernel, key, nullptr); }
   /// Builds the first few of these kernels that are new, if it can do so side by side.
   void prepare(std::span<const Command> commands);
   /// The same for steps that are foreseen only then. A want of memory is left for each to meet when
@@ -41,11 +42,20 @@ class KernelCache {
     std::uint64_t last_use = 0;
   };
 
+  struct Draft {
+    const Command* command;
+    std::string source;
+  };
+
   /// Only if the device has memory of its own. Anywhere else a second compiler would need more of
   /// the host's than is set aside.
   [[nodiscard]] bool builds_side_by_side() const;
   bool has(const Digest& key);
-  ProgramRef build(const ir::Kernel& kernel);
+  /// With its source, if that has been written already.
+  ProgramRef get(const ir::Kernel& kernel, const Digest& key, const std::string* source);
+  /// Builds each on a thread of its own, which the one before starts.
+  void start_in_order(std::span<const Draft> drafts);
+  ProgramRef build(const ir::Kernel& kernel, const std::string& source);
   /// With null if it has failed.
   void end_build(const Digest& key, ProgramRef program);
   void evict_stale();
