@@ -83,11 +83,6 @@ Frame::Frame(const ir::Kernel& from)
   stages.body = ordered_for_threads(stages.body, invariant);
 }
 
-bool Frame::has_large_state() const {
-  return std::ranges::any_of(kernel.reductions,
-                             [](const ir::Reduction* each) { return each->identity.size() > 2; });
-}
-
 std::vector<const ir::Reduction*> Frame::parts() const {
   if (kernel.form() != ir::Form::reduce || !stages.reduction.value().pair) return {};
   // A lone one may have been narrowed.
@@ -294,7 +289,7 @@ void Frame::butterfly(std::span<const Dtype> types, const Values& mailboxes, con
   Values theirs(values.size());
   // Unrolled, it is slow to compile, and gains little unless it is much of a thread's work.
   const bool is_minor =
-      skeleton.sharing == 0 || skeleton.relayed_run > 0 || has_large_state() ||
+      skeleton.sharing == 0 || skeleton.relayed_run > 0 || kernel.has_large_state() ||
       (skeleton.form == ir::Form::row_map && skeleton.pack * skeleton.batch >= 16);
   const char* unrolling = is_minor ? "#pragma unroll 1\n" : "";
   out.open("/* butterfly */");

@@ -41,9 +41,6 @@ struct Places {
 struct Frame {
   explicit Frame(const ir::Kernel& from);
 
-  /// Whether a reduction's steps are so long that each copy of them is slow to compile.
-  [[nodiscard]] bool has_large_state() const;
-
   /// Those that run side by side in a reduction, if they can make one element of many. Their steps
   /// for that are written under names that end in their place here.
   [[nodiscard]] std::vector<const ir::Reduction*> parts() const;

@@ -83,7 +83,7 @@ void combine_threads(Frame& frame, const ir::Reduction& reduction, const Values&
     frame.butterfly(reduction.state_types(), mailboxes, state, "apart", "apart * step",
                     [&](const Values& theirs) { frame.update("combine", state, theirs); });
   };
-  if (states.size() == 1 || !frame.has_large_state() || frame.skeleton.sharing == 1)
+  if (states.size() == 1 || !frame.kernel.has_large_state() || frame.skeleton.sharing == 1)
     return void(std::ranges::for_each(states, combine));
   // They take turns in the first place, so that the code is compiled once.
   frame.out.verbatim("#pragma unroll 1\n");
@@ -107,7 +107,7 @@ void combine_and_store(Frame& frame, const ir::Reduction& reduction, const Value
 /// How many packs of a ragged end are taken at a time, so that their loads overlap too.
 std::size_t ragged_batch(const Frame& frame) {
   const ir::Skeleton& skeleton = frame.skeleton;
-  const bool is_much_code = skeleton.pack > (frame.has_large_state() ? 1 : 4);
+  const bool is_much_code = skeleton.pack > (frame.kernel.has_large_state() ? 1 : 4);
   return std::min<std::size_t>(skeleton.batch, is_much_code ? 1 : skeleton.pack > 1 ? 2 : 4);
 }
 

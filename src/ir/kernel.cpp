@@ -84,6 +84,11 @@ bool Kernel::is_pure() const {
   });
 }
 
+bool Kernel::has_large_state() const {
+  return std::ranges::any_of(reductions,
+                             [](const Reduction* each) { return each->identity.size() > 2; });
+}
+
 std::vector<FunctionRef> fallible_functions(const Kernel& kernel) {
   std::vector<FunctionRef> functions;
   for (const Call& call : kernel.calls) {

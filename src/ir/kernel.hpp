@@ -243,6 +243,8 @@ struct Kernel {
   [[nodiscard]] bool can_fail() const;
   /// Whether its body may be run on any values at all.
   [[nodiscard]] bool is_pure() const;
+  /// Whether a reduction's steps are long, and so each copy of them is slow to compile.
+  [[nodiscard]] bool has_large_state() const;
 };
 
 Digest digest_of(const Kernel& kernel);

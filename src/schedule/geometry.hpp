@@ -42,6 +42,7 @@ struct Workload {
   /// Then memory is the least of its costs.
   bool has_loop = false;
   bool takes_float64 = false;
+  bool has_large_state = false;
   /// Whether it has one output, of `item_bytes`, and may also be computed for what is not stored.
   bool can_store_words = false;
   /// Whether one processor does it all, while the others have work of their own.

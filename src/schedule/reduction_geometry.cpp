@@ -14,7 +14,11 @@ namespace {
 /// several waves then even the load out.
 Count groups_per_unit(const ir::Skeleton& skeleton, const Workload& work) {
   if (work.weight > 64) return 32;
-  return work.item_bytes == 1 || (skeleton.pack == 1 && work.weight >= 8) ? 16 : 6;
+  const bool has_costly_rows =
+      !skeleton.runs_along_kept &&
+      (work.item_bytes == 2 || (work.has_large_state && work.takes_float64));
+  const bool has_costly_elements = work.item_bytes == 1 || (skeleton.pack == 1 && work.weight >= 8);
+  return has_costly_rows || has_costly_elements ? 16 : 6;
 }
 
 /// The threads that share each column, of which `filling` would be enough for the device.
@@ -81,17 +85,19 @@ Count share_outputs(ir::Skeleton& skeleton, const Window& window, const Workload
                   sharing_down_columns(skeleton, window, work, filling));
 }
 
-/// A thread with only a few bytes of its row to load would leave the memory idle.
-void take_several_rows(ir::Skeleton& skeleton, const Workload& work, Count packs) {
+/// A thread with only a few bytes of its row to load would leave the memory idle, so it takes
+/// several rows. With up to a batch, it is at least spared the loops, which are half of the code.
+void take_rows_at_once(ir::Skeleton& skeleton, const Workload& work, Count packs) {
   const Count elements = packs * skeleton.pack;
   const Count bytes = elements * static_cast<Count>(work.item_bytes);
   const Count rows = std::min({32 / bytes, most_copies(work) / elements, Count{8}});
   // So wide a pack of results is stored one by one, and more of those at once merge less well.
   const bool has_scattered_stores =
       skeleton.runs_along_kept && skeleton.pack * work.result_bytes > widest_pack_bytes;
-  if (rows < 2 || has_scattered_stores) return;
+  const bool takes_several = rows >= 2 && !has_scattered_stores;
+  if (!takes_several && (skeleton.runs_along_kept || packs > skeleton.batch)) return;
   skeleton.batch = static_cast<std::uint16_t>(packs);
-  skeleton.rows_per_thread = static_cast<std::uint8_t>(rows);
+  skeleton.rows_per_thread = static_cast<std::uint8_t>(takes_several ? rows : 1);
 }
 
 }  // namespace
@@ -110,7 +116,7 @@ void spread_reduction(Geometry& geometry, const Window& window, const Workload& 
   const Count sharing = share_outputs(skeleton, window, work, budget, filling);
   geometry.sharing_bits = log2_of(sharing);
   if (filling == 1 && fills_device_in_batches(window, budget))
-    take_several_rows(skeleton, work, ceil_div(reduced, sharing));
+    take_rows_at_once(skeleton, work, ceil_div(reduced, sharing));
 
   const Count groups =
       ceil_div(kept, group / sharing * std::max<Count>(1, skeleton.rows_per_thread));

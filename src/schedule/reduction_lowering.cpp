@@ -111,6 +111,7 @@ void merge(StepBuilder& builder, const Window& window, const Partials& partials,
                                       {.form = ir::Form::reduce,
                                        .weight = 16,
                                        .item_bytes = 8,
+                                       .has_large_state = builder.work.has_large_state,
                                        .is_solo = builder.work.is_solo,
                                        .merges = true},
                                       builder.budget);

@@ -56,6 +56,7 @@ Workload workload_of(const Fused& fused, const Budget& budget) {
   Workload work{.form = fused.form(), .weight = fused.weight};
   work.holds_columns = work.form == ir::Form::row_map &&
                        !contains(fused.space.reduced, fused.space.shape.size() - 1);
+  work.has_large_state = fused.kernel.has_large_state();
   bool walks_large_input = true;
   if (element_count(fused.space.shape) >= budget.granularity.unrolled_elements) {
     work.shares_work = ir::neighbours_share_work(fused.kernel);

@@ -106,14 +106,15 @@ void unroll(ir::Skeleton& skeleton, const Window& window, const Workload& work,
             const Budget& budget) {
   if (!is_worth_unrolling(window, budget)) {
     // The whole device waits for a merge, which is a chain of loads.
-    if (work.merges) skeleton.batch = 4;
+    if (work.merges) skeleton.batch = work.has_large_state ? 2 : 4;
     return;
   }
   const int copies = most_copies(work);
   const bool has_state_for_each = skeleton.reduced_rank > 0 && skeleton.runs_along_kept;
+  const int most_states = work.has_large_state ? 2 : 4;
   // Even a pair halves the work of finding where elements are.
   find_pack(skeleton, window, window.dominant(),
-            std::min({copies, widest_pack(work), has_state_for_each ? 4 : copies}));
+            std::min({copies, widest_pack(work), has_state_for_each ? most_states : copies}));
   const bool is_large = fills_device_in_batches(window, budget);
   if (work.form == ir::Form::map && is_large && work.item_bytes >= 4 && !work.shares_work &&
       has_unaligned_shifts(skeleton, window))
