@@ -9,7 +9,6 @@
 #include <headroom/creation.hpp>
 #include <headroom/kernel.hpp>
 #include <headroom/operators.hpp>
-#include <headroom/reductions.hpp>
 #include <headroom/sorting.hpp>
 #include <headroom/views.hpp>
 
@@ -22,6 +21,7 @@
 #include "exec/evaluate.hpp"
 #include "exec/eviction.hpp"
 #include "exec/partition.hpp"
+#include "trace/reductions.hpp"
 #include "trace/sort_keys.hpp"
 #include "trace/tracer.hpp"
 
@@ -113,11 +113,16 @@ class RadixSort {
                           trace::key_parameters(type)};
     buckets.numbers.push_back(0);
     for (Word& shift = buckets.numbers.back(); std::cmp_less(shift, bits); shift += 8) {
-      const runtime::StorageRef counts = tally(buckets, columns.front());
-      const Array ends =
-          cumsum(make_array(operation_, uint32, counts->bytes() / itemsize(uint32), counts));
-      columns = partition(buckets, columns, column_of(ends).storage);
+      columns = partition(buckets, columns, running_total(tally(buckets, columns.front())));
     }
+  }
+
+  /// `cumsum` would take 64 bits, and on a GPU two passes.
+  [[nodiscard]] Column running_total(const runtime::StorageRef& tally) const {
+    const Array counts = make_array(operation_, uint32, tally->bytes() / itemsize(uint32), tally);
+    const graph::Reduce running{&trace::reduction_of(trace::Fold::running_sum, index_), 1U, true};
+    return column_of(make_array(operation_, device_, index_, counts.shape(), running,
+                                {{node_of(counts.astype(index_))}}));
   }
 
   /// Its bits, in one buffer.

@@ -1,6 +1,6 @@
 // One pass of a radix sort. Each group takes one span of the elements, a tile at a time.
 
-#include "codegen/frame.hpp"
+#include "codegen/partition.hpp"
 #include "codegen/spelling.hpp"
 
 namespace headroom::codegen {
@@ -36,7 +36,6 @@ class Partition {
               group_ * words + group_ * words / 32, bucket_count);
     out_.line("SHARED Count origins[{}];", bucket_count);
     mailbox_ = frame_.declare_mailboxes(std::array{uint32});
-    place_group(frame_);
     open_each_bucket(frame_);
     out_.line("const Count at = bucket * groups + GROUP_ID;");
     out_.line("origins[bucket] = at > 0 ? (Count)in{}[at - 1] : 0;",
@@ -125,11 +124,7 @@ class Partition {
     out_.line("within[n] = total;");
     out_.line("total += {};", cell);
     out_.close();
-    frame_.butterfly(std::array{uint32}, mailbox_, {"total"}, "1", "step",
-                     [&](const Values& theirs) {
-                       out_.line("earlier += THREAD_ID & gap ? {} : 0;", theirs.front());
-                       out_.line("total += {};", theirs.front());
-                     });
+    sum_earlier_threads(frame_, mailbox_);
     open_unrolled(words);
     out_.line("{} = within[n] + earlier + (total << 16);", cell);
     out_.close();
@@ -201,6 +196,13 @@ class Partition {
 
 }  // namespace
 
+void sum_earlier_threads(Frame& frame, const Values& mailbox) {
+  frame.butterfly(std::array{uint32}, mailbox, {"total"}, "1", "step", [&](const Values& theirs) {
+    frame.out.line("earlier += THREAD_ID & gap ? {} : 0;", theirs.front());
+    frame.out.line("total += {};", theirs.front());
+  });
+}
+
 void write_tally(Frame& frame) {
   Writer& out = frame.out;
   place_group(frame);
@@ -210,6 +212,14 @@ void write_tally(Frame& frame) {
   out.close();
 }
 
-void write_partition(Frame& frame) { Partition(frame).write(); }
+void write_partition(Frame& frame) {
+  place_group(frame);
+  if (!suits_warp_partition(frame.kernel)) return Partition(frame).write();
+  frame.out.verbatim("#ifdef WARP\n");
+  write_warp_partition(frame);
+  frame.out.verbatim("#else\n");
+  Partition(frame).write();
+  frame.out.verbatim("#endif\n");
+}
 
 }  // namespace headroom::codegen

@@ -33,6 +33,18 @@ FUNCTION i32 permuted(u32 word, u32 selectors) {
   asm("prmt.b32 %0, %0, 0, %1;" : "+r"(word) : "r"(selectors));
   return (i32)word;
 }
+#define WARP_BARRIER asm volatile("bar.warp.sync -1;" ::: "memory")
+FUNCTION u32 lanes_with_byte(u32 byte) {
+  u32 lanes = ~0u;
+#pragma unroll
+  for (u32 bit = 1; bit < 256; bit *= 2) {
+    u32 alike;
+    asm volatile("{ .reg .pred set; setp.ne.u32 set, %1, 0; vote.sync.ballot.b32 %0, set, -1; @!set not.b32 %0, %0; }"
+                 : "=r"(alike) : "r"(byte & bit));
+    lanes &= alike;
+  }
+  return lanes;
+}
 #define quick_reciprocal quick_reciprocal
 FUNCTION f32 quick_reciprocal(f32 x) { asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(x)); return x; }
 FUNCTION f32 quick_rsqrt(f32 x) { asm("rsqrt.approx.ftz.f32 %0, %0;" : "+f"(x)); return x; }

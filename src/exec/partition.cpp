@@ -50,8 +50,8 @@ void run(const Job& job) {
 StorageRef tally(const Buckets& buckets, const Column& keys) {
   Job job = start(ir::Form::tally, buckets, keys);
   const std::int64_t spans =
-      schedule::partition_geometry(ir::Form::tally, job.fused.space.shape.front(),
-                                   job.device.capacity())
+      schedule::partition_geometry(ir::Form::tally, job.fused.space.shape.front(), keys.type,
+                                   job.budget())
           .splits;
   StorageRef counts = add_output(job, uint32, ir::bucket_count * spans * itemsize(uint32));
   run(job);
@@ -59,13 +59,13 @@ StorageRef tally(const Buckets& buckets, const Column& keys) {
 }
 
 std::vector<Column> partition(const Buckets& buckets, std::span<const Column> columns,
-                              const StorageRef& ends) {
+                              const Column& ends) {
   Job job = start(ir::Form::partition, buckets, columns.front());
   std::vector<ir::Link>& results = job.fused.kernel.results;
   results.push_back({ir::Link::input, 0});
   for (const Column& column : columns.subspan(1))
     results.push_back(add_input(job, {Source::memory, column.type}, column.storage));
-  add_input(job, {Source::buffer, uint64}, ends);
+  add_input(job, {Source::buffer, ends.type}, ends.storage);
 
   std::vector<Column> ordered;
   for (const Column& column : columns)

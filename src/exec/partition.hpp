@@ -27,9 +27,8 @@ struct Buckets {
 /// As uint32, how many of the keys are in each bucket of each span.
 runtime::StorageRef tally(const Buckets& buckets, const Column& keys);
 
-/// The columns in the order of the first one's buckets. `ends` is the uint64 running total of its
-/// tally.
+/// The columns in the order of the first one's buckets. `ends` is the running total of its tally.
 std::vector<Column> partition(const Buckets& buckets, std::span<const Column> columns,
-                              const runtime::StorageRef& ends);
+                              const Column& ends);
 
 }  // namespace headroom::exec

@@ -25,6 +25,8 @@ struct Granularity {
   std::int64_t tile_elements = 0;
   /// This many groups may share a held row, even on a device that would not run them at once.
   std::int64_t row_splits = 0;
+  /// The most groups in a pass of a GPU's sort, each of which has counts of its own.
+  std::int64_t sort_spans = std::int64_t{1} << 18;
 
   /// Whether work on so many elements fills a GPU even in batches, and so takes long enough to be
   /// worth more launches, or a kernel of its own.

@@ -75,8 +75,7 @@ std::int64_t longest_held_row(std::int64_t rows, std::size_t item_bytes, const B
 std::int64_t tallest_held_column(const Slabs& slabs, std::size_t item_bytes, const Budget& budget);
 
 /// For a tally and its partition, which must agree.
-Geometry partition_geometry(ir::Form form, std::int64_t elements,
-                            const backend::Capacity& capacity);
+Geometry partition_geometry(ir::Form form, std::int64_t elements, Dtype key, const Budget& budget);
 
 /// For a transposing map, whose crosswise inputs take `crosswise_bytes` for each element. None if
 /// its tiles would be mostly empty: planes so small stay in the cache while a plain map crosses

@@ -6,6 +6,7 @@
 
 #include "base/bytes.hpp"
 #include "support/checks.hpp"
+#include "support/devices.hpp"
 #include "support/dice.hpp"
 #include "support/memory.hpp"
 
@@ -58,6 +59,11 @@ TEST(Sorting, TakesRowsOfAnyLength) {
 }
 
 TEST(Sorting, TakesSeveralTilesInEachSpan) {
+  const ForcedSortSpans few(3);
+  for (const Dtype dtype : {float32, int64}) expect_sorted_rows(dtype, {2, 13'001}, 4);
+}
+
+TEST(Sorting, TakesManySpans) {
   std::vector<float> values = uniform(is_real_gpu() ? 12'000'001 : 400'001, -1, 1);
   const std::vector<float> sorted = sort(array(values)).to_vector<float>();
   std::ranges::sort(values);

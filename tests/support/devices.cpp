@@ -21,8 +21,13 @@ void ForcedChunks::exchange() {
   std::swap(granularity.row_splits, row_splits_);
 }
 
+ForcedSetting::ForcedSetting(std::int64_t& setting, std::int64_t value)
+    : setting_(setting), usual_(std::exchange(setting, value)) {}
+
 ForcedTiles::ForcedTiles(std::int64_t elements)
-    : setting_(state_of(default_device()).granularity().tile_elements),
-      usual_(std::exchange(setting_, elements)) {}
+    : ForcedSetting(state_of(default_device()).granularity().tile_elements, elements) {}
+
+ForcedSortSpans::ForcedSortSpans(std::int64_t spans)
+    : ForcedSetting(state_of(default_device()).granularity().sort_spans, spans) {}
 
 }  // namespace headroom::test

@@ -29,17 +29,29 @@ class ForcedChunks {
   std::int64_t row_splits_ = 4;
 };
 
-/// While it lives, work that the default device does in tiles takes this many elements in each.
-class ForcedTiles {
+/// While it lives, one number in a device's granularity has another value.
+class ForcedSetting {
  public:
-  explicit ForcedTiles(std::int64_t elements);
-  ForcedTiles(const ForcedTiles&) = delete;
-  ForcedTiles& operator=(const ForcedTiles&) = delete;
-  ~ForcedTiles() { setting_ = usual_; }
+  ForcedSetting(const ForcedSetting&) = delete;
+  ForcedSetting& operator=(const ForcedSetting&) = delete;
+  ~ForcedSetting() { setting_ = usual_; }
+
+ protected:
+  ForcedSetting(std::int64_t& setting, std::int64_t value);
 
  private:
   std::int64_t& setting_;
   std::int64_t usual_;
+};
+
+/// Work that the default device does in tiles takes this many elements in each.
+struct ForcedTiles : ForcedSetting {
+  explicit ForcedTiles(std::int64_t elements);
+};
+
+/// If the default device is a GPU, a pass of a sort has at most this many groups.
+struct ForcedSortSpans : ForcedSetting {
+  explicit ForcedSortSpans(std::int64_t spans);
 };
 
 }  // namespace headroom::test

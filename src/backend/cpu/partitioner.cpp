@@ -4,10 +4,10 @@
 
 namespace headroom::backend::cpu {
 
-void Partitioner::start_from(const std::uint64_t* ends) {
+void Partitioner::start_from(const std::byte* ends, Dtype type) {
   for (std::int64_t bucket = 0; bucket < ir::bucket_count; ++bucket) {
     const std::int64_t at = bucket * spans_ + span_;
-    next_[bucket] = at > 0 ? ends[at - 1] : 0;
+    next_[bucket] = at > 0 ? load_word(ends, at - 1, type) : 0;
   }
 }
 

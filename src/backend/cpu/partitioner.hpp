@@ -14,7 +14,7 @@ class Partitioner {
   Partitioner(std::int64_t span, std::int64_t spans) : span_(span), spans_(spans) {}
 
   /// Starts each bucket where the running total of the tally says.
-  void start_from(const std::uint64_t* ends);
+  void start_from(const std::byte* ends, Dtype type);
   /// Gives each lane the next place in its bucket.
   void place(Register buckets, int count);
   /// Stores the lanes at those places.

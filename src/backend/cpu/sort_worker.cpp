@@ -18,8 +18,7 @@ class SortWorker final : public Worker {
     const auto buffer = [&](std::size_t i) { return dispatch_.buffers[i]->host_pages().data(); };
     const bool moves = code_.skeleton.form == ir::Form::partition;
     Partitioner partitioner(span, dispatch_.groups);
-    if (moves)
-      partitioner.start_from(reinterpret_cast<const std::uint64_t*>(buffer(first_output - 1)));
+    if (moves) partitioner.start_from(buffer(first_output - 1), code_.inputs.back().type);
     const std::int64_t length = parameter(ParameterLayout::split_length);
     const std::int64_t end = std::min((span + 1) * length, parameter(ParameterLayout::kept_count));
     each_tile(kept_, {span * length, end}, tile_lanes, [&](const Rows& rows, std::int64_t) {
