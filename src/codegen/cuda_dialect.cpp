@@ -38,6 +38,9 @@ typedef float f32;
 #define DEFINE_EXTREME(name, which) FUNCTION void name(f32 a, f32 b, f32* out) { \
   asm(which ".NaN.f32 %0, %1, %2;" : "=f"(*out) : "f"(a), "f"(b)); }
 #endif
+#if __CUDA_ARCH__ == 800 || __CUDA_ARCH__ == 900 || __CUDA_ARCH__ == 1000
+#define QUICK_F64
+#endif
 // Hidden from the optimiser, which would add the offset again at every access.
 #define ADVANCE(pointer, offset) \
   pointer += offset; asm("" : "+l"(pointer)); __builtin_assume(__isGlobal(pointer))

@@ -24,11 +24,12 @@ struct Dialect {
   ///               increment_shared, which takes the address of a SHARED u32
   /// For devices that keep groups running, it defines increment_global likewise.
   /// Where the hardware has them, it also defines quick_cos; quick_reciprocal with quick_rsqrt and
-  /// quick_exp2; and WARP, a number of threads that run in step, with exchange(u32, gap) between
-  /// them, WARP_BARRIER, and lanes_with_byte(u32), the mask of those that pass the same byte. It
-  /// may define ON_ENTRY, with which every kernel begins; ADVANCE(pointer, offset); LOADS_FIRST,
-  /// which no load is put off past; signed_byte(u32, n); and DEFINE_EXTREME(name, "min" or "max"),
-  /// for a function of two f32s that passes a NaN on.
+  /// quick_exp2; QUICK_F64, if `double` has half the speed of f32; and WARP, a number of threads
+  /// that run in step, with exchange(u32, gap) between them, WARP_BARRIER, and
+  /// lanes_with_byte(u32), the mask of those that pass the same byte. It may define ON_ENTRY, with
+  /// which every kernel begins; ADVANCE(pointer, offset); LOADS_FIRST, which no load is put off
+  /// past; signed_byte(u32, n); and DEFINE_EXTREME(name, "min" or "max"), for a function of two
+  /// f32s that passes a NaN on.
   std::span<const std::string_view> prelude;
   /// Likewise f64, as_f64 and bits_of_f64. Left out unless needed, since a device may lack them.
   std::string_view float64_prelude;

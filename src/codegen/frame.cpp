@@ -7,6 +7,7 @@
 #include "codegen/spelling.hpp"
 #include "ir/ordering.hpp"
 #include "ir/packing.hpp"
+#include "ir/shared_divisors.hpp"
 #include "ir/simplify.hpp"
 
 namespace headroom::codegen {
@@ -19,6 +20,17 @@ bool gains_from_packed_body(const ir::Kernel& kernel) {
   return kernel.skeleton.pack > 1 && kernel.form() != ir::Form::row_map &&
          (neighbours_share_work(kernel) ||
           std::ranges::count(kernel.inputs, ir::Source::buffer, &ir::Operand::source) > 0);
+}
+
+/// Its reciprocal then costs each of them little.
+constexpr int fewest_to_share_a_divisor = 4;
+
+/// How many of the elements that a thread computes together have the same value of an input.
+int elements_sharing(const ir::Operand& input, const ir::Skeleton& skeleton) {
+  if (input.source == ir::Source::number) return skeleton.pack * skeleton.batch;
+  if (input.source == ir::Source::fold)
+    return skeleton.batch * (skeleton.holds_columns ? 1 : skeleton.pack);
+  return input.packing == ir::Packing::repeated ? skeleton.pack : 1;
 }
 
 /// Most functions of floats have special cases, and so has division.
@@ -72,15 +84,19 @@ Frame::Frame(const ir::Kernel& from)
   if (from.form() == ir::Form::reduce && !has_packed_body)
     pair_narrow_terms(stages.body, stages.reduction.value());
   std::vector<bool> invariant;
+  std::vector<bool> shared;
   for (const ir::Operand& input : from.inputs) {
     // What is repeated is the same at least throughout a pack.
     const bool is_fixed = input.source == ir::Source::number ||
                           input.source == ir::Source::buffer ||
                           input.packing == ir::Packing::repeated;
-    invariant.insert(invariant.end(), has_packed_body ? copies_in_pack(input, skeleton.pack) : 1,
-                     is_fixed);
+    const std::size_t copies = has_packed_body ? copies_in_pack(input, skeleton.pack) : 1;
+    invariant.insert(invariant.end(), copies, is_fixed);
+    shared.insert(shared.end(), copies,
+                  elements_sharing(input, skeleton) >= fewest_to_share_a_divisor);
   }
   stages.body = ordered_for_threads(stages.body, invariant);
+  mark_shared_divisors(stages.body, shared);
 }
 
 std::vector<const ir::Reduction*> Frame::parts() const {

@@ -209,6 +209,7 @@ class FunctionEmitter {
                          fmt::join(instruction.operands(), ", v"));
     if (is_single_erf(instruction)) return fmt::format("single_erf(v{})", a);
     if (divides_halves(function_, instruction)) return fmt::format("divide_halves(v{}, v{})", a, b);
+    if (has_shared_divisor(instruction)) return fmt::format("divide_by_shared(v{}, v{})", a, b);
     if (const std::optional<ir::ValueId> angle = cosine_angle(instruction))
       return fmt::format("turn_cosine(v{})", *angle);
     if (const std::string_view symbol = infix(instruction.op); !symbol.empty()) {

@@ -83,6 +83,21 @@ FUNCTION f32 ordinary_sqrt(f32 x) { return sqrt(x); }
 FUNCTION f32 ordinary_log(f32 x) { return quick_log2(x) * 0.693147181f; }
 )";
 
+/// NVIDIA's division finds the reciprocal afresh each time, and takes a long detour for a tiny
+/// dividend. Here the reciprocal has two parts, as for float16s. The result is within 2^-100 before
+/// it is rounded to float64, so one that lies on a tie between float32s stays there, and no other
+/// comes near one.
+constexpr std::string_view shared_division = R"(#ifdef QUICK_F64
+FUNCTION f32 divide_by_shared(f32 a, f32 b) {
+  const double high = 0x1.ffffffffffffcp-1 / b;
+  const double low = high * fmax(fma(-high, (double)b, 1.0), 0x1p-60);
+  return (f32)fma((double)a, high, a * low);
+}
+#else
+FUNCTION f32 divide_by_shared(f32 a, f32 b) { return a / b; }
+#endif
+)";
+
 /// By Horner's rule.
 std::string polynomial(std::string_view x, std::span<const float> coefficients) {
   std::string last = literal(float32, to_word(coefficients.back()));
@@ -156,6 +171,10 @@ bool is_quick(const ir::Instruction& instruction) {
          instruction.immediate == ir::quick;
 }
 
+bool has_shared_divisor(const ir::Instruction& instruction) {
+  return instruction.op == Op::divide && instruction.immediate == ir::by_shared_divisor;
+}
+
 bool is_single_erf(const ir::Instruction& instruction) {
   return instruction.op == Op::erf && instruction.type == float32;
 }
@@ -180,6 +199,7 @@ void emit_helpers(Writer& out, const Dialect& dialect, const ir::Function& funct
     return is_quick(instruction) || divides_halves(function, instruction);
   };
   if (std::ranges::any_of(function.code, is_ordinary)) out.verbatim(ordinary);
+  if (std::ranges::any_of(function.code, has_shared_divisor)) out.verbatim(shared_division);
   if (std::ranges::any_of(function.code, is_single_erf)) emit_erf(out, dialect);
   if (!function.checks.empty()) out.verbatim(report);
   std::set<std::pair<Op, Dtype>> defined;

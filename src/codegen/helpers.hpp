@@ -13,6 +13,8 @@ void emit_helpers(Writer& out, const Dialect& dialect, const ir::Function& funct
 
 /// Whether it is marked `ir::quick`.
 bool is_quick(const ir::Instruction& instruction);
+/// Whether it is marked `ir::by_shared_divisor`.
+bool has_shared_divisor(const ir::Instruction& instruction);
 /// Whether it is written as `single_erf`.
 bool is_single_erf(const ir::Instruction& instruction);
 /// Whether it is written as `divide_halves`.

@@ -49,6 +49,9 @@ FUNCTION u32 exchange(u32 word, u32 gap) {
 #define NATIVE_ADD_f64(at, x) \
   asm volatile("atom.global.add.f64 %0, [%1], %0;" : "+d"(x) : "l"(at) : "memory")
 #endif
+#if NVIDIA_GENERATION == 9
+#define QUICK_F64
+#endif
 #define quick_sin native_sin
 #define quick_cos native_cos
 )";

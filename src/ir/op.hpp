@@ -108,6 +108,9 @@ enum class Op : std::uint8_t {
 /// numbers; for any others it may give anything. A GPU then leaves out the special cases. The first
 /// two round wrongly about once in ten million, and the logarithm is within 2^-21 (1 + |result|).
 inline constexpr std::uint64_t quick = 1;
+/// That of a float32 `divide` whose divisor is the same for several of a thread's elements. It
+/// rounds as any other does.
+inline constexpr std::uint64_t by_shared_divisor = 2;
 
 /// The immediate of a `break_if` on `passes <= pass`, where `pass` counts the loop's passes from 0.
 inline constexpr std::uint64_t ends_count = 1;

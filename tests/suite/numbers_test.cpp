@@ -3,9 +3,12 @@
 
 #include <cmath>
 #include <limits>
+#include <span>
 #include <vector>
 
+#include "base/word.hpp"
 #include "support/checks.hpp"
+#include "support/devices.hpp"
 
 namespace headroom::test {
 namespace {
@@ -174,6 +177,43 @@ TEST(Floats, Float16sDivideExactly) {
                     : found[i] == expected && std::signbit(found[i]) == std::signbit(expected))
         << halves[i / 256] << " / " << halves[i % 256] << " gave " << found[i];
   }
+}
+
+/// Bit for bit, but for what a device that has no subnormal numbers makes of those.
+void expect_quotients(const Array& found, std::span<const float> dividends,
+                      std::span<const float> divisors) {
+  const auto is_lost = [](float x) {
+    return std::fpclassify(x) == FP_SUBNORMAL && !default_device().info().subnormals;
+  };
+  const std::vector<float> quotients = found.to_vector<float>();
+  ASSERT_EQ(quotients.size(), dividends.size() * divisors.size());
+  for (std::size_t i = 0; i < quotients.size(); ++i) {
+    const float a = dividends[i % dividends.size()];
+    const float b = divisors[i / dividends.size()];
+    if (is_lost(a) || is_lost(b) || is_lost(a / b)) continue;
+    ASSERT_TRUE(std::isnan(a / b) ? std::isnan(quotients[i])
+                                  : to_word(quotients[i]) == to_word(a / b))
+        << a << " / " << b << " gave " << quotients[i];
+  }
+}
+
+TEST(Floats, DivideExactlyByWhatManyShare) {
+  const ForcedChunks as_if_large(std::int64_t{1} << 30, 64 << 20);
+  // These even divisors put many subnormal quotients on a tie.
+  std::vector<float> divisors{6, -10, 14, 1000, 0x1p-149F, 0x1.fffffep127F, 0, -0.0F, inf, nan};
+  std::vector<float> dividends = divisors;
+  for (int i = 0; i < 1526; ++i) dividends.push_back(static_cast<float>(i) * 0x1p-149F);
+  for (int i = 0; const float x : uniform(512, -2, 2)) {
+    dividends.push_back(std::ldexp(x, i++ % 276 - 149));
+    if (i % 16 == 0) divisors.push_back(dividends.back());
+  }
+  const Array a = array(dividends);
+  const Array b = reshape(array(divisors), {-1, 1});
+  const Array rows = b * ones(a.shape());
+  eval(rows);
+  expect_quotients(a / b, dividends, divisors);
+  expect_quotients(a / max(rows, {1}, true), dividends, divisors);
+  for (const float& divisor : divisors) expect_quotients(a / divisor, dividends, {&divisor, 1});
 }
 
 TEST(Floats, Float64IsExactOrAnError) {
