@@ -262,6 +262,8 @@ std::vector<Placement> place(const graph::Snapshot& graph, const Budget& budget)
     if (vertex.storage) continue;
     Placement& own = placements[id];
     Demand demand = demands[id];
+    // A rewrite has left it unused.
+    if (own.store == Store::no && demand.most_elements == 0) continue;
     if (own.store == Store::no && demand.is_indexed) own.store = Store::indexed;
     if (own.store == Store::no && vertex.node->bytes() <= budget.spare_bytes / 2)
       own.store = reason_to_store(vertex, own, demand, budget, affordable_bytes);

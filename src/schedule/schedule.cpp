@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "schedule/placement.hpp"
+#include "schedule/repeats.hpp"
 #include "schedule/softmax_divisors.hpp"
 
 namespace headroom::schedule {
@@ -95,7 +96,9 @@ class Scheduler {
 }  // namespace
 
 std::vector<Stage> make_stages(const graph::Snapshot& graph, const Budget& budget) {
-  return Scheduler(with_early_softmax_divisors(graph, budget), budget).run();
+  const graph::Snapshot rewritten =
+      without_repeated_reductions(with_early_softmax_divisors(graph, budget));
+  return Scheduler(rewritten, budget).run();
 }
 
 }  // namespace headroom::schedule

@@ -88,6 +88,43 @@ TEST(Fusion, AReductionIsNotRepeatedForEachElementThatUsesIt) {
   for (const float total : sum(softmax, {1}).to_vector<float>()) ASSERT_NEAR(total, 1, 1e-6);
 }
 
+TEST(Fusion, AReductionThatIsWrittenTwiceIsDoneOnce) {
+  const Array x = square_matrix();
+  const auto peak_and_launches = [](const Array& result) {
+    const Meter meter;
+    eval(result);
+    return std::pair(meter.peak(), meter.launches());
+  };
+  const Array twice = max(x) * sum(x - max(x));
+  const Array once = [&] {
+    const Array greatest = max(x);
+    return greatest * sum(x - greatest);
+  }();
+  const auto cost = peak_and_launches(twice);
+  EXPECT_EQ(cost, peak_and_launches(once));
+  EXPECT_EQ(twice.item<float>(), once.item<float>());
+}
+
+TEST(Fusion, ReductionsThatOnlyLookAlikeAreKeptApart) {
+  const Array x = array({1, 2, 30, 40}, {2, 2});
+  // The maxima broadcast along the rows in one, and down the columns in the other.
+  EXPECT_TRUE(holds(sum(x - max(x, {1}, true), {1}) * 1000 + sum(x - max(x, {1}), {1}), int64, {2},
+                    {-1039, -9972}));
+  EXPECT_TRUE(holds(max(x, {0}) - max(x, {1}) + min(x, {1}), int32, {2}, {29, 30}));
+  // The second has the schedule of the first.
+  for (const int factor : {2, 3})
+    EXPECT_EQ((sum(x * 2) - sum(x * factor)).item<int>(), 73 * (2 - factor));
+}
+
+TEST(Fusion, ARepeatedReductionThatIsKeptLetsGoOfItsInput) {
+  const Meter meter;
+  Array x = square_matrix();
+  const Array kept = -max(x);
+  eval(max(x) + kept);
+  x = {};
+  EXPECT_LT(meter.live(), bytes / 2);
+}
+
 TEST(Fusion, SharedWorkDoesNotMultiply) {
   Array x = array({1, 3});
   for (int doubling = 0; doubling < 30; ++doubling) x = x + x;
