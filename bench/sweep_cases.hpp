@@ -322,6 +322,8 @@ class Cases {
       reduce("mean", hr::mean, shape, axes);
       reduce("var", variance, shape, axes);
       reduce("logsumexp", hr::logsumexp, shape, axes);
+      list(fmt::format("max-min[{}]", fmt::join(axes, ",")), {shape},
+           [=](const Inputs& x) { return hr::max(x[0], axes) - hr::min(x[0], axes); });
     }
     standardize(shape);
     list("logsoftmax", {shape},

@@ -61,6 +61,20 @@ class Scheduler {
     }
   }
 
+  /// The CPU finds a position several times faster with no other reduction beside it. That is worth
+  /// another pass over what is cheap and at hand.
+  [[nodiscard]] bool is_best_alone(VertexId id) const {
+    constexpr int heaviest = 64;
+    const graph::Vertex& vertex = graph_.vertices[id];
+    const auto* reduce = vertex.node->as<graph::Reduce>();
+    const auto is_near = [](const graph::Vertex& each) {
+      return !each.storage || is_at_hand(each);
+    };
+    return budget_.capacity.runs_tiles && reduce != nullptr &&
+           reduce->reduction->element_count() > 1 && placements_[id].weight <= heaviest &&
+           std::ranges::all_of(graph_.vertices, is_near);
+  }
+
   /// Goals of one kind and level cannot depend on each other's storage, so those over one space
   /// can share a kernel, and with it their common work and their reads. They would share a
   /// failure too, so they must run the same risks.
@@ -78,7 +92,8 @@ class Scheduler {
       const Placement& theirs = placements_[*other];
       if (*other != first && !available_[*other] && theirs.store == own.store &&
           theirs.level == own.level && theirs.risks == own.risks &&
-          space_of(graph_, *other) == space_of(graph_, first)) {
+          space_of(graph_, *other) == space_of(graph_, first) && !is_best_alone(first) &&
+          !is_best_alone(*other)) {
         group.push_back(*other);
       }
     }

@@ -25,6 +25,40 @@ void expect_reductions(Dice& dice, Dtype dtype, const Lengths& shape, const Leng
   EXPECT_TRUE(matches(least, oracle::reduce("min", y, axes, false)));
 }
 
+/// In one kernel: of an array as it is, and of that beside values of another width.
+void expect_joint_reductions(Dice& dice, Dtype dtype, const Lengths& shape, const Lengths& axes) {
+  Tensor x = dice.tensor(dtype, shape);
+  // An extreme may be either of two zeros.
+  for (oracle::Value& value : x.values) value.real += 0.0;
+  const Tensor y = signs(dice, float64, shape);
+  SCOPED_TRACE(fmt::format("{} over {}", describe(x), axes));
+  const Array a = upload(x);
+  const Array b = upload(y);
+  const std::vector extremes{min(a, axes), max(a, axes)};
+  eval(extremes);
+  EXPECT_TRUE(matches(extremes[0], oracle::reduce("min", x, axes, false)));
+  EXPECT_TRUE(matches(extremes[1], oracle::reduce("max", x, axes, false)));
+  // A search joins them only if its values are costly.
+  const Array costly = where(sin(cos(sin(b))) > 0, b, -1);
+  const std::vector mixed{sum(b, axes), max(a, axes), argmin(costly, axes), prod(costly, axes)};
+  eval(mixed);
+  EXPECT_TRUE(matches(mixed[0], oracle::reduce("sum", y, axes, false)));
+  EXPECT_TRUE(matches(mixed[1], oracle::reduce("max", x, axes, false)));
+  EXPECT_TRUE(matches(mixed[2], oracle::reduce("argmin", y, axes, false)));
+  EXPECT_TRUE(matches(mixed[3], product(y, axes, false)));
+}
+
+TEST_F(CpuLayouts, ReduceInSeveralWaysAtOnce) {
+  for (const Dtype dtype : {int8, float16, float32, float64}) {
+    for (const Lengths& shape : {Lengths{1100, 5}, {130, 100}, {20, 1050}, {2, 41'001}}) {
+      for (const Lengths& axes : {Lengths{0}, {1}})
+        expect_joint_reductions(dice_, dtype, shape, axes);
+    }
+    for (const Lengths& axes : {Lengths{1}, {0, 2}})
+      expect_joint_reductions(dice_, dtype, {90, 12, dice_.between(2, 20)}, axes);
+  }
+}
+
 TEST_F(CpuLayouts, ReduceRowsAndColumnsOfAnyLength) {
   for (const std::int64_t length : row_lengths) {
     for (const Dtype dtype : {float32, float64, dice_.pick(dtypes())}) {

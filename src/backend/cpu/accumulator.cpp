@@ -36,6 +36,21 @@ std::optional<Pairing> pairing_of(const ir::Reduction& reduction) {
   });
 }
 
+std::vector<ReductionCode::Part> parts_of(std::span<const ir::Reduction* const> reductions) {
+  std::vector<ReductionCode::Part> parts;
+  for (std::size_t value = 0, total = 0; const ir::Reduction* reduction : reductions) {
+    const std::optional<Pairing> pairing = pairing_of(*reduction);
+    if (!pairing) return {};
+    const Dtype type = reduction->pair.value().inputs.front();
+    parts.push_back({value, total, type, *pairing, routines().folds(*pairing, type), std::nullopt});
+    if (reduction->element_count() == 2)
+      parts.back().searches = routines().searches(*pairing, type);
+    value += reduction->element_count();
+    total += reduction->identity.size();
+  }
+  return parts;
+}
+
 /// What `accumulate` and then `finish` make of one element, as a single function.
 ir::Function result_of_one(const ir::Reduction& reduction) {
   ir::Function lone;
@@ -52,31 +67,34 @@ ir::Function result_of_one(const ir::Reduction& reduction) {
 
 }  // namespace
 
-ReductionCode::ReductionCode(const ir::Reduction& reduction, ir::Form form)
+ReductionCode::ReductionCode(const ir::Reduction& reduction, ir::Form form,
+                             std::span<const ir::Reduction* const> joined)
     : identity(reduction.identity),
       accumulate(assemble(reduction.accumulate)),
       combine(assemble(reduction.combine)),
       finish(assemble(reduction.finish)) {
   if (reduction.pair) {
     pair = assemble(*reduction.pair);
-    pairing = pairing_of(reduction);
+    parts = joined.size() > 1 ? parts_of(joined) : parts_of(std::array{&reduction});
   }
-  if (pairing) {
-    const Dtype type = reduction.pair->inputs.front();
-    folds = routines().folds(*pairing, type);
-    if (reduction.element_count() == 2) searches = routines().searches(*pairing, type);
-    skips_first_step = accumulate.inputs.front() == type;
-  }
+  if (parts.size() == 1) searches = parts.front().searches;
+  skips_first_step = !parts.empty() && std::ranges::all_of(parts, [&](const Part& part) {
+    return accumulate.inputs[part.total] == part.type && (searches || !part.searches);
+  });
   if (form != ir::Form::row_map) return;
   finish_lone = assemble(skips_first_step && !searches ? ir::folding(reduction, 1)
                                                        : result_of_one(reduction));
 }
 
-std::optional<StoredFolds> stored_folds_for(const ReductionCode& reduction, const Bytecode& body) {
-  if (!reduction.pairing || !body.forwarded) return std::nullopt;
+std::vector<StoredFolds> stored_folds_for(const ReductionCode& reduction, const Bytecode& body) {
+  if (!body.forwarded) return {};
   const Dtype stored = body.inputs[*body.forwarded];
-  if (wide_number(stored) != reduction.pair.value().inputs.front()) return std::nullopt;
-  return routines().stored_folds(*reduction.pairing, stored);
+  std::vector<StoredFolds> all;
+  for (const ReductionCode::Part& part : reduction.parts) {
+    if (part.type != wide_number(stored)) return {};
+    all.push_back(routines().stored_folds(part.pairing, stored));
+  }
+  return all;
 }
 
 Accumulator::Accumulator(const ReductionCode& code, Workspace& workspace)
@@ -87,7 +105,8 @@ Accumulator::Accumulator(const ReductionCode& code, Workspace& workspace)
       state_(workspace.tiles(code.identity.size())),
       updated_(workspace.tiles(state_.size())),
       upper_half_(state_.size()),
-      next_(workspace.tiles(code.accumulate.inputs.size() - state_.size())) {
+      next_(workspace.tiles(code.accumulate.inputs.size() - state_.size())),
+      totals_(code.parts.size()) {
   if (code.finish_lone) finish_lone_.emplace(*code.finish_lone, workspace);
   if (!code.pair) return;
   pair_.emplace(*code.pair, workspace);
@@ -156,8 +175,8 @@ void Accumulator::take(Tile& elements) {
   }
   fill_if_empty();
   // Pairing with the identity makes a sum of negative zeros positive, as that step does.
-  const auto total = std::span(state_).first(1);
-  run(*pair_, total, elements, total, width_);
+  for (std::size_t i = 0; i < totals_.size(); ++i) totals_[i] = state_[code_.parts[i].total];
+  run(*pair_, totals_, elements, totals_, width_);
 }
 
 void Accumulator::update(Machine& machine, std::span<const Register> with, int count) {

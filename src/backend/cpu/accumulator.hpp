@@ -15,14 +15,28 @@
 namespace headroom::backend::cpu {
 
 struct ReductionCode {
-  ReductionCode(const ir::Reduction& reduction, ir::Form form);
+  /// One of the reductions that run side by side, and its routines.
+  struct Part {
+    /// The place of its value among those of an element. A search's position comes next.
+    std::size_t value;
+    /// That of its total among those of a state.
+    std::size_t total;
+    Dtype type;
+    Pairing pairing;
+    Folds folds;
+    std::optional<Searches> searches;
+  };
+
+  /// `joined` is what the reduction is made of, if that is several.
+  ReductionCode(const ir::Reduction& reduction, ir::Form form,
+                std::span<const ir::Reduction* const> joined = {});
 
   std::vector<Word> identity;
   std::optional<Bytecode> pair;
-  /// If there are routines for that pairing.
-  std::optional<Pairing> pairing;
-  std::optional<Folds> folds;
-  /// If an element is also a position, which goes with the first value to win.
+  /// None unless there are routines for the pairing of each.
+  std::vector<Part> parts;
+  /// If there is one part, and its element is also a position, which goes with the first value to
+  /// win.
   std::optional<Searches> searches;
   /// A state of one element has lost nothing, so it needs no careful step if it has that type.
   bool skips_first_step = false;
@@ -33,8 +47,8 @@ struct ReductionCode {
   std::optional<Bytecode> finish_lone;
 };
 
-/// None unless the body only passes an input on, to a reduction that has such routines.
-std::optional<StoredFolds> stored_folds_for(const ReductionCode& reduction, const Bytecode& body);
+/// For each part. None unless the body only passes an input on, to parts that have such routines.
+std::vector<StoredFolds> stored_folds_for(const ReductionCode& reduction, const Bytecode& body);
 
 /// Folds tiles of elements into a tile of states, lane by lane.
 class Accumulator {
@@ -84,6 +98,8 @@ class Accumulator {
   Tile updated_;
   Tile upper_half_;
   Tile next_;
+  /// Within the state, for each part.
+  Tile totals_;
   /// A binary counter: where bit `n` of `waiting_` is set, level `n` holds 2^n tiles, paired.
   std::vector<Tile> levels_;
   /// Where the first level's tile is: in that level's registers, or in memory.

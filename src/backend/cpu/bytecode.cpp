@@ -40,6 +40,7 @@ class Assembler {
     share_registers();
     place_inputs();
     for (ValueId at = 0; at < code_.size(); ++at) translate(at);
+    find_results();
     fill_outputs(overlap);
     if (result_.outputs.size() == 1) result_.writers = writers_of_last_step();
     return std::move(result_);
@@ -74,21 +75,28 @@ class Assembler {
     return gives_it ? selections_[output].writers : Writers{};
   }
 
+  void find_results() {
+    std::vector<RegisterId>& results = result_.results;
+    for (const ValueId output : function_.outputs) results.push_back(register_of(output));
+    result_.computing_steps = result_.steps.size();
+    const auto is_first = [&](RegisterId result) { return result == results.front(); };
+    if (result_.steps.empty() && !results.empty() && results.front() < result_.inputs.size() &&
+        std::ranges::all_of(results, is_first))
+      result_.forwarded = results.front();
+  }
+
   /// Those that no step has written.
   void fill_outputs(Overlap overlap) {
     const auto copy = [&](std::size_t output, RegisterId from, RegisterId to) {
       result_.steps.push_back(
           {.routine = routines().copy(result_.outputs[output]), .registers = {from, to}});
     };
-    std::vector<RegisterId> sources;
-    for (const ValueId output : function_.outputs) {
-      RegisterId& source = sources.emplace_back(register_of(output));
-      if (source >= result_.inputs.size()) continue;
-      if (result_.steps.empty() && result_.outputs.size() == 1) result_.forwarded = source;
-      // An input may be the memory of an output that is filled before this one.
-      if (sources.size() == 1 || overlap == Overlap::none) continue;
+    std::vector<RegisterId> sources = result_.results;
+    // An input may be the memory of an output that is filled before this one.
+    for (std::size_t i = 1; overlap == Overlap::possible && i < sources.size(); ++i) {
+      if (sources[i] >= result_.inputs.size()) continue;
       const RegisterId saved = new_register(false);
-      copy(sources.size() - 1, std::exchange(source, saved), saved);
+      copy(i, std::exchange(sources[i], saved), saved);
     }
     for (std::size_t i = 0; i < sources.size(); ++i) {
       if (sources[i] != output_register(i)) copy(i, sources[i], output_register(i));

@@ -92,7 +92,10 @@ struct Bytecode {
   std::vector<Step> steps;
   /// How far its scopes nest.
   std::size_t depth = 0;
-  /// If all that it does is to copy this input to its one output.
+  /// The steps before those that only copy results to the outputs, and where each result is then.
+  std::size_t computing_steps = 0;
+  std::vector<RegisterId> results;
+  /// If all that it does is to copy this input to every output.
   std::optional<RegisterId> forwarded;
   /// Of its last step, if that gives its one output.
   Writers writers;

@@ -152,8 +152,9 @@ class ColumnMapWorker final : public Worker {
   std::int64_t fold_in_place(Pass& pass, const Rows& strip) {
     const RowStage& stage = pass.stage;
     const OperandIo* input = forwarded_input(stage.code);
-    if (!stage.stored_folds || stage.reduction.value().searches || stage.destinations.front() ||
-        stage.destinations.size() > 1 || input == nullptr || reduced_.extents.size() > 1)
+    if (stage.stored_folds.empty() || stage.reduction.value().searches ||
+        stage.destinations.front() || stage.destinations.size() > 1 || input == nullptr ||
+        reduced_.extents.size() > 1)
       return 0;
     Accumulator& accumulator = pass.accumulator.value();
     const std::int64_t full = reduced_.last_extent() / depth_;
@@ -163,8 +164,9 @@ class ColumnMapWorker final : public Worker {
       const std::byte* memory = input->stored(first).data;
       if (memory == nullptr || first.count() < block_lanes) break;
       const auto stacks = static_cast<int>(std::min<std::int64_t>(StoredFolds::ways, full - done));
-      stage.stored_folds->down({memory, first.count(), stacks, depth_ * input->stride(axis_), 0},
-                               accumulator.next().front().data);
+      stage.stored_folds.front().down(
+          {memory, first.count(), stacks, depth_ * input->stride(axis_), 0},
+          accumulator.next().front().data);
       accumulator.add(first.count());
       done += stacks;
     }

@@ -55,7 +55,7 @@ class ColumnWorker final : public Worker {
 
   /// The input that can be paired where it lies, if any.
   [[nodiscard]] const OperandIo* folded_input() {
-    return code_.stored_folds && !reduction_.searches ? forwarded_input() : nullptr;
+    return !code_.stored_folds.empty() && !reduction_.searches ? forwarded_input() : nullptr;
   }
   [[nodiscard]] bool has_patches(const OperandIo& input) const {
     return input.is_in_memory() && input.stride(kept_.last()) == 1;
@@ -127,8 +127,9 @@ class ColumnWorker final : public Worker {
       const auto height = static_cast<int>(std::min<std::int64_t>(most, run.rows - row));
       move_inputs({reduced_, run.first + row, 1});
       input.each_stored_patch(run.kept, [&](const std::byte* memory, int lane, const Patch& patch) {
-        code_.stored_folds->down_patch(memory, patch, pitch, height,
-                                       accumulator_.next().front().data + lane * lane_size);
+        for (std::size_t part = 0; const StoredFolds& folds : code_.stored_folds)
+          folds.down_patch(memory, patch, pitch, height,
+                           accumulator_.next()[part++].data + lane * lane_size);
       });
       accumulator_.add(run.kept.count());
     }
@@ -158,7 +159,8 @@ class ColumnWorker final : public Worker {
       const auto stacks = stored_stacks(input, run, row, depth, (run.rows - row) / depth);
       if (!stacks) break;
       row += stacks->height * depth;
-      code_.stored_folds->down(*stacks, accumulator_.next().front().data);
+      for (std::size_t part = 0; const StoredFolds& folds : code_.stored_folds)
+        folds.down(*stacks, accumulator_.next()[part++].data);
       accumulator_.add(stacks->count);
     }
     return row;
@@ -167,6 +169,11 @@ class ColumnWorker final : public Worker {
   /// An input that the body only passes on is paired where it lies, or else staged in its place.
   void add_stack(const Run& run, std::int64_t row, int depth) {
     const int count = run.kept.count() * depth;
+    if (accumulator_.next().size() > 1) {
+      load(stack_at(run, row, depth));
+      compute(count, accumulator_.next());
+      return accumulator_.add(count);
+    }
     if (OperandIo* input = forwarded_input()) input->stage_in(accumulator_.next());
     const Register elements = values_of(run, row, depth, accumulator_.next());
     if (elements.data == accumulator_.next().front().data) return accumulator_.add(count);
@@ -177,10 +184,10 @@ class ColumnWorker final : public Worker {
   /// done.
   int challenge(const Run& run, std::int64_t row, int depth, std::int64_t most, int round) {
     std::byte* leaders = accumulator_.next().front().data;
-    const OperandIo* input = code_.stored_folds ? forwarded_input() : nullptr;
+    const OperandIo* input = code_.stored_folds.empty() ? nullptr : forwarded_input();
     if (const auto stored =
             input != nullptr ? stored_stacks(*input, run, row, depth, most) : std::nullopt) {
-      code_.stored_folds->challenge(*stored, round, depth, leaders, rounds_.data);
+      code_.stored_folds.front().challenge(*stored, round, depth, leaders, rounds_.data);
       return stored->height * depth;
     }
     const int count = run.kept.count() * depth;

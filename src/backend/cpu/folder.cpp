@@ -5,11 +5,12 @@
 
 namespace headroom::backend::cpu {
 
-Folder::Folder(const ReductionCode& code, Accumulator& accumulator, Workspace& workspace)
-    : folds_(code.folds.value()),
-      searches_(code.searches),
+Folder::Folder(const ReductionCode::Part& part, Accumulator& accumulator, Workspace& workspace)
+    : folds_(part.folds),
+      searches_(part.searches),
+      value_(part.value),
       accumulator_(accumulator),
-      lane_bytes_(static_cast<std::int64_t>(lane_bytes(code.pair.value().inputs.front()))),
+      lane_bytes_(static_cast<std::int64_t>(lane_bytes(part.type))),
       partials_(workspace.tile()),
       places_(workspace.tile()) {}
 
@@ -57,11 +58,11 @@ void Folder::end_chunk(std::int64_t row) {
 }
 
 std::byte* Folder::value_of(std::int64_t row) const {
-  return accumulator_.next()[0].data + row * lane_bytes_;
+  return accumulator_.next()[value_].data + row * lane_bytes_;
 }
 
 std::int64_t* Folder::position_of(std::int64_t row) const {
-  return accumulator_.next()[1].block<std::int64_t>(0) + row;
+  return accumulator_.next()[value_ + 1].block<std::int64_t>(0) + row;
 }
 
 }  // namespace headroom::backend::cpu

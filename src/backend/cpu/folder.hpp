@@ -14,8 +14,7 @@ class Folder {
   /// As many as may be paired up before the accumulator's careful step.
   static constexpr std::int64_t chunk_lanes = std::int64_t{32} * tile_lanes;
 
-  /// The reduction must have folds.
-  Folder(const ReductionCode& code, Accumulator& accumulator, Workspace& workspace);
+  Folder(const ReductionCode::Part& part, Accumulator& accumulator, Workspace& workspace);
 
   /// Whole rows, which go to the lanes from `first_row` on. Positions are for an argmax.
   void fold_rows(Register values, const Positions& positions, int length, int rows,
@@ -35,6 +34,7 @@ class Folder {
 
   const Folds& folds_;
   std::optional<Searches> searches_;
+  std::size_t value_;
   Accumulator& accumulator_;
   std::int64_t lane_bytes_;
   /// What the tiles of a chunk have left: a block each, or a winner and its position.

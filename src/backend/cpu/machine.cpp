@@ -90,6 +90,18 @@ void Machine::run_into(std::byte* memory, Writer writer, int count) {
   writer({file_.data(), code_.steps.back().registers.data()}, count, memory);
 }
 
+void Machine::evaluate(int count, std::span<Register> results) {
+  const std::span steps(code_.steps);
+  run_steps(steps.first(code_.computing_steps), count);
+  std::ranges::transform(code_.results, results.begin(), [&](RegisterId id) { return file_[id]; });
+  // A uniform one fills just a block.
+  if (std::ranges::count(results, 0U, &Register::spread) > 0) {
+    run_steps(steps.subspan(code_.computing_steps), count);
+    std::ranges::copy(outputs(), results.begin());
+  }
+  lookahead_.clear();
+}
+
 void Machine::run_steps(std::span<const Step> steps, int count) {
   if (!prepared_) {
     for (const Step& step : code_.prologue) {

@@ -48,7 +48,7 @@ class Machine {
   /// Has these fetched during the next run.
   void fetch_meanwhile(std::span<const std::byte> bytes) { lookahead_.fetch(bytes); }
 
-  /// The same, but returns where its first result is. That may be an input, which it leaves there,
+  /// The same, but returns where its one result is. That may be an input, which it leaves there,
   /// with nothing to read after its last block.
   Register evaluate(int count) {
     if (const auto input = code_.forwarded; input && file_[*input].spread != 0)
@@ -56,6 +56,9 @@ class Machine {
     run(count);
     return outputs().front();
   }
+
+  /// Likewise for several results. Any that is not in its output lasts only until the next run.
+  void evaluate(int count, std::span<Register> results);
 
   [[nodiscard]] const Writers& writers() const { return code_.writers; }
   /// Runs with one of the `writers` in place of the last step.
@@ -83,7 +86,7 @@ class Machine {
     [[nodiscard]] Active active() const { return {blocks, &mask, lanes == width}; }
   };
 
-  /// `steps` is the code, or a first part of it.
+  /// `steps` is the code, a first part of it, or a part with no control flow.
   void run_steps(std::span<const Step> steps, int count);
   /// From the routines, for the registers that are streams from memory.
   void take_over_fetching(int count);

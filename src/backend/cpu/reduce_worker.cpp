@@ -17,11 +17,15 @@ class ReduceWorker final : public Worker {
   ReduceWorker(const KernelCode& code, const ReductionCode& reduction)
       : Worker(code),
         accumulator_(reduction, workspace_),
-        locates_(reduction.searches.has_value()),
+        parts_(reduction.parts),
+        locates_(std::ranges::any_of(parts_,
+                                     [](const auto& part) { return part.searches.has_value(); })),
         chunk_(Folder::chunk_lanes / code.skeleton.pack),
-        elements_(workspace_.tiles(body_.outputs().size())) {
-    if (reduction.folds && (!locates_ || code.skeleton.pack == 1))
-      folder_.emplace(reduction, accumulator_, workspace_);
+        elements_(workspace_.tiles(body_.outputs().size())),
+        values_(elements_) {
+    if (locates_ && code.skeleton.pack > 1) return;
+    for (const ReductionCode::Part& part : parts_)
+      folders_.emplace_back(part, accumulator_, workspace_);
   }
 
  private:
@@ -33,7 +37,7 @@ class ReduceWorker final : public Worker {
 
   /// The axes follow one input, so only another can lie across them.
   bool plan_panels() {
-    if (inputs_.size() < 2 || !folder_ || locates_ || code_.skeleton.pack > 1 ||
+    if (inputs_.size() < 2 || folders_.empty() || locates_ || code_.skeleton.pack > 1 ||
         tracker_ != nullptr)
       return false;
     crossing_.plan(all_, inputs_);
@@ -64,7 +68,7 @@ class ReduceWorker final : public Worker {
     const bool has_lane_each =
         code_.skeleton.pack == 1 && gives_each_row_a_lane(share.kept.size(), share.reduced.size());
     const bool has_one_output =
-        folder_ ? share.reduced.size() > chunk_ && !has_panels_ : !has_lane_each;
+        folders_.empty() ? !has_lane_each : share.reduced.size() > chunk_ && !has_panels_;
     each_tile(kept_, share.kept, has_one_output ? 1 : tile_lanes,
               [&](const Rows& kept, std::int64_t first) {
                 const Range rows{first, first + kept.count()};
@@ -72,7 +76,7 @@ class ReduceWorker final : public Worker {
                   total_panels(share.split);
                 } else if (has_panels_) {
                   fold_rows_in_panels(rows, share.reduced);
-                } else if (folder_) {
+                } else if (!folders_.empty()) {
                   fold_rows(rows, share.reduced);
                 } else if (has_lane_each) {
                   reduce_each_lane(kept, share.reduced);
@@ -126,7 +130,7 @@ class ReduceWorker final : public Worker {
         move_inputs(row);
         row_start_ = index * parameter(ParameterLayout::reduced_count);
         add_chunk({at, std::min(at + chunk_, reduced.end)});
-        folder_->end_chunk(index - kept.begin);
+        end_chunk(index - kept.begin);
       });
       accumulator_.add_paired();
     }
@@ -138,19 +142,19 @@ class ReduceWorker final : public Worker {
   void total_panels(std::int64_t split) {
     accumulator_.reset(1);
     std::int64_t in_chunk = 0;
-    const auto end_chunk = [&] {
+    const auto take_chunk = [&] {
       if (std::exchange(in_chunk, 0) == 0) return;
-      folder_->end_chunk(0);
+      end_chunk(0);
       accumulator_.add_paired();
     };
     crossing_.each_run(split, parameter(ParameterLayout::splits), [&](Range run) {
       each_tile(all_, run, tile_lanes, [&](const Rows& rows, std::int64_t first) {
-        if (in_chunk + rows.count() > chunk_) end_chunk();
-        folder_->add(values_of(rows, first), {}, rows.count());
+        if (in_chunk + rows.count() > chunk_) take_chunk();
+        add_tile(rows, first);
         in_chunk += rows.count();
       });
     });
-    end_chunk();
+    take_chunk();
   }
 
   /// As `fold_rows`, where a chunk is as wide as a panel. Short rows are never split, and
@@ -167,10 +171,9 @@ class ReduceWorker final : public Worker {
             .columns = std::min(crossing_.most_columns(), reduced.end - at)};
         crossing_.each_run_in(box, [&](Range run) {
           if (length <= longest_short_row) return fold_whole_rows(run, kept.begin);
-          each_tile(all_, run, tile_lanes, [&](const Rows& rows, std::int64_t first) {
-            folder_->add(values_of(rows, first), {}, rows.count());
-          });
-          folder_->end_chunk(run.begin / length - kept.begin);
+          each_tile(all_, run, tile_lanes,
+                    [&](const Rows& rows, std::int64_t first) { add_tile(rows, first); });
+          end_chunk(run.begin / length - kept.begin);
         });
         row += box.rows;
       }
@@ -181,8 +184,10 @@ class ReduceWorker final : public Worker {
   /// Several to a tile, unless they can all be folded where they lie.
   void fold_short_rows(Range kept, int length) {
     if (const Register memory = narrow_rows(kept, length); memory.data != nullptr) {
-      return code_.stored_folds->across_rows(memory, length, static_cast<int>(kept.size()),
-                                             accumulator_.next().front().data);
+      for (std::size_t part = 0; const StoredFolds& folds : code_.stored_folds)
+        folds.across_rows(memory, length, static_cast<int>(kept.size()),
+                          accumulator_.next()[part++].data);
+      return;
     }
     fold_whole_rows({kept.begin * length, kept.end * length}, kept.begin);
   }
@@ -190,19 +195,19 @@ class ReduceWorker final : public Worker {
   /// `first_row` is that of the accumulator's first lane.
   void fold_whole_rows(Range elements, std::int64_t first_row) {
     const auto length = static_cast<int>(parameter(ParameterLayout::reduced_count));
-    each_tile(all_, elements, tile_lanes / length * length,
-              [&](const Rows& rows, std::int64_t first) {
-                const Register values = values_of(rows, first);
-                folder_->fold_rows(values, positions(rows), length, rows.count() / length,
-                                   first / length - first_row);
-              });
+    each_tile(
+        all_, elements, tile_lanes / length * length, [&](const Rows& rows, std::int64_t first) {
+          each_part(rows, first, [&](Folder& folder, Register values, const Positions& at) {
+            folder.fold_rows(values, at, length, rows.count() / length, first / length - first_row);
+          });
+        });
   }
 
   /// Null unless they suit `StoredFolds::across_rows`.
   Register narrow_rows(Range kept, int length) {
     const OperandIo* input = forwarded_input();
-    if (!code_.stored_folds || code_.stored_folds->across_rows == nullptr || input == nullptr ||
-        locates_ || length < StoredFolds::shortest_row)
+    if (code_.stored_folds.empty() || code_.stored_folds.front().across_rows == nullptr ||
+        input == nullptr || locates_ || length < StoredFolds::shortest_row)
       return {};
     return input->stored(
         {{all_, kept.begin * length, static_cast<int>(kept.size()) * length}, 0, 1});
@@ -218,15 +223,17 @@ class ReduceWorker final : public Worker {
     constexpr std::int64_t span = StoredFolds::span;
     if (locates_ && !(position_ && position_->counts_along(reduced_))) return 0;
     const int count =
-        fold_as_stored(code_.stored_folds, forwarded_input(), reduced_, chunk, elements_.front());
+        fold_as_stored(code_.stored_folds, forwarded_input(), reduced_, chunk, elements_);
     if (count == 0) return 0;
     const int lanes = count / StoredFolds::ways;
     if (locates_) {
       const std::int64_t first =
-          chunk.begin + folder_->first_winner(elements_.front(), lanes) / block_lanes * span;
+          chunk.begin +
+          folders_.front().first_winner(elements_.front(), lanes) / block_lanes * span;
       add_tiles({first, first + span});
     } else {
-      folder_->add(elements_.front(), {}, lanes);
+      for (std::size_t part = 0; part < folders_.size(); ++part)
+        folders_[part].add(elements_[part], {}, lanes);
     }
     return count;
   }
@@ -235,39 +242,61 @@ class ReduceWorker final : public Worker {
     const bool keeps_to_rows =
         reduced_.last_extent() >= tile_lanes / 4 && reduced_.extents.size() > 1;
     each_tile_of_rows(reduced_, chunk, keeps_to_rows ? reduced_.last_extent() : 0,
-                      [&](const Rows& rows) {
-                        const Register values = values_of(rows, row_start_ + rows.first());
-                        folder_->add(values, positions(rows), rows.count());
-                        for (std::size_t i = 1; !locates_ && i < elements_.size(); ++i)
-                          folder_->add(elements_[i], {}, rows.count());
-                      });
+                      [&](const Rows& rows) { add_tile(rows, row_start_ + rows.first()); });
   }
 
-  /// Evaluates a tile, which starts at element `first` of all the axes.
-  Register values_of(const Rows& rows, std::int64_t first) {
-    if (!has_panels_) return load_and_evaluate({rows, 0, 1}, first, elements_);
-    crossing_.feed(body_, inputs_, rows);
-    return evaluate(rows.count(), elements_);
+  void add_tile(const Rows& rows, std::int64_t first) {
+    each_part(rows, first, [&](Folder& folder, Register values, const Positions& at) {
+      folder.add(values, at, rows.count());
+    });
+  }
+
+  void end_chunk(std::int64_t row) {
+    for (Folder& folder : folders_) folder.end_chunk(row);
+  }
+
+  /// Evaluates a tile, which starts at element `first` of all the axes. Then calls `visit(folder,
+  /// values, positions)` for each part of the reduction, and for each element of a pack.
+  template <class Visitor>
+  void each_part(const Rows& rows, std::int64_t first, Visitor visit) {
+    find_values(rows, first);
+    for (std::size_t element = 0; element < values_.size(); element += accumulator_.next().size()) {
+      for (std::size_t i = 0; i < folders_.size(); ++i)
+        visit(folders_[i], values_[element + parts_[i].value], positions(parts_[i], rows));
+    }
+  }
+
+  void find_values(const Rows& rows, std::int64_t first) {
+    if (values_.size() == 1 && !has_panels_) {
+      values_.front() = load_and_evaluate({rows, 0, 1}, first, elements_);
+      return;
+    }
+    has_panels_ ? crossing_.feed(body_, inputs_, rows) : load(rows);
+    std::ranges::copy(elements_, body_.outputs().begin());
+    body_.evaluate(rows.count(), values_);
   }
 
   /// Of a tile that has been evaluated.
-  [[nodiscard]] Positions positions(const Rows& rows) const {
-    if (!locates_) return {};
-    if (!position_) return {elements_[1].block<std::int64_t>(0)};
+  [[nodiscard]] Positions positions(const ReductionCode::Part& part, const Rows& rows) const {
+    if (!part.searches) return {};
+    if (!position_) return {values_[part.value + 1].block<std::int64_t>(0)};
     if (position_->counts_along(reduced_))
       return {nullptr, position_->offset(rows), position_->stride(reduced_.last())};
     return {position_->load(rows).block<std::int64_t>(0)};
   }
 
   Accumulator accumulator_;
-  std::optional<Folder> folder_;
+  std::span<const ReductionCode::Part> parts_;
+  /// For each of those, or none.
+  std::vector<Folder> folders_;
   Crossing crossing_;
   bool locates_;
   bool has_panels_ = false;
   /// In packs.
   std::int64_t chunk_;
-  /// What the body gives, for each element of a pack in turn.
+  /// Room for what the body gives, for each element of a pack in turn, and where that is.
   std::vector<Register> elements_;
+  std::vector<Register> values_;
   std::int64_t row_start_ = 0;
 };
 

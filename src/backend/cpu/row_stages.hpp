@@ -27,7 +27,7 @@ struct RowStage {
   /// Its result is the input `fold`. A stage that gives the outputs has none.
   std::optional<ReductionCode> reduction;
   std::size_t fold = 0;
-  std::optional<StoredFolds> stored_folds;
+  std::vector<StoredFolds> stored_folds;
   /// From the kernel's inputs, the row values that are known once that result is.
   Bytecode row_values;
 };

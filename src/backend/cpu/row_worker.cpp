@@ -48,7 +48,7 @@ class RowWorker final : public Worker {
         : stage(of), machine(of.code, workspace), results(workspace.tiles(of.code.outputs.size())) {
       if (!stage.reduction) return;
       accumulator.emplace(*stage.reduction, workspace);
-      folder.emplace(*stage.reduction, *accumulator, workspace);
+      folder.emplace(stage.reduction->parts.at(0), *accumulator, workspace);
       row_values.emplace(stage.row_values, workspace);
       for (Register& value : row_values->outputs()) value = workspace.tile();
     }
@@ -209,7 +209,7 @@ class RowWorker final : public Worker {
     if (stage.reduction->searches || stage.destinations.front()) return 0;
     const Register lanes = pass.results.front();
     const int count =
-        fold_as_stored(stage.stored_folds, forwarded_input(stage.code), all_, chunk, lanes);
+        fold_as_stored(stage.stored_folds, forwarded_input(stage.code), all_, chunk, {&lanes, 1});
     if (count > 0) pass.folder->add(lanes, {}, count / StoredFolds::ways);
     return count;
   }

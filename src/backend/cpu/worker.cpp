@@ -48,7 +48,7 @@ KernelCode::KernelCode(const ir::Kernel& kernel)
   stages.body = with_fewer_narrowings(stages.body);
   if (kernel.form() == ir::Form::reduce) {
     if (skeleton.pack == 1) pair_narrow_terms(stages.body, *stages.reduction);
-    reduction.emplace(*stages.reduction, kernel.form());
+    reduction.emplace(*stages.reduction, kernel.form(), kernel.reductions);
     if (reduction->searches && skeleton.pack == 1) position = drop_position(stages.body, inputs);
   } else if (stages.reduction) {
     scan.emplace(*stages.reduction);
@@ -276,14 +276,15 @@ OperandIo* Worker::forwarded_input(const Bytecode& by) {
   return found == inputs_.end() ? nullptr : &found->io;
 }
 
-int Worker::fold_as_stored(const std::optional<StoredFolds>& folds, const OperandIo* input,
-                           AxisRange axes, Range chunk, Register lanes) {
-  if (!folds || input == nullptr || chunk.size() < 2 * tile_lanes) return 0;
+int Worker::fold_as_stored(std::span<const StoredFolds> folds, const OperandIo* input,
+                           AxisRange axes, Range chunk, std::span<const Register> lanes) {
+  if (folds.empty() || input == nullptr || chunk.size() < 2 * tile_lanes) return 0;
   const auto count = static_cast<int>(std::min<std::int64_t>(
       StoredFolds::ways * tile_lanes, chunk.size() - chunk.size() % StoredFolds::span));
   const Register memory = input->stored({{axes, chunk.begin, count}, 0, 1});
   if (memory.data == nullptr) return 0;
-  folds->along(memory, count / StoredFolds::ways, lanes.data);
+  for (std::size_t part = 0; part < folds.size(); ++part)
+    folds[part].along(memory, count / StoredFolds::ways, lanes[part].data);
   return count;
 }
 

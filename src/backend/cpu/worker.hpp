@@ -51,8 +51,8 @@ struct KernelCode {
   /// For each output of a row map that stores only folds.
   std::vector<ir::Link> row_results;
   std::optional<ReductionCode> reduction;
-  /// For the input that the body forwards to that reduction.
-  std::optional<StoredFolds> stored_folds;
+  /// For the input that the body forwards to each part of that reduction.
+  std::vector<StoredFolds> stored_folds;
   std::optional<ScanCode> scan;
 };
 
@@ -132,9 +132,9 @@ class Worker {
   OperandIo* forwarded_input() { return forwarded_input(code_.body); }
   OperandIo* forwarded_input(const Bytecode& by);
   /// Folds the start of a chunk of such an input where it lies, each `StoredFolds::ways` elements
-  /// to a lane. Returns how many elements, or 0 if it cannot.
-  static int fold_as_stored(const std::optional<StoredFolds>& folds, const OperandIo* input,
-                            AxisRange axes, Range chunk, Register lanes);
+  /// to a lane of each part. Returns how many elements, or 0 if it cannot.
+  static int fold_as_stored(std::span<const StoredFolds> folds, const OperandIo* input,
+                            AxisRange axes, Range chunk, std::span<const Register> lanes);
   /// Where to compute the outputs, element by element of a pack. `store` then finishes the job.
   std::span<const Register> targets(const Rows& rows);
   void store(const Rows& rows) const;
