@@ -70,12 +70,14 @@ ir::Function result_of_one(const ir::Reduction& reduction) {
 ReductionCode::ReductionCode(const ir::Reduction& reduction, ir::Form form,
                              std::span<const ir::Reduction* const> joined)
     : identity(reduction.identity),
-      accumulate(assemble(reduction.accumulate)),
-      combine(assemble(reduction.combine)),
+      accumulate(assemble(reduction.accumulate, {}, Overlap::none)),
+      combine(assemble(reduction.combine, {}, Overlap::none)),
       finish(assemble(reduction.finish)) {
   if (reduction.pair) {
-    pair = assemble(*reduction.pair);
     parts = joined.size() > 1 ? parts_of(joined) : parts_of(std::array{&reduction});
+    // It works in place, but a part of one value overwrites nothing that is still to be read.
+    const bool has_lone_values = parts.size() == reduction.element_count();
+    pair = assemble(*reduction.pair, {}, has_lone_values ? Overlap::none : Overlap::possible);
   }
   if (parts.size() == 1) searches = parts.front().searches;
   skips_first_step = !parts.empty() && std::ranges::all_of(parts, [&](const Part& part) {

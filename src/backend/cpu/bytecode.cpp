@@ -39,6 +39,7 @@ class Assembler {
     find_last_uses();
     share_registers();
     place_inputs();
+    if (overlap == Overlap::none) inputs_end_ = 0;
     for (ValueId at = 0; at < code_.size(); ++at) translate(at);
     find_results();
     fill_outputs(overlap);
@@ -379,7 +380,8 @@ class Assembler {
   std::vector<std::vector<ValueId>> expiring_;
   std::vector<RegisterId> free_;
   std::vector<Open> open_;
-  /// The last instruction to read an input that has lanes or is a buffer.
+  /// The last instruction to read an input that has lanes or is a buffer, if an output may be
+  /// its memory.
   ValueId inputs_end_ = 0;
   Bytecode result_;
 };

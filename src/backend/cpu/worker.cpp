@@ -71,7 +71,8 @@ KernelCode::KernelCode(const ir::Kernel& kernel)
   narrow_positions(stages.body, inputs, skeleton.pack);
   const bool is_map = kernel.form() == ir::Form::map;
   const ir::Function function = is_map ? for_storing(stages.body) : stages.body;
-  body = assemble(function, uniform, interleaves() ? Overlap::none : Overlap::possible);
+  const bool stages_results = interleaves() || reduction;
+  body = assemble(function, uniform, stages_results ? Overlap::none : Overlap::possible);
   if (is_map && skeleton.pack == 1 && !interleaves()) {
     may_compute_gaps = std::ranges::all_of(function.code, ir::is_exact, &ir::Instruction::op);
     if (const auto dense = densified(stages.body, inputs, outputs))
