@@ -72,13 +72,32 @@ graph::NodeRef behind_reshape(const graph::NodeRef& node) {
   return is_reshape && is_at_hand(*source) ? source : node;
 }
 
+/// For each element. Each pass moves the keys, and the row numbers or positions, from one buffer to
+/// another.
+std::uint64_t working_bytes(Dtype keys, Dtype result) {
+  return 2 * (itemsize(keys) + itemsize(uint32)) + std::max(itemsize(result), itemsize(uint32));
+}
+
+/// A GPU is quickest with one tile to a span. Groups that run together then store each bucket's
+/// parts side by side, and the cache joins those into whole lines. But their counts take up to a
+/// byte for each element.
+std::int64_t spans_for(const Array& rows) {
+  runtime::Device& device = state_of(rows.device());
+  if (device.capacity().runs_tiles) return 4 * std::int64_t{device.capacity().compute_units};
+  const std::uint64_t bytes = rows.size() * (working_bytes(rows.dtype(), int64) + 1);
+  const std::int64_t most = device.granularity().sort_spans;
+  if (bytes <= device.ledger().spare()) return most;
+  return std::clamp<std::int64_t>(rows.size() >> 16, 1, most);
+}
+
 class RadixSort {
  public:
   RadixSort(std::string_view operation, const Array& rows)
       : operation_(operation),
         device_(state_of(rows.device())),
         shape_(rows.shape()),
-        index_(rows.size() <= std::int64_t{1} << 32 ? uint32 : uint64) {}
+        index_(rows.size() <= std::int64_t{1} << 32 ? uint32 : uint64),
+        spans_(spans_for(rows)) {}
 
   Array run(Array rows, Wanted wanted) {
     const Dtype type = rows.dtype();
@@ -110,7 +129,7 @@ class RadixSort {
   /// By the lowest `bits` of the first column, which holds values of `type`.
   void order(std::vector<Column>& columns, Dtype type, int bits) const {
     exec::Buckets buckets{operation_, trace::key_digit_function(columns.front().type),
-                          trace::key_parameters(type)};
+                          trace::key_parameters(type), spans_};
     buckets.numbers.push_back(0);
     for (Word& shift = buckets.numbers.back(); std::cmp_less(shift, bits); shift += 8) {
       columns = partition(buckets, columns, running_total(tally(buckets, columns.front())));
@@ -155,6 +174,7 @@ class RadixSort {
   runtime::Device& device_;
   Shape shape_;
   Dtype index_;
+  std::int64_t spans_;
 };
 
 Array sort_rows(std::string_view operation, Array rows, Wanted wanted) {
@@ -181,8 +201,7 @@ Array sort_in_slabs(std::string_view operation, Array rows, Wanted wanted) {
   }
   claim_room_for_scans(rows);
   const std::uint64_t widest = std::max(itemsize(result), itemsize(uint32));
-  // Each pass moves the keys, and the row numbers or positions, from one buffer to another.
-  const std::uint64_t working = 2 * (itemsize(rows.dtype()) + itemsize(uint32)) + widest;
+  const std::uint64_t working = working_bytes(rows.dtype(), result);
   const bool fits = fits_whole(rows) && fits_whole(device, rows.size() * widest) &&
                     (current_recording() != 0 || exec::could_fit(device, rows.size() * working));
   if (fits || length == rows.size()) return sort_rows(operation, std::move(rows), wanted);

@@ -11,6 +11,7 @@ namespace headroom::codegen {
 namespace {
 
 using ir::bucket_count;
+static_assert(bucket_count == 256, "a bucket is the low byte of a ticket");
 
 /// The elements that a thread loads before it uses one.
 constexpr int loads_at_once = 3;
@@ -150,7 +151,8 @@ bool suits_warp_partition(const ir::Kernel& kernel) {
   // Of the 48 KiB that NVIDIA's cards give a group, the counts, origins and mail take up to 7.
   constexpr std::size_t room_for_tile = 41 << 10;
   const ir::Skeleton& skeleton = kernel.skeleton;
-  const std::size_t element_bytes = itemsize(staged_type(kernel)) + 6;
+  constexpr std::size_t ticket_and_order_bytes = 6;
+  const std::size_t element_bytes = itemsize(staged_type(kernel)) + ticket_and_order_bytes;
   return skeleton.group_size == bucket_count && skeleton.batch % loads_at_once == 0 &&
          element_bytes * bucket_count * skeleton.batch <= room_for_tile;
 }

@@ -94,6 +94,8 @@ class Evaluation {
         arrays_[output.vertex].node = snapshot.vertices[output.vertex].node;
         arrays_[output.vertex].last_stage = i;
       }
+      for (const auto [repeat, original] : stages_[i].repeats)
+        arrays_[original].repeats.push_back(snapshot.vertices[repeat].node);
     }
     for (const VertexId root : snapshot.roots) arrays_[root].is_root = true;
     for (std::size_t id = 0; id < arrays_.size(); ++id) {
@@ -143,6 +145,8 @@ class Evaluation {
     StorageRef storage;
     /// Until a stage has stored it.
     NodeRef node;
+    /// Likewise, others that are to have the same result.
+    std::vector<NodeRef> repeats;
     std::size_t last_stage = 0;
     bool is_root = false;
     bool is_doomed = false;
@@ -215,9 +219,11 @@ class Evaluation {
       ArrayState& array = arrays_[output.vertex];
       // One that was only on the way stays lazy if it was deferred: there may be room next time.
       const bool keeps = is_wanted || !is_deferred(*array.storage);
-      if (keeps && !array.node->is_stored() && !array.node->is_captured())
-        array.node->set_result(array.storage);
-      array.node = nullptr;
+      const auto settle = [&](const NodeRef& node) {
+        if (keeps && !node->is_stored() && !node->is_captured()) node->set_result(array.storage);
+      };
+      settle(std::exchange(array.node, nullptr));
+      std::ranges::for_each(std::exchange(array.repeats, {}), settle);
     }
     for (ArrayState& array : arrays_) {
       if (array.last_stage == stage) array.storage = nullptr;

@@ -30,6 +30,7 @@ Job start(ir::Form form, const Buckets& buckets, const Column& keys) {
   Job job{keys.storage->device(), buckets.operation, "a pass of a sort", {}, {}};
   job.fused.space.shape = keys.storage->bytes() / itemsize(keys.type);
   job.fused.kernel.skeleton.form = form;
+  job.fused.most_spans = buckets.most_spans;
   ir::Call call{buckets.function, {add_input(job, {Source::memory, keys.type}, keys.storage)}};
   for (const Word number : buckets.numbers) {
     const Dtype type = buckets.function->inputs[call.arguments.size()];
@@ -49,10 +50,7 @@ void run(const Job& job) {
 
 StorageRef tally(const Buckets& buckets, const Column& keys) {
   Job job = start(ir::Form::tally, buckets, keys);
-  const std::int64_t spans =
-      schedule::partition_geometry(ir::Form::tally, job.fused.space.shape.front(), keys.type,
-                                   job.budget())
-          .splits;
+  const std::int64_t spans = schedule::partition_geometry(job.fused, job.device.capacity()).splits;
   StorageRef counts = add_output(job, uint32, ir::bucket_count * spans * itemsize(uint32));
   run(job);
   return counts;

@@ -22,6 +22,8 @@ struct Buckets {
   /// (key, numbers...) -> the uint32 bucket
   ir::FunctionRef function;
   std::vector<Word> numbers;
+  /// The keys are counted in up to this many spans.
+  std::int64_t most_spans = 0;
 };
 
 /// As uint32, how many of the keys are in each bucket of each span.

@@ -77,12 +77,12 @@ void KernelCache::prepare(std::span<const Command> commands) {
     drafts.push_back({command, backend_.source(command->kernel)});
   // NVRTC parses one source at a time, so the one that will take longest should go first.
   std::ranges::sort(drafts, std::greater(), [](const Draft& draft) { return draft.source.size(); });
-  start_in_order(drafts);
+  build_in_order(drafts);
 }
 
-void KernelCache::start_in_order(std::span<const Draft> drafts) {
+void KernelCache::build_in_order(std::span<const Draft> drafts) {
   std::future<void> rest;
-  if (drafts.size() > 1) rest = std::async([&] { start_in_order(drafts.subspan(1)); });
+  if (drafts.size() > 1) rest = std::async([&] { build_in_order(drafts.subspan(1)); });
   const auto& [command, source] = drafts.front();
   get(command->kernel, command->digest, &source);
   if (rest.valid()) rest.get();

@@ -53,8 +53,8 @@ class KernelCache {
   bool has(const Digest& key);
   /// With its source, if that has been written already.
   ProgramRef get(const ir::Kernel& kernel, const Digest& key, const std::string* source);
-  /// Builds each on a thread of its own, which the one before starts.
-  void start_in_order(std::span<const Draft> drafts);
+  /// Each has a thread of its own, which the one before starts, and so mostly follows that one.
+  void build_in_order(std::span<const Draft> drafts);
   ProgramRef build(const ir::Kernel& kernel, const std::string& source);
   /// With null if it has failed.
   void end_build(const Digest& key, ProgramRef program);

@@ -111,10 +111,11 @@ Geometry choose_geometry(const Window& window, const Workload& work, const Budge
   return geometry;
 }
 
-Geometry partition_geometry(ir::Form form, Count elements, Dtype key, const Budget& budget) {
-  const backend::Capacity& capacity = budget.capacity;
-  // A tile must fit a group's shared memory.
-  const int tickets_per_thread = itemsize(key) == 8 ? 9 : 15;
+Geometry partition_geometry(const Fused& fused, const backend::Capacity& capacity) {
+  const ir::Form form = fused.form();
+  const Count elements = fused.space.shape.front();
+  // As many of these keys as fit the shared memory of a group that has warps, in threes.
+  const int tickets_per_thread = fused.kernel.inputs.front().type == uint64 ? 9 : 15;
   const bool is_tiled = capacity.runs_tiles;
   Geometry geometry;
   geometry.skeleton = {
@@ -124,11 +125,8 @@ Geometry partition_geometry(ir::Form form, Count elements, Dtype key, const Budg
       .group_size = static_cast<std::uint16_t>(capacity.group_size)};
   // Its operands are always dense, so this makes no more kernels.
   geometry.is_tailored = !is_tiled;
-  // A GPU's span is one tile if it can be. Groups that run together then store each bucket's parts
-  // side by side, and the cache joins those into whole lines.
-  const Count wanted = is_tiled ? Count{capacity.compute_units} * 4 : budget.granularity.sort_spans;
   // A span's counts must fit 32 bits.
-  const Count groups = std::max(wanted, elements >> 30);
+  const Count groups = std::max(fused.most_spans, elements >> 30);
   // Whole tiles, and enough of them that the counts take little room beside the elements.
   const Count shortest_span = tickets_per_thread * std::max(capacity.group_size, ir::bucket_count);
   split(geometry, elements, groups, is_tiled ? 1 << 15 : shortest_span, {.most_splits = groups});

@@ -8,6 +8,7 @@
 #include "ir/kernel.hpp"
 #include "schedule/budget.hpp"
 #include "schedule/crosswise.hpp"
+#include "schedule/fusion.hpp"
 #include "schedule/window.hpp"
 
 namespace headroom::schedule {
@@ -75,7 +76,7 @@ std::int64_t longest_held_row(std::int64_t rows, std::size_t item_bytes, const B
 std::int64_t tallest_held_column(const Slabs& slabs, std::size_t item_bytes, const Budget& budget);
 
 /// For a tally and its partition, which must agree.
-Geometry partition_geometry(ir::Form form, std::int64_t elements, Dtype key, const Budget& budget);
+Geometry partition_geometry(const Fused& fused, const backend::Capacity& capacity);
 
 /// For a transposing map, whose crosswise inputs take `crosswise_bytes` for each element. None if
 /// its tiles would be mostly empty: planes so small stay in the cache while a plain map crosses

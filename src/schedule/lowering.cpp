@@ -77,9 +77,7 @@ runtime::Step lower(const Fused& fused, const Budget& budget, Window tile, Scrat
   } else if (form == ir::Form::scan) {
     lower_scan(builder, std::move(tile));
   } else if (form == ir::Form::tally || form == ir::Form::partition) {
-    const Dtype key = fused.kernel.inputs.front().type;
-    builder.add_body(tile, partition_geometry(form, tile.kept_count(), key, budget),
-                     bind_outputs(fused, tile));
+    builder.add_body(tile, partition_geometry(fused, budget.capacity), bind_outputs(fused, tile));
   } else {
     for (Window& window : builder.cut(std::move(tile))) lower_map(builder, std::move(window));
   }

@@ -1,10 +1,10 @@
 #include "schedule/schedule.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <utility>
 
 #include "schedule/placement.hpp"
-#include "schedule/repeats.hpp"
 #include "schedule/softmax_divisors.hpp"
 
 namespace headroom::schedule {
@@ -18,7 +18,10 @@ class Scheduler {
       : graph_(graph),
         budget_(budget),
         placements_(place(graph, budget)),
-        available_(placements_.size()) {
+        available_(placements_.size()),
+        is_all_at_hand_(std::ranges::all_of(graph.vertices, [](const graph::Vertex& vertex) {
+          return !vertex.storage || is_at_hand(vertex);
+        })) {
     for (VertexId id = 0; id < placements_.size(); ++id) {
       available_[id] = graph.vertices[id].storage != nullptr;
       if (is_goal(id)) goals_.push_back(id);
@@ -61,18 +64,13 @@ class Scheduler {
     }
   }
 
-  /// The CPU finds a position several times faster with no other reduction beside it. That is worth
-  /// another pass over what is cheap and at hand.
+  /// The CPU searches several times faster with no other reduction beside it, which is worth
+  /// another pass over values that are cheap.
   [[nodiscard]] bool is_best_alone(VertexId id) const {
     constexpr int heaviest = 64;
-    const graph::Vertex& vertex = graph_.vertices[id];
-    const auto* reduce = vertex.node->as<graph::Reduce>();
-    const auto is_near = [](const graph::Vertex& each) {
-      return !each.storage || is_at_hand(each);
-    };
-    return budget_.capacity.runs_tiles && reduce != nullptr &&
-           reduce->reduction->element_count() > 1 && placements_[id].weight <= heaviest &&
-           std::ranges::all_of(graph_.vertices, is_near);
+    const auto* reduce = graph_.vertices[id].node->as<graph::Reduce>();
+    return budget_.capacity.runs_tiles && is_all_at_hand_ && reduce != nullptr &&
+           reduce->reduction->search && placements_[id].weight <= heaviest;
   }
 
   /// Goals of one kind and level cannot depend on each other's storage, so those over one space
@@ -88,12 +86,12 @@ class Scheduler {
           placements_[held].risks == own.risks)
         group.push_back(held);
     }
+    if (is_best_alone(first)) return group;
     for (auto other = goals_.begin(); other != goals_.end() && group.size() < most; ++other) {
       const Placement& theirs = placements_[*other];
       if (*other != first && !available_[*other] && theirs.store == own.store &&
           theirs.level == own.level && theirs.risks == own.risks &&
-          space_of(graph_, *other) == space_of(graph_, first) && !is_best_alone(first) &&
-          !is_best_alone(*other)) {
+          space_of(graph_, *other) == space_of(graph_, first) && !is_best_alone(*other)) {
         group.push_back(*other);
       }
     }
@@ -104,6 +102,7 @@ class Scheduler {
   const Budget& budget_;
   std::vector<Placement> placements_;
   std::vector<bool> available_;
+  bool is_all_at_hand_;
   std::vector<VertexId> goals_;
   std::vector<Stage> stages_;
 };
@@ -111,9 +110,15 @@ class Scheduler {
 }  // namespace
 
 std::vector<Stage> make_stages(const graph::Snapshot& graph, const Budget& budget) {
-  const graph::Snapshot rewritten =
-      without_repeated_reductions(with_early_softmax_divisors(graph, budget));
-  return Scheduler(rewritten, budget).run();
+  graph::Snapshot rewritten = with_early_softmax_divisors(graph, budget);
+  const std::vector<Repeat> repeats = merge_repeated_reductions(rewritten);
+  std::vector<Stage> stages = Scheduler(rewritten, budget).run();
+  for (Stage& stage : stages) {
+    std::ranges::copy_if(repeats, std::back_inserter(stage.repeats), [&](Repeat repeat) {
+      return std::ranges::count(stage.fused.outputs, repeat.original, &Argument::vertex) > 0;
+    });
+  }
+  return stages;
 }
 
 }  // namespace headroom::schedule

@@ -5,6 +5,7 @@
 #include "graph/snapshot.hpp"
 #include "schedule/budget.hpp"
 #include "schedule/fusion.hpp"
+#include "schedule/repeats.hpp"
 
 namespace headroom::schedule {
 
@@ -13,6 +14,8 @@ struct Stage {
   Fused fused;
   /// Why its first output is stored.
   Store reason = Store::no;
+  /// Of its outputs.
+  std::vector<Repeat> repeats = {};
 };
 
 /// The stages that store the graph's roots, in order. A pure function: it touches no device.

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "support/checks.hpp"
+#include "support/memory.hpp"
 
 namespace headroom::test {
 namespace {
@@ -123,6 +124,18 @@ TEST(Fusion, ARepeatedReductionThatIsKeptLetsGoOfItsInput) {
   eval(max(x) + kept);
   x = {};
   EXPECT_LT(meter.live(), bytes / 2);
+}
+
+// The first read streams the result, so the second needs what the first left of the graph.
+TEST(Fusion, ARepeatedReductionOutlivesAnInputThatIsOverwritten) {
+  constexpr std::int64_t length = 1 << 16;
+  const Array result = [] {
+    const Array x = arange(length).astype(float32);
+    eval(x);
+    return broadcast_to(take(x - max(x), arange(length)), {32, length}) + max(x);
+  }();
+  const OnlyRoomFor limit(bytes);
+  for (int read = 0; read < 2; ++read) EXPECT_EQ(result.to_vector<float>()[5], 5) << read;
 }
 
 TEST(Fusion, SharedWorkDoesNotMultiply) {

@@ -98,6 +98,16 @@ TEST(Sorting, Replays) {
   EXPECT_EQ(constant.to_vector<int>(), arange(-99, 1).to_vector<int>());
 }
 
+TEST(Sorting, KeepsFewerCountsWhereRoomIsShort) {
+  constexpr std::int64_t length = 1 << 18;
+  const Array x = (length - 1 - arange(length)).astype(uint8);
+  eval(x);
+  const OnlyRoomFor limit(length + length / 4);
+  const Array sorted = sort(x);
+  EXPECT_EQ(slice(sorted, {-1}, {length}).item<int>(), 255);
+  EXPECT_EQ(slice(sorted, {length / 2}, {length / 2 + 1}).item<int>(), 128);
+}
+
 TEST(Sorting, RefusesARowThatDoesNotFit) {
   const Array x = filled(mib, 1);
   const OnlyRoomFor limit(mib / 2);
