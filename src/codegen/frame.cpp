@@ -25,10 +25,10 @@ bool gains_from_packed_body(const ir::Kernel& kernel) {
 /// Its reciprocal then costs each of them little.
 constexpr int fewest_to_share_a_divisor = 4;
 
-/// How many of the elements that a thread computes together have the same value of an input.
+/// How many of the elements that a thread computes together have the same value of an input. Where
+/// columns are held, a number is most likely a mean's count, so only one column's are counted.
 int elements_sharing(const ir::Operand& input, const ir::Skeleton& skeleton) {
-  if (input.source == ir::Source::number) return skeleton.pack * skeleton.batch;
-  if (input.source == ir::Source::fold)
+  if (input.source == ir::Source::number || input.source == ir::Source::fold)
     return skeleton.batch * (skeleton.holds_columns ? 1 : skeleton.pack);
   return input.packing == ir::Packing::repeated ? skeleton.pack : 1;
 }
