@@ -169,12 +169,8 @@ class ColumnWorker final : public Worker {
   /// An input that the body only passes on is paired where it lies, or else staged in its place.
   void add_stack(const Run& run, std::int64_t row, int depth) {
     const int count = run.kept.count() * depth;
-    if (accumulator_.next().size() > 1) {
-      load(stack_at(run, row, depth));
-      compute(count, accumulator_.next());
-      return accumulator_.add(count);
-    }
-    if (OperandIo* input = forwarded_input()) input->stage_in(accumulator_.next());
+    if (OperandIo* input = forwarded_input(); input != nullptr && accumulator_.next().size() == 1)
+      input->stage_in(accumulator_.next());
     const Register elements = values_of(run, row, depth, accumulator_.next());
     if (elements.data == accumulator_.next().front().data) return accumulator_.add(count);
     accumulator_.add_lasting(elements, count);

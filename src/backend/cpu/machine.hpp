@@ -48,10 +48,11 @@ class Machine {
   /// Has these fetched during the next run.
   void fetch_meanwhile(std::span<const std::byte> bytes) { lookahead_.fetch(bytes); }
 
-  /// The same, but returns where its one result is. That may be an input, which it leaves there,
-  /// with nothing to read after its last block.
+  /// The same, but returns where its first result is. A lone one may be an input, which it leaves
+  /// there, with nothing to read after its last block.
   Register evaluate(int count) {
-    if (const auto input = code_.forwarded; input && file_[*input].spread != 0)
+    if (const auto input = code_.forwarded;
+        input && code_.outputs.size() == 1 && file_[*input].spread != 0)
       return file_[*input];
     run(count);
     return outputs().front();
