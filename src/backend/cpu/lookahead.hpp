@@ -13,6 +13,9 @@
 
 namespace headroom::backend::cpu {
 
+/// A stream that is less than this behind another finds its lines in the cache.
+inline constexpr std::int64_t still_cached_bytes = 256 << 10;
+
 /// Fetches a later tile's memory while a body runs. The few steps that touch memory would each wait
 /// for it, and leave it idle during the rest. Each long step fetches one stream as it goes, and
 /// other streams come a few lines at a time between the steps.
@@ -38,7 +41,6 @@ class Lookahead {
   /// To be fetched during the next run. Of the shifts of one array, only the foremost is. Returns
   /// false if there is no room for another stream.
   bool fetch(std::span<const std::byte> bytes) {
-    constexpr std::intptr_t still_cached = 256 << 10;
     if (bytes.empty() || steps_ == 0) return true;
     const auto share =
         static_cast<std::ptrdiff_t>(ceil_div(bytes.size(), steps_ * line_bytes) * line_bytes);
@@ -46,7 +48,7 @@ class Lookahead {
     for (Stream& stream : std::span(streams_).first(count_)) {
       const auto lead = reinterpret_cast<std::intptr_t>(added.start) -
                         reinterpret_cast<std::intptr_t>(stream.start);
-      if (std::abs(lead) >= still_cached) continue;
+      if (std::abs(lead) >= still_cached_bytes) continue;
       if (lead > 0) stream = added;
       return true;
     }

@@ -31,6 +31,7 @@ class MapWorker final : public Worker {
     if (code_.skeleton.pack == 1) crossing_.plan(kept_, inputs_);
     is_turning_ = !code_.strided_store && Turntable::suits(kept_, outputs_);
     if (is_turning_) return prepare_turntable();
+    fetch_only_foremost_shifts();
     if (crossing_.is_needed()) crossing_.aim_prefetches(inputs_, outputs_);
     row_ = dense_body_ && tiles_cross_rows() ? kept_.elements_from(0) : kept_.last_extent();
     if (dense_body_ && row_ >= shortest_dense_row && all_lie_side_by_side()) {
@@ -43,6 +44,13 @@ class MapWorker final : public Worker {
                 : std::nullopt;
     if (looks_ahead()) return;
     for (OperandIo& output : outputs_) spare_the_cache(output);
+  }
+
+  void fetch_only_foremost_shifts() {
+    for (Input& input : inputs_) {
+      const auto leads = [&](const Input& other) { return input.io.trails(other.io); };
+      if (std::ranges::any_of(inputs_, leads)) input.io.fetch_ahead(0);
+    }
   }
 
   void prepare_turntable() {

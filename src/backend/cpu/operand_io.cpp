@@ -389,6 +389,12 @@ bool OperandIo::may_overread(const Rows& rows, std::int64_t bytes) const {
   return fits;
 }
 
+bool OperandIo::trails(const OperandIo& other) const {
+  const std::int64_t lead = (other.origin_ - origin_) * item_bytes_;
+  return shares_buffer(other) && strides_ == other.strides_ && lead > 0 &&
+         lead < still_cached_bytes;
+}
+
 bool OperandIo::counts_along(const AxisRange& axes) const {
   return stride(axes.last()) >= 0 && is_seamless(axes) &&
          std::all_of(strides_.begin(), strides_.begin() + axes.first,

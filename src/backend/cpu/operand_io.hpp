@@ -163,6 +163,8 @@ class OperandIo {
   [[nodiscard]] bool shares_buffer(const OperandIo& other) const {
     return buffer_ == other.buffer_;
   }
+  /// Whether it is a shift of the other, and so little behind that it finds its lines in the cache.
+  [[nodiscard]] bool trails(const OperandIo& other) const;
   [[nodiscard]] std::int64_t item_bytes() const { return item_bytes_; }
   [[nodiscard]] std::int64_t turned_columns() const { return transfers_.turned_columns; }
   [[nodiscard]] std::int64_t stride(std::size_t axis) const { return strides_[axis]; }

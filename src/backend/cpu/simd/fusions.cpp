@@ -78,6 +78,12 @@ void fuse_sums(Fusions& all) {
   fuse_ending<Do<add, Do<add, A, B>, Do<add, C, D>>, T, T, T, T>(all);
 }
 
+/// A total that takes on two more products, as in a filter, or two more pairs of neighbours.
+template <class T, ir::Op Inner>
+void fuse_two_terms(Fusions& all) {
+  fuse_ending<Do<add, Do<add, Do<Inner, A, B>, C>, Do<Inner, D, Operand<4>>>, T, T, T, T, T>(all);
+}
+
 template <class T>
 void fuse_extremes(Fusions& all) {
   fuse<Minimum<T>, T, T>(all);
@@ -88,6 +94,8 @@ template <class T>
 void fuse_floats(Fusions& all) {
   fuse_singles<T>(all);
   fuse_sums<T>(all);
+  fuse_two_terms<T, multiply>(all);
+  fuse_two_terms<T, add>(all);
   fuse_pairs<T, add>(all);
   fuse_pairs<T, subtract>(all);
   fuse_pairs<T, multiply>(all);
