@@ -8,6 +8,7 @@
 #include <headroom/views.hpp>
 
 #include "array/access.hpp"
+#include "array/grain.hpp"
 #include "base/fail.hpp"
 #include "schedule/placement.hpp"
 #include "trace/one_pass.hpp"
@@ -106,10 +107,16 @@ class Reducer {
     return totals / std::max<std::int64_t>(count() - ddof, 0);
   }
 
-  /// It takes more arithmetic than two, which only a GPU has to spare, and is slower to compile.
-  static bool can_afford_one_pass(const Array& x) {
+  /// It is slower to compile than two. The CPU is slow to combine the lanes of its states, so there
+  /// each result needs many elements, and most if they lie along the lanes.
+  [[nodiscard]] bool can_afford_one_pass(const Array& x) const {
     runtime::Device& device = state_of(x.device());
-    return !device.capacity().runs_tiles && x.size() > device.granularity().unrolled_elements;
+    const runtime::Granularity& granularity = device.granularity();
+    if (!device.capacity().runs_tiles) return x.size() > granularity.unrolled_elements;
+    if (!granularity.is_large(x.size()) || suits_row_map(x, count())) return false;
+    constexpr std::int64_t shortest_column = 256;
+    return granularity.is_large(count()) ||
+           (count() >= shortest_column && kept_.back() > 1 && !Grain::across(x));
   }
 
   /// Whether a row map would hold what is reduced between two passes. Past `most` it is slower.

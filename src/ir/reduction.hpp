@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string_view>
 #include <vector>
@@ -7,6 +8,16 @@
 #include "ir/function.hpp"
 
 namespace headroom::ir {
+
+/// What an element holds, where it stands for any number of inputs.
+enum class Summary : std::uint8_t {
+  /// An origin, the offset from there to their mean, their count, and the sum of their squared
+  /// deviations. The first two are divided by `moments_shrinkage`, so that no difference overflows.
+  moments,
+  /// The greatest of them, and the sum of their exponentials in units of its own.
+  exponentials,
+};
+inline constexpr int moments_shrinkage = 4;
 
 /// How elements fold into a result. An element and a state may each be several values.
 /// Skeletons apply these in whatever order suits the device, so none may depend on order.
@@ -34,8 +45,9 @@ struct Reduction {
     Function settle;           ///< (claim, claim) -> claim
   };
   std::optional<Search> search = {};
-  /// (input) -> element. Null if the inputs are the element.
+  /// (input) -> element, which is such a summary. Null if the inputs are the element.
   FunctionRef element = nullptr;
+  Summary summary{};
 
   [[nodiscard]] const std::vector<Dtype>& state_types() const { return finish.inputs; }
   [[nodiscard]] std::size_t element_count() const {

@@ -64,13 +64,13 @@ class Scheduler {
     }
   }
 
-  /// The CPU searches several times faster with no other reduction beside it, which is worth
-  /// another pass over values that are cheap.
+  /// The CPU searches, or summarises, several times faster with no other reduction beside it. That
+  /// is worth another pass over values that are cheap.
   [[nodiscard]] bool is_best_alone(VertexId id) const {
-    constexpr int heaviest = 64;
     const auto* reduce = graph_.vertices[id].node->as<graph::Reduce>();
-    return budget_.capacity.runs_tiles && is_all_at_hand_ && reduce != nullptr &&
-           reduce->reduction->search && placements_[id].weight <= heaviest;
+    if (!budget_.capacity.runs_tiles || !is_all_at_hand_ || reduce == nullptr) return false;
+    const int weight = placements_[id].weight;
+    return reduce->reduction->element ? weight <= 256 : reduce->reduction->search && weight <= 64;
   }
 
   /// Goals of one kind and level cannot depend on each other's storage, so those over one space

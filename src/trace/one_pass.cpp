@@ -25,9 +25,8 @@ ir::FunctionRef define_element(Dtype type, const auto& body) {
 }
 
 /// A sample's mean is `origin + offset`, so it loses no digit of the spread however large it is.
-/// Both are shrunk, so that no difference of means overflows.
 struct Moments {
-  static constexpr int shrinkage = 4;
+  static constexpr int shrinkage = ir::moments_shrinkage;
   /// A compiler folds an exact division of constants, and is slow to compile any other.
   enum class Counts : bool { are_constant, vary };
 
@@ -87,7 +86,8 @@ ir::Reduction define_squared_deviations(Dtype type) {
           .accumulate = define(9, type, [&](Values x) { return merge(x, x[4]); }),
           .combine = define(10, type, [&](Values x) { return merge(x, x[4] + x[9]); }),
           .finish = define(5, type, finish),
-          .element = define_element(type, Moments::of_one)};
+          .element = define_element(type, Moments::of_one),
+          .summary = ir::Summary::moments};
 }
 
 /// Two sums of exponentials, each in units of `exp(level)`, brought to one of those levels.
@@ -120,7 +120,6 @@ std::vector<Value> merge_exponentials(Values a, Values b) {
   return {to.level, sum[0], sum[1]};
 }
 
-/// An element is a sum, and the greatest of its exponents as its level.
 ir::Reduction define_log_sum_exp(Dtype type) {
   const auto pair = [](Values x) {
     const Levelling to(x[0], x[2], 0);
@@ -133,17 +132,17 @@ ir::Reduction define_log_sum_exp(Dtype type) {
   const ir::Reduction::Search search{"max", reduction_of(Fold::max, type).accumulate,
                                      define(3, type, weigh),
                                      reduction_of(Fold::sum, type).pair.value()};
-  return {
-      .name = "logsumexp",
-      .identity = {lowest(type), 0, 0},
-      .neutral = {lowest(type), 0},
-      .pair = define(4, type, pair),
-      .accumulate = define(5, type, merge),
-      .combine = define(6, type, merge),
-      .finish =
-          define(3, type, [](Values x) { return std::vector{apply(ir::Op::log, x[1]) + x[0]}; }),
-      .search = search,
-      .element = define_element(type, [](Values x) { return std::vector{x[0], x[0].like(1)}; })};
+  return {.name = "logsumexp",
+          .identity = {lowest(type), 0, 0},
+          .neutral = {lowest(type), 0},
+          .pair = define(4, type, pair),
+          .accumulate = define(5, type, merge),
+          .combine = define(6, type, merge),
+          .finish = define(3, type,
+                           [](Values x) { return std::vector{apply(ir::Op::log, x[1]) + x[0]}; }),
+          .search = search,
+          .element = define_element(type, [](Values x) { return std::vector{x[0], x[0].like(1)}; }),
+          .summary = ir::Summary::exponentials};
 }
 
 /// The same, but a state ends with the greatest exponent, which its level may lag behind.

@@ -2,12 +2,14 @@
 
 #include <cmath>
 #include <cstdint>
+#include <utility>
 #include <vector>
 
 #include <fmt/ranges.h>
 #include <gmock/gmock.h>
 
 #include "base/bytes.hpp"
+#include "base/dtype.hpp"
 #include "support/checks.hpp"
 #include "support/dice.hpp"
 
@@ -69,6 +71,60 @@ TEST_F(ColumnStatistics, ThatAreNotHeldGiveAGpuASoftmaxsDivisorWithItsMaximum) {
   const Array total = sum(exp(x - greatest), {0});
   EXPECT_EQ(launches_for({greatest, total}) == launches_for({max(x, {0})}), compiles_kernels());
   expect_sums_of_exponentials(total, x - greatest);
+}
+
+void expect_variances_and_log_sums(const Array& x, const Axes& axes,
+                                   const std::vector<Array>& found) {
+  const auto groups = oracle::groups(download(x), {axes.begin(), axes.end()});
+  const auto variances = found[0].to_vector<double>();
+  const auto log_sums = found[1].to_vector<double>();
+  const double error = x.dtype() == float64 ? 1e-13 : x.dtype() == float32 ? 0x1p-21 : 0x1p-10;
+  for (std::size_t i = 0; i < groups.size(); ++i) {
+    const auto count = static_cast<double>(groups[i].size());
+    double mean = 0;
+    for (const oracle::Value value : groups[i]) mean += value.real / count;
+    double squares = 0;
+    double exponentials = 0;
+    for (const oracle::Value value : groups[i]) {
+      squares += (value.real - mean) * (value.real - mean);
+      exponentials += std::exp(value.real);
+    }
+    ASSERT_NEAR(variances[i] * count / squares, 1, error) << i;
+    ASSERT_NEAR(log_sums[i] / std::log(exponentials), 1, error) << i;
+  }
+}
+
+TEST_F(ColumnStatistics, ThatAreNotHeldTakeOnePassForAVarianceOrALogsumexp) {
+  const auto launches_for = [](const Array& result) {
+    const Meter meter;
+    eval(result);
+    return meter.launches();
+  };
+  const Array x = tall_columns(50'000);
+  const auto of_one_pass = launches_for(mean(x, {0}));
+  EXPECT_EQ(launches_for(var(x, {0})), of_one_pass);
+  EXPECT_LE(launches_for(logsumexp(x, {0})), of_one_pass);
+}
+
+TEST_F(ColumnStatistics, ThatAreNotHeldHaveTheRightVariancesAndLogSums) {
+  // The last has rows, of several pieces each.
+  const std::vector<std::pair<Shape, Axes>> all{
+      {{5003, 3}, {0}}, {{2, 1531, 7}, {1}}, {{37, 5, 61, 3}, {0, 2}}, {{9, 2, 2500}, {0, 2}}};
+  for (const auto& [shape, axes] : all) {
+    for (const Dtype dtype : dtypes()) {
+      if (!is_float(dtype)) continue;
+      SCOPED_TRACE(fmt::format("{} {}", name(dtype), shape));
+      const Array drawn = Generator(1).sample(Uniform(-3, 5), shape).astype(dtype);
+      const auto check = [&](const Array& x) {
+        const std::vector found{var(x, axes), logsumexp(x, axes), sum(x, axes)};
+        eval(found);
+        expect_variances_and_log_sums(x, axes, found);
+      };
+      check(drawn);
+      check(drawn);  // It is stored by now.
+      check(roll(drawn, 1, 1) * drawn);
+    }
+  }
 }
 
 TEST_F(ColumnStatistics, LeaveASoftmaxsExponentialsToOverwriteItsInput) {

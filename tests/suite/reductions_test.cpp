@@ -129,7 +129,7 @@ TEST(Accuracy, AcrossChunks) {
   expect_accurate({10'000, 3}, {0});
 }
 
-// A GPU takes these in one pass, from the first element of each thread.
+// These take one pass, from the first element of each thread or lane.
 TEST(Accuracy, OfAVarianceWhateverComesFirst) {
   const ForcedChunks large_forms(std::int64_t{1} << 30, 64 * mib);
   constexpr std::int64_t rows = 20'001;
@@ -143,14 +143,8 @@ TEST(Accuracy, OfAVarianceWhateverComesFirst) {
   const Array x = array(values, {rows, 5});
   const auto columns = oracle::groups(download(x), {0});
   const auto found = var(x, {0}).to_vector<double>();
-  // The CPU's two passes are as good as NumPy's, which round the mean.
-  for (const std::size_t i : {0, 3, 4})
+  for (std::size_t i = 0; i < columns.size(); ++i)
     EXPECT_NEAR(found[i] / statistic<double>("var", columns[i]), 1, 0x1p-22) << i;
-  for (const std::size_t i : {1, 2}) {
-    const auto exact = statistic<double>("var", columns[i]);
-    const double mean_ulp = statistic<double>("mean", columns[i]) * 0x1p-23;
-    EXPECT_NEAR(found[i], exact, exact * 0x1p-22 + (compiles_kernels() ? 0 : mean_ulp * mean_ulp));
-  }
 }
 
 // In one pass, each new greatest value rescales the total so far.
@@ -166,11 +160,13 @@ TEST(Accuracy, OfALogsumexpOfRisingValues) {
 
 TEST(Reductions, VarianceIsNaNUnlessTheMeanIsFinite) {
   const ForcedChunks large_forms(std::int64_t{1} << 30, 64 * mib);
-  const Array x = array({inf, 1.0F, 1.0F, 3e38F, 7.0F,   //
-                         1.0F, 2.0F, nan, -3e38F, 7.0F,  //
-                         2.0F, -inf, 2.0F, 0.0F, 7.0F},
-                        {3, 5});
-  EXPECT_TRUE(holds(var(x, {0}), float32, 5, {nan, nan, nan, inf, 0}));
+  const Array x = array({inf, 1.0F, 1.0F, 3e38F, 7.0F, 3e38F,   //
+                         1.0F, 2.0F, nan, -3e38F, 7.0F, 3e38F,  //
+                         2.0F, -inf, 2.0F, 0.0F, 7.0F, 3e38F},
+                        {3, 6});
+  EXPECT_TRUE(holds(var(x, {0}), float32, 6, {nan, nan, nan, inf, 0, 0}));
+  const Array tall = reshape(broadcast_to(x, {999, 3, 6}), {-1, 6});
+  EXPECT_TRUE(holds(var(tall, {0}), float32, 6, {nan, nan, nan, inf, 0, 0}));
 }
 
 TEST(Accuracy, OfARepeatedValueWhoseRoundingErrorsAllAgree) {

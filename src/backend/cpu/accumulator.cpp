@@ -110,6 +110,7 @@ Accumulator::Accumulator(const ReductionCode& code, Workspace& workspace)
       next_(workspace.tiles(code.accumulate.inputs.size() - state_.size())),
       totals_(code.parts.size()) {
   if (code.finish_lone) finish_lone_.emplace(*code.finish_lone, workspace);
+  if (code.summariser != nullptr) sample_.emplace(code.summariser, workspace);
   if (!code.pair) return;
   pair_.emplace(*code.pair, workspace);
   levels_.resize(paired_levels);
@@ -130,6 +131,10 @@ void Accumulator::fill_if_empty() {
 }
 
 void Accumulator::add(int count) {
+  sample_ ? add_lasting(sample_->room(), count) : add_elements(count);
+}
+
+void Accumulator::add_elements(int count) {
   if (count < width_) return update(accumulate_, next_, count);
   if (!pair_) return take(next_);
   if ((waiting_ & 1U) != 0) return carry(next_);
@@ -138,7 +143,20 @@ void Accumulator::add(int count) {
   waiting_ |= 1U;
 }
 
+void Accumulator::take_sample() {
+  const int count = sample_ ? sample_->lanes() : 0;
+  if (count == 0) return;
+  sample_->summarise(next_);
+  add_elements(count);
+}
+
 void Accumulator::add_lasting(Register elements, int count) {
+  if (sample_) {
+    if (count != sample_->lanes()) take_sample();
+    sample_->add(elements, count);
+    if (sample_->is_full()) take_sample();
+    return;
+  }
   if (!pair_ || count < width_) return update(accumulate_, {&elements, 1}, count);
   if ((waiting_ & 1U) != 0) return carry({&elements, 1});
   single_.front() = elements;
@@ -157,6 +175,7 @@ void Accumulator::carry(std::span<const Register> elements) {
 }
 
 void Accumulator::flush() {
+  take_sample();
   if (waiting_ == 0) return;
   Tile* paired = (waiting_ & 1U) != 0 ? &single_ : nullptr;
   for (std::size_t level = 1; level < levels_.size(); ++level) {

@@ -8,6 +8,7 @@
 #include "backend/cpu/folds.hpp"
 #include "backend/cpu/machine.hpp"
 #include "backend/cpu/routines.hpp"
+#include "backend/cpu/sample.hpp"
 #include "backend/cpu/searches.hpp"
 #include "ir/kernel.hpp"
 #include "ir/reduction.hpp"
@@ -40,6 +41,8 @@ struct ReductionCode {
   std::optional<Searches> searches;
   /// A state of one element has lost nothing, so it needs no careful step if it has that type.
   bool skips_first_step = false;
+  /// If it has one, the body gives the reduction's input, and not its element.
+  Summariser summariser = nullptr;
   Bytecode accumulate;
   Bytecode combine;
   Bytecode finish;
@@ -58,8 +61,10 @@ class Accumulator {
   /// Starts again, with `count` lanes in use.
   void reset(int count);
 
-  /// Where the next tile of elements is to be computed, or swapped in.
-  [[nodiscard]] std::span<Register> next() { return next_; }
+  /// Where the body's next tile is to be computed, or swapped in.
+  [[nodiscard]] std::span<Register> next() {
+    return sample_ ? std::span(&sample_->room(), 1) : std::span(next_);
+  }
   /// Takes that tile.
   void add(int count);
   /// Takes a tile of single values from memory, which must stay as it is until the next `finish`.
@@ -78,6 +83,9 @@ class Accumulator {
  private:
   using Tile = std::vector<Register>;
 
+  void add_elements(int count);
+  /// Takes the tiles that wait in the sample, if any do.
+  void take_sample();
   /// An empty state is filled only once something reads it.
   void fill_if_empty();
   /// Pairs elements with those that wait at the first level, and so on up.
@@ -94,6 +102,7 @@ class Accumulator {
   Machine combine_;
   Machine finish_;
   std::optional<Machine> finish_lone_;
+  std::optional<Sample> sample_;
   Tile state_;
   Tile updated_;
   Tile upper_half_;

@@ -89,16 +89,10 @@ class ColumnWorker final : public Worker {
     return {run.kept, reduced_.last(), depth};
   }
 
-  Register values_of(const Run& run, std::int64_t row, int depth,
-                     std::span<const Register> results) {
-    return load_and_evaluate(stack_at(run, row, depth),
-                             tracker_ != nullptr ? place_on_tracks(run, row, depth) : std::nullopt,
-                             results);
-  }
-
-  /// None unless the stack is whole rows, or a part of one.
+  /// None unless there are tracks, and the stack is whole rows or a part of one.
   [[nodiscard]] std::optional<std::int64_t> place_on_tracks(const Run& run, std::int64_t row,
                                                             int depth) const {
+    if (tracker_ == nullptr) return std::nullopt;
     const std::int64_t width = kept_.last_extent();
     const auto [slab, column] = std::div(run.kept.first(), width);
     if (column + run.kept.count() > width || (depth > 1 && run.kept.count() < width))
@@ -112,7 +106,8 @@ class ColumnWorker final : public Worker {
       return fold_patches(*input, run);
     for (std::int64_t row = input == nullptr ? 0 : fold_stacks(*input, run, depth); row < run.rows;
          row += depth) {
-      add_stack(run, row, static_cast<int>(std::min<std::int64_t>(depth, run.rows - row)));
+      const auto rows = static_cast<int>(std::min<std::int64_t>(depth, run.rows - row));
+      accumulate_tile(accumulator_, stack_at(run, row, rows), place_on_tracks(run, row, rows));
     }
   }
 
@@ -166,16 +161,6 @@ class ColumnWorker final : public Worker {
     return row;
   }
 
-  /// An input that the body only passes on is paired where it lies, or else staged in its place.
-  void add_stack(const Run& run, std::int64_t row, int depth) {
-    const int count = run.kept.count() * depth;
-    if (OperandIo* input = forwarded_input(); input != nullptr && accumulator_.next().size() == 1)
-      input->stage_in(accumulator_.next());
-    const Register elements = values_of(run, row, depth, accumulator_.next());
-    if (elements.data == accumulator_.next().front().data) return accumulator_.add(count);
-    accumulator_.add_lasting(elements, count);
-  }
-
   /// With up to `most` stacks if they can be read where they lie, or else one. Returns the rows
   /// done.
   int challenge(const Run& run, std::int64_t row, int depth, std::int64_t most, int round) {
@@ -186,9 +171,10 @@ class ColumnWorker final : public Worker {
       code_.stored_folds.front().challenge(*stored, round, depth, leaders, rounds_.data);
       return stored->height * depth;
     }
-    const int count = run.kept.count() * depth;
-    reduction_.searches->challenge(values_of(run, row, depth, {&values_, 1}), count, round, leaders,
-                                   rounds_.data);
+    const Stack stack = stack_at(run, row, depth);
+    const Register values =
+        load_and_evaluate(stack, place_on_tracks(run, row, depth), {&values_, 1});
+    reduction_.searches->challenge(values, stack.count(), round, leaders, rounds_.data);
     return depth;
   }
 

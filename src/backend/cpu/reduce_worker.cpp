@@ -105,7 +105,11 @@ class ReduceWorker final : public Worker {
         std::min(reduced.size(), std::clamp<std::int64_t>(eighth, tile_lanes / 8, tile_lanes));
     move_inputs(kept);
     accumulator_.reset(static_cast<int>(width));
-    each_tile(reduced_, reduced, width, [&](const Rows& rows, std::int64_t) {
+    for (Input& input : inputs_) input.io.fetch_ahead(std::int64_t{tiles_ahead()} * tile_lanes);
+    const std::int64_t row_start = kept.first() * parameter(ParameterLayout::reduced_count);
+    each_tile(reduced_, reduced, width, [&](const Rows& rows, std::int64_t first) {
+      if (code_.skeleton.pack == 1)
+        return accumulate_tile(accumulator_, {rows, 0, 1}, row_start + first);
       load(rows);
       compute(rows.count(), elements_);
       for (auto element = elements_.begin(); element != elements_.end();) {

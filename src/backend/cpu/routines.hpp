@@ -9,6 +9,7 @@
 
 #include "backend/cpu/tile.hpp"
 #include "ir/op.hpp"
+#include "ir/reduction.hpp"
 
 namespace headroom::backend::cpu {
 
@@ -41,6 +42,11 @@ struct Transfers;
 
 /// The ways of pairing elements.
 enum class Pairing : std::uint8_t { add, multiply, minimum, maximum };
+
+/// Makes one element of a reduction from the same lane of each input, for `count` lanes.
+using Summariser = void (*)(std::span<const Register> inputs, int count,
+                            std::span<const Register> element);
+inline constexpr int most_summarised = 16;
 
 /// How many lanes a mask has, and where.
 struct Census {
@@ -104,6 +110,7 @@ struct Routines {
   Folds (*folds)(Pairing pairing, Dtype type);
   StoredFolds (*stored_folds)(Pairing pairing, Dtype stored);
   Searches (*searches)(Pairing extreme, Dtype type);
+  Summariser (*summariser)(ir::Summary summary, Dtype type);
   /// For an addition or a multiplication.
   Scans (*scans)(ir::Op op, Dtype type);
 };
@@ -123,6 +130,7 @@ void provide_philox(Routines& all);
 void provide_scans(Routines& all);
 void provide_searches(Routines& all);
 void provide_stored_folds(Routines& all);
+void provide_summaries(Routines& all);
 void provide_transfers(Routines& all);
 
 }  // namespace headroom::backend::cpu

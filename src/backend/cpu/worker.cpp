@@ -29,9 +29,19 @@ std::size_t stored_copies(const KernelCode& code) {
   return code.reduction ? 1 : code.skeleton.pack;
 }
 
+/// Null unless it has a lone reduction that makes an element of each input.
+Summariser summariser_for(const ir::Kernel& kernel) {
+  if (kernel.form() != ir::Form::reduce || kernel.reductions.size() > 1 ||
+      kernel.skeleton.reads_states)
+    return nullptr;
+  const ir::Reduction& reduction = *kernel.reductions.front();
+  if (!reduction.element) return nullptr;
+  return routines().summariser(reduction.summary, reduction.element->inputs.front());
+}
+
 }  // namespace
 
-KernelCode::KernelCode(const ir::Kernel& kernel)
+KernelCode::KernelCode(ir::Kernel kernel)
     : skeleton(kernel.skeleton),
       inputs(kernel.inputs),
       outputs(kernel.outputs),
@@ -44,11 +54,13 @@ KernelCode::KernelCode(const ir::Kernel& kernel)
       row_results.assign(kernel.results.end() - std::ssize(outputs), kernel.results.end());
     return;
   }
+  const Summariser summariser = summariser_for(kernel);
+  if (summariser != nullptr) kernel.results = kernel.calls[kernel.results.front().call].arguments;
   ir::Stages stages = flatten(kernel);
   stages.body = with_fewer_narrowings(stages.body);
   if (kernel.form() == ir::Form::reduce) {
     if (skeleton.pack == 1) pair_narrow_terms(stages.body, *stages.reduction);
-    reduction.emplace(*stages.reduction, kernel.form(), kernel.reductions);
+    reduction.emplace(*stages.reduction, kernel.form(), kernel.reductions).summariser = summariser;
     if (reduction->searches && skeleton.pack == 1) position = drop_position(stages.body, inputs);
   } else if (stages.reduction) {
     scan.emplace(*stages.reduction);
@@ -226,10 +238,15 @@ Worker::Share Worker::share_of(std::int64_t group) const {
       split};
 }
 
+int Worker::tiles_ahead() {
+  const bool has_sample = code_.reduction && code_.reduction->summariser != nullptr;
+  return has_sample && forwarded_input() != nullptr ? most_summarised : 2;
+}
+
 void Worker::fetch_rows_ahead(int columns, int depth, Range reduced) {
   // A few rows are as many streams, which go on into the next tile of columns.
   if (reduced.size() <= 8) return;
-  const int rows = std::max(2, 2 * tile_lanes / (columns * depth)) * depth;
+  const int rows = std::max(tiles_ahead(), 2 * tile_lanes / (columns * depth)) * depth;
   for (Input& input : inputs_) input.io.fetch_ahead(rows * input.io.stride(reduced_.last()));
   for (OperandIo& output : outputs_) output.fetch_ahead(rows * output.stride(reduced_.last()));
 }
@@ -269,6 +286,16 @@ Register Worker::load_and_evaluate(const Stack& tile, std::optional<std::int64_t
   // Even if it only copies, since a fold may overrun its lanes and a table has no room for that.
   body.run(tile.count());
   return results.front();
+}
+
+void Worker::accumulate_tile(Accumulator& accumulator, const Stack& tile,
+                             std::optional<std::int64_t> first) {
+  const std::span results = accumulator.next();
+  if (OperandIo* input = forwarded_input(); input != nullptr && results.size() == 1)
+    input->stage_in(results);
+  const Register values = load_and_evaluate(tile, first, results);
+  if (values.data == results.front().data) return accumulator.add(tile.count());
+  accumulator.add_lasting(values, tile.count());
 }
 
 OperandIo* Worker::forwarded_input(const Bytecode& by) {

@@ -23,7 +23,7 @@ namespace headroom::backend::cpu {
 
 /// All of a kernel that its threads share.
 struct KernelCode {
-  explicit KernelCode(const ir::Kernel& kernel);
+  explicit KernelCode(ir::Kernel kernel);
 
   /// Whether its results are staged, and then stored side by side.
   [[nodiscard]] bool interleaves() const { return strided_store && strided_store->width > 1; }
@@ -109,6 +109,8 @@ class Worker {
     each_tile_of_rows(kept_, range, keeps_to_rows ? row_of_columns() : 0,
                       [&](const Rows& columns) { visit(columns, keeps_to_rows); });
   }
+  /// How far to fetch. A sample's tiles are read side by side, if they are used where they lie.
+  [[nodiscard]] int tiles_ahead();
   /// Aims the prefetches down such columns.
   void fetch_rows_ahead(int columns, int depth, Range reduced);
 
@@ -128,6 +130,10 @@ class Worker {
   /// as a `Tracker` counts them.
   Register load_and_evaluate(const Stack& tile, std::optional<std::int64_t> first,
                              std::span<const Register> results);
+  /// Gives that to an accumulator. An input that the body only passes on is taken where it lies, or
+  /// else staged in the accumulator's own register.
+  void accumulate_tile(Accumulator& accumulator, const Stack& tile,
+                       std::optional<std::int64_t> first);
   /// The input that the body only passes on, or null.
   OperandIo* forwarded_input() { return forwarded_input(code_.body); }
   OperandIo* forwarded_input(const Bytecode& by);

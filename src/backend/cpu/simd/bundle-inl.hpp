@@ -38,15 +38,18 @@ inline constexpr int size_of = 0;
 template <class Part, int Size>
 inline constexpr int size_of<Bundle<Part, Size>> = Size;
 
-/// A number stands for a bundle that has it in every lane.
+/// A vector stands for a bundle of its copies, and a number for one that has it in every lane.
 template <class Part, int Size>
 HWY_INLINE Part part(const Bundle<Part, Size>& x, int i) {
   return x.parts[i];
 }
 template <class T>
-  requires std::is_arithmetic_v<T>
 HWY_INLINE auto part(T x, int /*i*/) {
-  return hn::Set(Tag<T>{}, x);
+  if constexpr (std::is_arithmetic_v<T>) {
+    return hn::Set(Tag<T>{}, x);
+  } else {
+    return x;
+  }
 }
 
 template <class V>
