@@ -131,6 +131,7 @@ ir::Reduction define(Fold fold, Dtype type) {
 }  // namespace
 
 std::int64_t most_ranked_elements(Dtype type) {
+  if (type == bool_) return std::int64_t{1} << 31;
   return is_integer(type) && itemsize(type) < 4 ? std::int64_t{1} << (32 - bit_width(type)) : 0;
 }
 

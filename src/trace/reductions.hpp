@@ -26,7 +26,7 @@ enum class Fold : std::uint8_t {
 /// How many positions fit into 32 bits beside a value of this type.
 std::int64_t most_ranked_elements(Dtype type);
 
-/// (a narrow integer, its int64 position) -> a uint32 that is greatest for the first extreme.
+/// (a value of such a type, its int64 position) -> a uint32 that is greatest for the first extreme.
 const ir::FunctionRef& rank_function(Dtype type, bool greatest);
 
 /// Takes each value as a `wide_number`, and gives one back in `type`. For `best_rank` that is the
