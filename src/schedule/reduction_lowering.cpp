@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <numeric>
 #include <optional>
 #include <utility>
 
@@ -13,16 +14,18 @@ using graph::View;
 constexpr std::int64_t most_crossed_states = 1 << 16;
 
 /// A reduction's partial states, in the scratch buffer: for each value of the state, an array of
-/// `rows` by `row_length`. Row 0 carries the total from one window to the next.
+/// `slabs` by `rows` by `row_length`. Row 0 carries the total from one window to the next.
 struct Partials {
   std::vector<Dtype> types;
+  std::int64_t slabs = 1;
   std::int64_t rows = 0;
   std::int64_t row_length = 0;
 
   /// Aligned for any pack.
   [[nodiscard]] std::uint64_t array_bytes() const {
-    return ceil_div<std::int64_t>(rows * row_length, 16) * 16 * state_value_bytes;
+    return ceil_div<std::int64_t>(slabs * rows * row_length, 16) * 16 * state_value_bytes;
   }
+  [[nodiscard]] std::uint64_t bytes() const { return array_bytes() * types.size(); }
 
   [[nodiscard]] std::vector<Bound> bind(const View& within_row, std::int64_t first_row) const {
     std::vector<Bound> states;
@@ -35,6 +38,13 @@ struct Partials {
     return states;
   }
 };
+
+std::vector<Dtype> state_types_of(const ir::Kernel& kernel) {
+  std::vector<Dtype> types;
+  for (const ir::Reduction* reduction : kernel.reductions)
+    std::ranges::copy(reduction->state_types(), std::back_inserter(types));
+  return types;
+}
 
 struct Rows {
   std::int64_t first = 0;
@@ -125,10 +135,8 @@ void merge(StepBuilder& builder, const Window& window, const Partials& partials,
 /// window, into the result.
 void reduce_box(StepBuilder& builder, Window box) {
   const bool is_solo = builder.work.is_solo;
-  Partials partials{.types = {}, .row_length = is_solo ? builder.most_kept() : box.kept_count()};
-  for (const ir::Reduction* reduction : builder.fused.kernel.reductions) {
-    std::ranges::copy(reduction->state_types(), std::back_inserter(partials.types));
-  }
+  Partials partials{.types = state_types_of(builder.fused.kernel),
+                    .row_length = is_solo ? builder.most_kept() : box.kept_count()};
   const std::int64_t most_rows = builder.scratch.most_partials / partials.row_length;
   // Tiles that pass a carry on, or run side by side, must agree where things are.
   if (is_solo || !box.begins || !box.ends) partials.rows = most_rows;
@@ -146,7 +154,7 @@ void reduce_box(StepBuilder& builder, Window box) {
       builder.add_body(window, pass.geometry, bind_outputs(builder.fused, window));
       continue;
     }
-    builder.need_scratch(partials.array_bytes() * partials.types.size());
+    builder.need_scratch(partials.bytes());
     pass.geometry.skeleton.writes_states = true;
     const std::int64_t first_row = is_solo ? 1 + builder.scratch.soloist : window.begins ? 0 : 1;
     builder.add_body(pass.walked(), pass.geometry,
@@ -158,6 +166,63 @@ void reduce_box(StepBuilder& builder, Window box) {
   }
 }
 
+/// How many rows of some tall columns of narrow elements a GPU should take as one, so that each
+/// starts a pack. 1 unless they follow on in every input.
+std::int64_t rows_to_join(const StepBuilder& builder, const Window& box) {
+  constexpr std::int64_t pack = 4;
+  const Budget& budget = builder.budget;
+  const std::size_t across = box.kept_rank - 1;
+  const std::int64_t columns = box.shape[across];
+  const std::int64_t joined = pack / std::gcd(columns, pack);
+  // Each joined row has states of its own, which must be few beside the elements.
+  const bool is_tall =
+      box.shape.back() >= std::max(joined, budget.granularity.unrolled_elements >> 8) &&
+      box.kept_count() * (joined + 1) <= builder.scratch.most_partials;
+  if (budget.capacity.runs_tiles || !budget.may_add_launches || builder.work.item_bytes >= 4 ||
+      !budget.granularity.is_large(element_count(box.shape)) || !is_tall || columns == 1 ||
+      box.shape.size() != across + 2 || !box.begins || !box.ends || box.table_strides)
+    return 1;
+  const auto follows_on = [&](const Access& access) {
+    const Indices& strides = access.view.strides;
+    return builder.fused.is_output(access.slot) || strides.back() == columns * strides[across];
+  };
+  return std::ranges::all_of(box.accesses, follows_on) && builder.cut(box).size() == 1 ? joined : 1;
+}
+
+/// The rows that are left over take a launch of their own, and one more row of states.
+void reduce_joined_rows(StepBuilder& builder, Window box, std::int64_t joined) {
+  const std::size_t across = box.kept_rank - 1;
+  const std::size_t down = across + 1;
+  const std::int64_t left_over = box.shape[down] % joined;
+  Window wide = box;
+  wide.shape[across] *= joined;
+  wide.shape[down] /= joined;
+  for (Access& access : wide.accesses) access.view.strides[down] *= joined;
+  Workload work = builder.work;
+  work.most_splits = (builder.scratch.most_partials / box.kept_count() - 1) / joined;
+  Geometry geometry = choose_geometry(wide, work, builder.budget);
+  geometry.skeleton.writes_states = true;
+
+  const Partials partials{.types = state_types_of(builder.fused.kernel),
+                          .slabs = box.kept_count() / box.shape[across],
+                          .rows = geometry.splits * joined + (left_over > 0 ? 1 : 0),
+                          .row_length = box.shape[across]};
+  View states = box.dense_over_kept();
+  for (std::size_t axis = 0; axis < across; ++axis) states.strides[axis] *= partials.rows;
+  builder.need_scratch(partials.bytes());
+  builder.add_body(wide, geometry, partials.bind(states, 0), wide.shape[across]);
+  if (left_over > 0) {
+    Window rest = box;
+    rest.narrow(down, box.shape[down] - left_over, left_over);
+    work.most_splits = 1;
+    geometry = choose_geometry(rest, work, builder.budget);
+    geometry.skeleton.writes_states = true;
+    builder.add_body(rest, geometry, partials.bind(states, partials.rows - 1));
+  }
+  box.accesses.push_back({states});
+  merge(builder, box, partials, {.count = partials.rows});
+}
+
 }  // namespace
 
 void lower_reduction(StepBuilder& builder, Window whole) {
@@ -165,6 +230,8 @@ void lower_reduction(StepBuilder& builder, Window whole) {
   if (const std::size_t last = whole.shape.size() - 1;
       reduces_crossed_plane(builder, whole) && whole.shape[last] > whole.shape[last - 1])
     whole.move_axis(last, last - 1);
+  if (const std::int64_t joined = rows_to_join(builder, whole); joined > 1)
+    return reduce_joined_rows(builder, std::move(whole), joined);
   const std::int64_t tail = tail_to_keep(builder, whole) ? whole.shape.back() : 1;
   for (Window& box : builder.cut_for_scratch(std::move(whole), tail))
     reduce_box(builder, std::move(box));

@@ -41,6 +41,25 @@ TEST_F(NarrowRows, AreReducedWithEachElementCountedOnce) {
   }
 }
 
+// A GPU joins two or four rows into one. Each height leaves another number of them over.
+TEST_F(NarrowRows, ThatFollowOnAreReducedDownTheirColumns) {
+  for (const auto& [dtype, shape] : {std::pair<Dtype, Lengths>{uint8, {1, 4003, 3}},
+                                     {int8, {3, 1000, 5}},
+                                     {bool_, {2, 701, 10}},
+                                     {int16, {2, 66, 43}}}) {
+    Dice dice(shape.back());
+    const Tensor x = dice.tensor(dtype, shape);
+    const Tensor y = dice.tensor(dtype, shape);
+    SCOPED_TRACE(fmt::format("{} {}", name(dtype), shape));
+    const Array both = upload(x) ^ upload(y);
+    const Tensor expected = oracle::elementwise("bitwise_xor", {x, y});
+    const std::vector found{sum(both, {1}), min(both, {1})};
+    eval(found);
+    EXPECT_TRUE(matches(found[0], oracle::reduce("sum", expected, {1}, false)));
+    EXPECT_TRUE(matches(found[1], oracle::reduce("min", expected, {1}, false)));
+  }
+}
+
 TEST_F(NarrowRows, GiveResultsOfTheirOwnTypeInOneLaunch) {
   const Tensor x = Dice(2).tensor(int8, {4, 1028});
   const Array on_device = upload(x);
@@ -64,6 +83,7 @@ TEST_F(NarrowRows, RoundTheirTotalsBeforeAMapUsesThem) {
 
 TEST_F(NarrowRows, GiveThePlaceOfTheirFirstExtreme) {
   for (const auto& [dtype, shape] : {std::pair<Dtype, Lengths>{int8, {70, 71}},
+                                     {bool_, {70, 71}},
                                      {float16, {70, 69}},
                                      {float16, {2, 8192}},
                                      {float16, {2, 8193}}}) {
