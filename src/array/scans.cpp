@@ -42,14 +42,24 @@ Array scan(std::string_view operation, Fold fold, const Array& x, int axis) {
   return in_slabs ? in_slabs->astype(result) : scan_as(result, wide);
 }
 
+/// All the elements in a row. Those of a transposed array would each come from another line of the
+/// cache, so a row-major copy is stored first if there is room.
+Array lined_up(const Array& x) {
+  if (!Grain::across(x) || !has_ample_room(state_of(x.device()), node_of(x)->bytes()))
+    return ravel(x);
+  const Array copy = copy_of(x);
+  eval(copy);
+  return ravel(copy);
+}
+
 }  // namespace
 
 Array cumsum(const Array& x, int axis) { return scan("cumsum", Fold::running_sum, x, axis); }
 
 Array cumprod(const Array& x, int axis) { return scan("cumprod", Fold::prod, x, axis); }
 
-Array cumsum(const Array& x) { return cumsum(ravel(x), 0); }
+Array cumsum(const Array& x) { return cumsum(lined_up(x), 0); }
 
-Array cumprod(const Array& x) { return cumprod(ravel(x), 0); }
+Array cumprod(const Array& x) { return cumprod(lined_up(x), 0); }
 
 }  // namespace headroom

@@ -84,6 +84,8 @@ TEST(Scans, FollowTheGrainOfATransposedArray) {
     EXPECT_EQ(totals.shape(), Shape(turned.shape));
     EXPECT_TRUE(totals.to_vector<std::int64_t>() == running_totals(terms, turned.shape, axis))
         << fmt::format("axis {} of {} in the order {}", axis, x.shape, order);
+    EXPECT_TRUE(cumsum(transpose(upload(x), order) > 0).to_vector<std::int64_t>() ==
+                running_totals(terms, {std::ssize(terms)}, 0));
   }
 }
 
