@@ -127,6 +127,24 @@ TEST_F(ColumnStatistics, ThatAreNotHeldHaveTheRightVariancesAndLogSums) {
   }
 }
 
+// The CPU pairs these as it computes them, four stacks of rows at a time.
+TEST_F(ColumnStatistics, OfComputedValuesCountEachRowOnce) {
+  for (const Lengths& shape : {Lengths{2, 1031, 5}, {1, 11, 1100}}) {
+    const Tensor x = dice_.tensor(dice_.pick(std::vector{int8, int32, uint64}), shape);
+    const Tensor y = dice_.tensor(x.dtype, {shape[1], 1});
+    SCOPED_TRACE(fmt::format("{} {}", name(x.dtype), shape));
+    const Tensor terms = elementwise("multiply", {x, y});
+    const Array on_device = upload(x);
+    const Array product = on_device * upload(y);
+    EXPECT_TRUE(matches(sum(product, {1}), oracle::reduce("sum", terms, {1}, false)));
+    const std::vector together{max(product, {1}), sum(on_device, {1}), min(product, {1})};
+    eval(together);
+    EXPECT_TRUE(matches(together[0], oracle::reduce("max", terms, {1}, false)));
+    EXPECT_TRUE(matches(together[1], oracle::reduce("sum", x, {1}, false)));
+    EXPECT_TRUE(matches(together[2], oracle::reduce("min", terms, {1}, false)));
+  }
+}
+
 TEST_F(ColumnStatistics, LeaveASoftmaxsExponentialsToOverwriteItsInput) {
   Array x = tall_columns(50'000);
   x = exp(x - max(x, {0}, true));

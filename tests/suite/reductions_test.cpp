@@ -113,6 +113,7 @@ void expect_accurate(const Shape& shape, const oracle::Lengths& axes) {
   const oracle::Tensor host = download(x);
   expect_pairwise_accuracy("sum", sum(x, axes), host, axes);
   expect_pairwise_accuracy("var", var(x, axes), host, axes);
+  expect_pairwise_accuracy("sum", sum(abs(x), axes), host, axes);
   if (exhaustive()) expect_pairwise_accuracy("mean", mean(x, axes), host, axes);
 }
 

@@ -21,7 +21,9 @@ class ColumnWorker final : public Worker {
         reduction_(reduction),
         accumulator_(reduction, workspace_),
         values_(workspace_.tile()),
-        rounds_(workspace_.tile()) {}
+        rounds_(workspace_.tile()) {
+    if (code.pairing_body) pairing_body_.emplace(*code.pairing_body, workspace_);
+  }
 
  private:
   /// Some columns, and a number of rows along the last reduced axis, or over all of those if
@@ -31,6 +33,12 @@ class ColumnWorker final : public Worker {
     std::int64_t first;
     std::int64_t rows;
   };
+
+  void prepare() override {
+    if (!pairing_body_) return;
+    std::ranges::copy(body_.inputs(), pairing_body_->inputs().begin());
+    restart(*pairing_body_);
+  }
 
   void run(std::int64_t group) override {
     const Share share = share_of(group);
@@ -104,8 +112,10 @@ class ColumnWorker final : public Worker {
     const OperandIo* input = folded_input();
     if (input != nullptr && !input->is_even(run.kept) && has_patches(*input))
       return fold_patches(*input, run);
-    for (std::int64_t row = input == nullptr ? 0 : fold_stacks(*input, run, depth); row < run.rows;
-         row += depth) {
+    std::int64_t row = input != nullptr ? fold_stacks(*input, run, depth)
+                       : pairing_body_  ? chain_stacks(*pairing_body_, run, depth)
+                                        : 0;
+    for (; row < run.rows; row += depth) {
       const auto rows = static_cast<int>(std::min<std::int64_t>(depth, run.rows - row));
       accumulate_tile(accumulator_, stack_at(run, row, rows), place_on_tracks(run, row, rows));
     }
@@ -161,6 +171,29 @@ class ColumnWorker final : public Worker {
     return row;
   }
 
+  /// Pairs a few at a time as they are computed. So short a chain loses hardly more than a tree.
+  /// Returns the rows done.
+  std::int64_t chain_stacks(Machine& machine, const Run& run, int depth) {
+    constexpr int links = 4;
+    const int count = run.kept.count() * depth;
+    std::int64_t row = 0;
+    while (row + links * depth <= run.rows) {
+      const std::span elements = accumulator_.next();
+      load(stack_at(run, row, depth));
+      compute(count, elements);
+      row += depth;
+      std::ranges::copy(elements, machine.inputs().last(elements.size()).begin());
+      std::ranges::copy(elements, machine.outputs().begin());
+      for (int link = 1; link < links; ++link, row += depth) {
+        const Stack stack = stack_at(run, row, depth);
+        for (const auto& [index, io] : inputs_) machine.inputs()[index] = io.load(stack);
+        machine.run(count);
+      }
+      accumulator_.add(count);
+    }
+    return row;
+  }
+
   /// With up to `most` stacks if they can be read where they lie, or else one. Returns the rows
   /// done.
   int challenge(const Run& run, std::int64_t row, int depth, std::int64_t most, int round) {
@@ -203,6 +236,7 @@ class ColumnWorker final : public Worker {
 
   const ReductionCode& reduction_;
   Accumulator accumulator_;
+  std::optional<Machine> pairing_body_;
   Register values_;
   Register rounds_;
 };

@@ -1,5 +1,6 @@
 #include "backend/cpu/worker.hpp"
 
+#include <iterator>
 #include <utility>
 
 #include "backend/cpu/lightening.hpp"
@@ -37,6 +38,24 @@ Summariser summariser_for(const ir::Kernel& kernel) {
   const ir::Reduction& reduction = *kernel.reductions.front();
   if (!reduction.element) return nullptr;
   return routines().summariser(reduction.summary, reduction.element->inputs.front());
+}
+
+/// A separate pass to pair its elements would leave the memory idle for much of a short body's
+/// time.
+bool gains_from_pairing_body(const KernelCode& code) {
+  constexpr std::size_t most_steps = 12;
+  return code.skeleton.runs_along_kept && !code.body.forwarded && !code.tracked_body &&
+         code.body.steps.size() <= most_steps &&
+         code.reduction.value().parts.size() == code.body.outputs.size() && !code.position;
+}
+
+ir::Function with_pairing(ir::Function body, const ir::Function& pair) {
+  std::vector<ir::ValueId> elements;
+  for (std::size_t i = 0; i < body.outputs.size(); ++i)
+    elements.push_back(body.add_input(pair.inputs[i]));
+  std::ranges::copy(body.outputs, std::back_inserter(elements));
+  body.outputs = body.call(pair, elements);
+  return simplify(body);
 }
 
 }  // namespace
@@ -94,6 +113,10 @@ KernelCode::KernelCode(ir::Kernel kernel)
   if (reduction && skeleton.pack == 1) {
     stored_folds = stored_folds_for(*reduction, body);
     tracked_body = tracked(function, inputs, positions, uniform);
+    if (gains_from_pairing_body(*this)) {
+      pairing_body =
+          assemble(with_pairing(function, stages.reduction->pair.value()), uniform, Overlap::none);
+    }
   }
 }
 

@@ -38,6 +38,9 @@ struct KernelCode {
   bool may_compute_gaps = false;
   /// A map's, if its lanes can each hold several elements.
   std::optional<Bytecode> dense_body;
+  /// For a light reduction down columns: (the body's inputs, an earlier element) -> that element,
+  /// paired with the body's. It may overwrite the earlier one.
+  std::optional<Bytecode> pairing_body;
   std::optional<TrackedBody> tracked_body;
   /// The input that gives a sift its positions, or an argmax if the body is spared from passing
   /// them on.
