@@ -19,6 +19,8 @@ namespace {
 
 using trace::Fold;
 
+Array as_wide_float(const Array& x) { return x.astype(widened(floating(x.dtype()))); }
+
 /// One call's axes, applied to any array of the shape that it was made for.
 class Reducer {
  public:
@@ -70,17 +72,25 @@ class Reducer {
     return fold(kind, x.astype(is_unsigned_integer(x.dtype()) ? uint64 : int64));
   }
 
+  /// Narrow integers are summed as integers, which is exact and several times faster.
   [[nodiscard]] Array mean(const Array& x, std::int64_t ddof = 0) const {
-    return per_element(fold(Fold::sum, x), ddof);
+    const Dtype type = x.dtype();
+    if (is_float(type) || itemsize(type) >= 4)
+      return per_element(fold(Fold::sum, as_wide_float(x)), ddof);
+    const bool fits_a_word = count() <= std::int64_t{1} << (31 - bit_width(type));
+    const Array sums =
+        fits_a_word ? fold(Fold::sum, x.astype(wide_number(type))) : total(Fold::sum, x);
+    return per_element(sums.astype(float32), ddof);
   }
 
   /// Both ways stay accurate however far the mean is from zero.
   [[nodiscard]] Array variance(const Array& x, int ddof) const {
     // Two passes can also join a map that needs the result, which is worth a longer wait.
     constexpr std::int64_t longest_row = 1 << 16;
-    if (!can_afford_one_pass(x) || suits_row_map(x, longest_row))
-      return mean(square(x - aligned(mean(x))), ddof);
-    return per_element(reduce(trace::squared_deviations(x.dtype()), {{node_of(x)}}), ddof);
+    const Array wide = as_wide_float(x);
+    if (!can_afford_one_pass(wide) || suits_row_map(wide, longest_row))
+      return mean(square(wide - aligned(mean(x))), ddof);
+    return per_element(reduce(trace::squared_deviations(wide.dtype()), {{node_of(wide)}}), ddof);
   }
 
   [[nodiscard]] Array log_sum_exp(const Array& x) const {
@@ -144,8 +154,6 @@ class Reducer {
   Shape result_;
 };
 
-Array as_wide_float(const Array& x) { return x.astype(widened(floating(x.dtype()))); }
-
 }  // namespace
 
 Array sum(const Array& x, const Axes& axes, bool keepdims) {
@@ -157,18 +165,15 @@ Array prod(const Array& x, const Axes& axes, bool keepdims) {
 }
 
 Array mean(const Array& x, const Axes& axes, bool keepdims) {
-  return Reducer("mean", x, axes, keepdims).mean(as_wide_float(x)).astype(floating(x.dtype()));
+  return Reducer("mean", x, axes, keepdims).mean(x).astype(floating(x.dtype()));
 }
 
 Array var(const Array& x, const Axes& axes, bool keepdims, int ddof) {
-  return Reducer("var", x, axes, keepdims)
-      .variance(as_wide_float(x), ddof)
-      .astype(floating(x.dtype()));
+  return Reducer("var", x, axes, keepdims).variance(x, ddof).astype(floating(x.dtype()));
 }
 
 Array std(const Array& x, const Axes& axes, bool keepdims, int ddof) {
-  return sqrt(Reducer("std", x, axes, keepdims).variance(as_wide_float(x), ddof))
-      .astype(floating(x.dtype()));
+  return sqrt(Reducer("std", x, axes, keepdims).variance(x, ddof)).astype(floating(x.dtype()));
 }
 
 Array min(const Array& x, const Axes& axes, bool keepdims) {
