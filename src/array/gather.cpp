@@ -117,6 +117,12 @@ Array gather(std::string_view operation, const Array& x, std::span<const Lookup>
   return copy_of(operation, grain->leave(gather_in_order(operation, grain->follow(x), turned)));
 }
 
+bool follow_on_in_table(const Array& x, std::size_t first_axis) {
+  const Indices strides = table_for(x).view.strides;
+  const Indices dense = graph::contiguous(x.shape()).strides;
+  return std::equal(dense.begin() + first_axis, dense.end(), strides.begin() + first_axis);
+}
+
 Array positions_along(const Array& x, std::size_t axis, std::int64_t length) {
   Shape shape = x.shape();
   std::ranges::fill(shape, 1);

@@ -23,6 +23,9 @@ struct Lookup {
 /// It is lazy if a kernel can have `x` whole, and otherwise takes passes over slabs of `x`.
 Array gather(std::string_view operation, const Array& x, std::span<const Lookup> lookups);
 
+/// Whether `gather` could take the axes from this one on as a single axis, with no copy.
+bool follow_on_in_table(const Array& x, std::size_t first_axis);
+
 /// 0 to `length - 1`, along one of the axes of `x`, with length 1 on the others.
 Array positions_along(const Array& x, std::size_t axis, std::int64_t length);
 

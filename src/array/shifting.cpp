@@ -1,6 +1,8 @@
 #include <algorithm>
 #include <cstdint>
 #include <limits>
+#include <optional>
+#include <span>
 #include <vector>
 
 #include <headroom/creation.hpp>
@@ -43,6 +45,29 @@ Indices net_shifts(const Shape& shape, const Indices& shifts, const Axes& axes) 
   }
   return net;
 }
+
+/// The few elements after the last axis that is shifted or padded, such as an image's channels. As
+/// a part of that axis they make long rows, which need no index for each pixel.
+struct Pixels {
+  /// Of the array with that axis last.
+  Shape joined;
+  std::int64_t channels;
+
+  /// `moves(axis)` is whether an axis is shifted or padded.
+  static std::optional<Pixels> of(const Array& x, const auto& moves) {
+    constexpr std::int64_t most_channels = 32;
+    if (!node_of(x)->device().granularity().is_large(x.size())) return std::nullopt;
+    const std::span lengths(x.shape().begin(), x.shape().size());
+    std::size_t rank = lengths.size();
+    while (rank > 0 && !moves(rank - 1)) --rank;
+    Pixels pixels{lengths.first(rank), element_count(lengths.subspan(rank))};
+    if (rank == 0 || pixels.channels < 2 || pixels.channels > most_channels ||
+        !follow_on_in_table(x, rank - 1) || !fits_whole(x))
+      return std::nullopt;
+    pixels.joined[rank - 1] *= pixels.channels;
+    return pixels;
+  }
+};
 
 /// A position along a padded axis of this length, counted from its first real element. Its type has
 /// room for a reflection's period.
@@ -102,6 +127,11 @@ Array roll(const Array& x, const Indices& shifts, const Axes& axes) {
   const Indices net = net_shifts(x.shape(), shifts, axes);
   if (x.size() == 0) return x;
   claim_room_for_scans(x);
+  if (const auto pixels = Pixels::of(x, [&](std::size_t axis) { return net[axis] != 0; })) {
+    Indices longer = std::span(net.begin(), pixels->joined.size());
+    longer[longer.size() - 1] *= pixels->channels;
+    return reshape(roll(reshape(x, pixels->joined), longer, all_axes(pixels->joined)), x.shape());
+  }
   const bool is_whole = fits_whole(x);
   Array rolled = x;
   std::vector<Lookup> lookups;
@@ -126,7 +156,7 @@ Array roll(const Array& x, const Indices& shifts, const Axes& axes) {
 }
 
 Array pad(const Array& x, const PadWidths& widths, PadMode mode, Scalar value) {
-  const std::vector<PadWidths::Pair> pairs = checked_widths(x.shape(), widths);
+  std::vector<PadWidths::Pair> pairs = checked_widths(x.shape(), widths);
   Shape shape = x.shape();
   std::vector<Lookup> lookups;
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {
@@ -146,6 +176,14 @@ Array pad(const Array& x, const PadWidths& widths, PadMode mode, Scalar value) {
   }
   check_shape("pad", shape, x.dtype());
   if (x.size() == 0) return full(shape, value, x.dtype(), x.device());
+  // The other modes repeat whole pixels, or reverse their order.
+  if (const auto pixels = Pixels::of(x, [&](std::size_t i) { return shape[i] != x.shape()[i]; });
+      pixels && (mode == PadMode::constant || mode == PadMode::wrap)) {
+    pairs.resize(pixels->joined.size());
+    pairs.back().first *= pixels->channels;
+    pairs.back().second *= pixels->channels;
+    return reshape(pad(reshape(x, pixels->joined), pairs, mode, value), shape);
+  }
 
   Array padded = lookups.empty() ? x : gather("pad", x, lookups);
   if (mode != PadMode::constant || lookups.empty()) return padded;
