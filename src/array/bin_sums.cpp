@@ -20,6 +20,7 @@
 #include "base/bytes.hpp"
 #include "base/dtype.hpp"
 #include "base/fail.hpp"
+#include "base/word.hpp"
 #include "ir/kernel.hpp"
 #include "trace/indexing.hpp"
 
@@ -133,12 +134,20 @@ Array add_totals(const Array& x, const Array& indices, const Array& values) {
   return where(totals == 0, x, (x.astype(totals.dtype()) + totals).astype(x.dtype()));
 }
 
+/// Whether there is a bin for every value of this type.
+bool covers(std::int64_t bins, Dtype index) {
+  return is_unsigned_integer(index) && std::cmp_greater(bins, highest(index));
+}
+
 Array count_in_groups(std::string_view operation, std::int64_t bins, const Array& indices) {
   Array counts = zeros(bins, int64, indices.device());
   ElementKernel kernel(operation);
   const Dtype place = itemsize(indices.dtype()) > 4 ? uint64 : uint32;
   const Var bin = kernel.element_of(indices).astype(place);
-  kernel.count(where(bin < kernel.number(bins, place), bin.astype(uint32), ir::no_bin), counts);
+  kernel.count(covers(bins, indices.dtype())
+                   ? bin
+                   : where(bin < kernel.number(bins, place), bin.astype(uint32), ir::no_bin),
+               counts);
   return counts;
 }
 
@@ -202,6 +211,7 @@ Array bin_counts(std::string_view operation, std::int64_t bins, const Array& ind
 Array checked_bins(std::string_view operation, const Array& indices, std::int64_t bins) {
   if (bins == 0 && indices.size() > 0)
     fail("{}: there are {} indices, but no place for them to go", operation, indices.size());
+  if (covers(bins, indices.dtype())) return indices;
   ElementKernel kernel(operation);
   const Var index = kernel.element_of(indices);
   const Var length = kernel.number(bins, trace::type_for_checking(index.dtype(), bins));

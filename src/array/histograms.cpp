@@ -47,6 +47,18 @@ Array totals_by_bin(std::string_view operation, std::int64_t bins, const Array& 
                                            : int64);
 }
 
+/// `find` gives the bins of any such elements. Bytes have so few values that those are counted
+/// first, and only then put in their bins.
+Array histogram_of(const Array& x, std::int64_t bins, const Weights& weights, const auto& find) {
+  constexpr std::int64_t bytes = 256;
+  if (weights || !is_integer(x.dtype()) || itemsize(x.dtype()) > 1 ||
+      !node_of(x)->device().granularity().is_large(x.size()))
+    return totals_by_bin("histogram", bins, find(x), weights);
+  const Array values = arange(bytes, int64, x.device()).astype(x.dtype());
+  return totals_by_bin("histogram", bins, find(values),
+                       bin_counts("histogram", bytes, x.astype(uint8)));
+}
+
 void check_counted(const Array& x, std::int64_t length) {
   if (x.ndim() != 1 || is_float(x.dtype())) {
     fail("bincount: the array is {} with shape {}, but must be integers with one axis", x.dtype(),
@@ -77,7 +89,8 @@ Array count_integers(const Array& x, const Weights& weights, Length length) {
   check_weights("bincount", x, weights);
   const Array bins =
       checked_bins("bincount", x.dtype() == bool_ ? x.astype(uint8) : x, length.value);
-  return totals_by_bin("bincount", length.value, bins.astype(index_type(length.value)), weights);
+  const Dtype index = itemsize(bins.dtype()) < 4 ? bins.dtype() : index_type(length.value);
+  return totals_by_bin("bincount", length.value, bins.astype(index), weights);
 }
 
 /// `lower` has all the edges but the last.
@@ -85,9 +98,10 @@ Array count_between(const Array& x, const Array& lower, const Array& last, const
   // Integers would otherwise be rounded to the edges' type.
   const bool widens =
       !is_float(x.dtype()) && is_float(last.dtype()) && x.device().supports(float64);
-  const Array is_within = (widens ? x.astype(float64) : x) <= reshape(last, {});
-  const Array bins = where(is_within, searchsorted(lower, x, Side::right) - 1, -1);
-  return totals_by_bin("histogram", lower.size(), bins, weights);
+  return histogram_of(x, lower.size(), weights, [&](const Array& values) {
+    const Array is_within = (widens ? values.astype(float64) : values) <= reshape(last, {});
+    return where(is_within, searchsorted(lower, values, Side::right) - 1, -1);
+  });
 }
 
 Histogram in_equal_bins(const Array& x, const EqualBins& bins, const Weights& weights) {
@@ -95,7 +109,8 @@ Histogram in_equal_bins(const Array& x, const EqualBins& bins, const Weights& we
   const Array& edges = bins.edges();
   const Array counts =
       fits_whole(edges) && x.size() > 0
-          ? totals_by_bin("histogram", edges.size() - 1, bins.find(x), weights)
+          ? histogram_of(x, edges.size() - 1, weights,
+                         [&](const Array& values) { return bins.find(values); })
           : count_between(x, slice(edges, {0}, {-1}), slice(edges, {-1}, {edges.size()}), weights);
   return {counts, edges.astype(floating(x.dtype()))};
 }
