@@ -130,6 +130,54 @@ HWY_INLINE void repeat(const Stored* from, Patch patch, T* to, int pitch) {
   }
 }
 
+/// For short rows that lie close together in any order, like the pixels of a mirrored image. Each
+/// vector takes as many whole rows as fit, from two that are loaded. Returns how many it has done.
+template <class Stored, class T>
+HWY_INLINE int gather_by_shuffles(const Stored* from, const Patch& patch, T* to) {
+  using Index = hwy::MakeSigned<T>;
+  constexpr int step = lanes_of<T>;
+  const Tag<T> tag;
+  const Tag<Index> index_tag;
+  const auto [count, stride, rows, row_stride, ahead] = patch;
+  const int together = step / count;
+  const std::int64_t apart = std::abs(row_stride);
+  const std::int64_t across = (count - 1) * std::abs(stride);
+  if (together == 0 || apart == 0 || across + (together - 1) * apart >= 2 * step) return 0;
+  // What is loaded starts with the first of those rows, and reaches on toward the later ones.
+  const std::int64_t lowest = stride < 0 ? -across : 0;
+  const std::int64_t start = row_stride > 0 ? lowest : lowest + across + 1 - 2 * step;
+  const auto reached = static_cast<int>(std::max<std::int64_t>(together, 2 * step / apart + 2));
+
+  std::array<Index, step> places{};
+  for (int row = 0; row < together; ++row) {
+    for (int i = 0; i < count; ++i)
+      places[row * count + i] = static_cast<Index>(row * row_stride + i * stride - start);
+  }
+  const Vector<Index> all = hn::LoadU(index_tag, places.data());
+  const auto is_low = hn::RebindMask(tag, hn::Lt(all, hn::Set(index_tag, step)));
+  const auto indices = hn::IndicesFromVec(tag, hn::And(all, hn::Set(index_tag, step - 1)));
+  int done = 0;
+  for (; done + reached <= rows; done += together) {
+    const Stored* low = from + done * row_stride + start;
+    prefetch(low, ahead);
+    hn::StoreU(hn::IfThenElse(is_low, hn::TableLookupLanes(load_lanes(tag, low), indices),
+                              hn::TableLookupLanes(load_lanes(tag, low + step), indices)),
+               tag, to + done * count);
+  }
+  return done;
+}
+
+/// Down the rows from `first` on, so that the inner loop is long.
+template <class Stored, class T>
+HWY_INLINE void gather_singly(const Stored* from, Patch patch, std::int64_t first, T* to,
+                              int pitch) {
+  for (int i = 0; i < patch.count; ++i) {
+#pragma GCC unroll 4
+    for (std::int64_t row = first; row < patch.rows; ++row)
+      to[row * pitch + i] = load_one(&from[row * patch.row_stride + i * patch.stride]);
+  }
+}
+
 template <class Stored>
 [[gnu::flatten]] void gather(const std::byte* memory, const Patch& patch, std::byte* lanes,
                              int pitch) {
@@ -145,6 +193,10 @@ template <class Stored>
     for (int done = 1; done < rows; done *= 2)
       std::memcpy(to + done * count, to, sizeof(T) * count * std::min(done, rows - done));
     return;
+  }
+  if (count < short_row && pitch == count && rows >= 4 * block_lanes) {
+    if (const int done = gather_by_shuffles(from, patch, to); done > 0)
+      return gather_singly(from, patch, done, to, pitch);
   }
   std::int64_t row = 0;
   if (stride == 1 && count < side_of<T> && row_stride > 0) {
@@ -170,11 +222,7 @@ template <class Stored>
       gather_row(from + row * row_stride, stride, count, ahead, to + row * pitch);
     return;
   }
-  for (int i = 0; i < count; ++i) {
-#pragma GCC unroll 4
-    for (std::int64_t left = row; left < rows; ++left)
-      to[left * pitch + i] = load_one(&from[left * row_stride + i * stride]);
-  }
+  gather_singly(from, patch, row, to, pitch);
 }
 
 /// Copies `size` bytes to each of the rows, in pieces of which the last may overlap.
