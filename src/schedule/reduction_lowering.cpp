@@ -170,12 +170,14 @@ void reduce_box(StepBuilder& builder, Window box) {
 /// starts a pack. 1 unless they follow on in every input.
 std::int64_t rows_to_join(const StepBuilder& builder, const Window& box) {
   constexpr std::int64_t pack = 4;
+  constexpr std::int64_t widest = 1 << 14;
   const Budget& budget = builder.budget;
   const std::size_t across = box.kept_rank - 1;
   const std::int64_t columns = box.shape[across];
   const std::int64_t joined = pack / std::gcd(columns, pack);
   // Each joined row has states of its own, which must be few beside the elements.
   const bool is_tall =
+      columns <= widest &&
       box.shape.back() >= std::max(joined, budget.granularity.unrolled_elements >> 8) &&
       box.kept_count() * (joined + 1) <= builder.scratch.most_partials;
   if (budget.capacity.runs_tiles || !budget.may_add_launches || builder.work.item_bytes >= 4 ||
