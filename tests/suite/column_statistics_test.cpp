@@ -107,12 +107,13 @@ TEST_F(ColumnStatistics, ThatAreNotHeldTakeOnePassForAVarianceOrALogsumexp) {
 }
 
 TEST_F(ColumnStatistics, ThatAreNotHeldHaveTheRightVariancesAndLogSums) {
+  std::vector<std::pair<Shape, Axes>> all{{{5003, 3}, {0}}};
   // The last has rows, of several pieces each.
-  const std::vector<std::pair<Shape, Axes>> all{
-      {{5003, 3}, {0}}, {{2, 1531, 7}, {1}}, {{37, 5, 61, 3}, {0, 2}}, {{9, 2, 2500}, {0, 2}}};
+  if (exhaustive())
+    all.insert(all.end(), {{{2, 1531, 7}, {1}}, {{37, 5, 61, 3}, {0, 2}}, {{9, 2, 2500}, {0, 2}}});
   for (const auto& [shape, axes] : all) {
     for (const Dtype dtype : dtypes()) {
-      if (!is_float(dtype)) continue;
+      if (exhaustive() ? !is_float(dtype) : dtype != float32) continue;
       SCOPED_TRACE(fmt::format("{} {}", name(dtype), shape));
       const Array drawn = Generator(1).sample(Uniform(-3, 5), shape).astype(dtype);
       const auto check = [&](const Array& x) {
