@@ -2,6 +2,7 @@
 // several of their axes as one.
 
 #include <tuple>
+#include <utility>
 
 #include <fmt/ranges.h>
 
@@ -54,6 +55,27 @@ TEST_F(ShortAxes, AreReducedWithAPlaneWhoseInputsCross) {
     const Array product = upload(x) * swapaxes(upload(y), 1, 2);
     EXPECT_TRUE(matches(sum(product, {1, 2}), oracle::reduce("sum", terms, {1, 2}, false)));
     EXPECT_TRUE(matches(argmax(product, {1, 2}), oracle::reduce("argmax", terms, {1, 2}, false)));
+  }
+}
+
+// Each operand's offsets make a pattern, which repeats from one point to the next.
+TEST_F(ShortAxes, AreMultipliedWithEachOther) {
+  for (const auto& [dtype, length] : {std::pair{int32, 3}, {int8, 5}, {int64, 2}, {int16, 7}}) {
+    SCOPED_TRACE(fmt::format("{} {}", name(dtype), length));
+    const Tensor rows = small_integers(dtype, {503, 1, length});
+    const Tensor matrix = small_integers(dtype, {length, length});
+    const Tensor outer =
+        oracle::elementwise("multiply", {rows, oracle::transpose(rows, {0, 2, 1})});
+    const Tensor terms = oracle::elementwise("multiply", {rows, matrix});
+    const Array points = upload(rows);
+    EXPECT_TRUE(matches(points * swapaxes(points, 1, 2), outer));
+    EXPECT_TRUE(matches(flip(points, {0}) * flip(swapaxes(points, 1, 2), {0}),
+                        download(flip(upload(outer), {0}))));
+    EXPECT_TRUE(matches(sum(points * swapaxes(points, 1, 2), {0}),
+                        oracle::reduce("sum", outer, {0}, false)));
+    EXPECT_TRUE(
+        matches(sum(points * upload(matrix), {2}), oracle::reduce("sum", terms, {2}, false)));
+    if (!exhaustive()) break;
   }
 }
 

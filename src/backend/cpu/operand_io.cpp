@@ -12,7 +12,6 @@ namespace {
 constexpr std::int64_t least_fetched_elements = 1 << 17;
 /// A larger result is written past the cache.
 constexpr std::int64_t most_cached_bytes = 32 << 20;
-constexpr int longest_pattern = 64;
 constexpr std::uint64_t most_streams = 32;
 
 /// As one row, if each carries on where the last ended.
@@ -121,7 +120,7 @@ bool OperandIo::has_tiny_patches(const Rows& rows) const {
   const AxisRange& axes = rows.axes();
   return axes.extents.size() > 2 && is_in_memory() && staging_.size() == 1 && !is_even(rows) &&
          axes.last_extent() < block_lanes / 2 &&
-         axes.elements_from(axes.last() - 1) < longest_pattern;
+         axes.elements_from(axes.last() - 1) < Pattern::longest;
 }
 
 void OperandIo::list_offsets(const Rows& rows, std::int64_t* offsets) const {
@@ -134,9 +133,9 @@ void OperandIo::list_offsets(const Rows& rows, std::int64_t* offsets) const {
 void OperandIo::gather_by_pattern(const Rows& rows) const {
   const AxisRange& axes = rows.axes();
   std::size_t outer = axes.last() - 2;
-  while (outer > axes.first && axes.elements_from(outer) < longest_pattern) --outer;
+  while (outer > axes.first && axes.elements_from(outer) < Pattern::longest) --outer;
   const auto period = static_cast<int>(axes.elements_from(outer + 1));
-  std::array<std::int64_t, longest_pattern + block_lanes> offsets;
+  std::array<std::int64_t, Pattern::longest + block_lanes> offsets;
   list_offsets({{outer + 1, axes.extents.last(axes.last() - outer)}, 0, period}, offsets.data());
   const std::int64_t span = axes.elements_from(outer);
   for (int lane = 0, count = 0; lane < rows.count(); lane += count) {

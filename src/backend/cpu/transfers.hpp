@@ -28,6 +28,8 @@ struct Patch {
 
 /// Offsets in elements that repeat, `step` further on each time. The lanes start at number `phase`.
 struct Pattern {
+  static constexpr int longest = 64;
+
   std::span<const std::int64_t> offsets;
   std::int64_t step = 0;
   int phase = 0;
