@@ -16,6 +16,7 @@
 #include "array/element_kernel.hpp"
 #include "array/patchwork.hpp"
 #include "base/fail.hpp"
+#include "exec/backlog.hpp"
 #include "exec/eviction.hpp"
 #include "trace/indexing.hpp"
 
@@ -68,7 +69,8 @@ class Joint {
       return patchwork(operation_, dtype_, shape_, arrays_, *this);
     if (!may_take_one_kernel()) return (*this)(Box(shape_));
     if (suits_layers()) return by_layers();
-    return suits_columns() || are_few_columns() ? by_columns() : (*this)(Box(shape_));
+    if (suits_columns() || are_few_columns()) return by_columns();
+    return suits_turning() ? by_turning() : (*this)(Box(shape_));
   }
 
   /// The elements in a box of the result.
@@ -110,7 +112,7 @@ class Joint {
 
   [[nodiscard]] bool are_cheap() const {
     return std::ranges::all_of(arrays_, [](const Array& array) {
-      return node_of(array)->is_stored() || node_of(array)->backlog().weight <= 16;
+      return node_of(array)->is_stored() || exec::remaining_weight(node_of(array)) <= 16;
     });
   }
 
@@ -132,7 +134,30 @@ class Joint {
   /// Such as the components of vectors. Each is then computed once, however costly, and so is any
   /// work that they share.
   [[nodiscard]] bool are_few_columns() const {
-    return arrays_.size() <= 4 && row() == std::ssize(arrays_);
+    return std::ssize(arrays_) <= (device().capacity().runs_tiles ? 16 : 6) &&
+           row() == std::ssize(arrays_);
+  }
+
+  /// Whether there are many arrays of one shape, which each have only a few bytes of a row.
+  [[nodiscard]] bool suits_turning() const {
+    constexpr std::size_t longest_run_bytes = 48;
+    const auto shape_of = [](const Array& array) { return array.shape(); };
+    return arrays_.size() > 2 && row() < element_count(shape_) &&
+           std::ranges::count(arrays_, arrays_.front().shape(), shape_of) == std::ssize(arrays_) &&
+           row() * itemsize(dtype_) <= arrays_.size() * longest_run_bytes &&
+           has_ample_room(device(), element_count(shape_) * itemsize(dtype_));
+  }
+
+  /// Each is written as one run, and then they are all turned round together.
+  [[nodiscard]] Array by_turning() const {
+    const std::int64_t rows = element_count(shape_) / row();
+    std::vector<Array> layers;
+    for (const Array& array : arrays_) layers.push_back(reshape(array, {1, rows, -1}));
+    const Shape stacked{std::ssize(layers), rows, row() / std::ssize(layers)};
+    const Array apart = Joint(operation_, std::move(layers), 0)(Box(stacked));
+    Array joined = reshape(copy_of(operation_, swapaxes(apart, 0, 1)), shape_);
+    eval(joined);
+    return joined;
   }
 
   /// A lane, or a thread, stores a whole row.

@@ -69,6 +69,8 @@ std::vector<NodeRef> frontier(const graph::Snapshot& snapshot, const NodeRef& no
 
 }  // namespace
 
+int remaining_weight(const NodeRef& node) { return measure(graph::Snapshot({&node, 1}), 0).weight; }
+
 void keep_bounded(const NodeRef& node) {
   if (node->backlog().weight <= graph::max_weight / 2 && !pins_too_much(node->backlog(), *node))
     return;

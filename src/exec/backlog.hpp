@@ -8,4 +8,7 @@ namespace headroom::exec {
 /// keeps too many dead arrays alive.
 void keep_bounded(const graph::NodeRef& node);
 
+/// Unlike its `Backlog`, this leaves out the work that has been done since it was made.
+int remaining_weight(const graph::NodeRef& node);
+
 }  // namespace headroom::exec
