@@ -109,7 +109,7 @@ double bytes_of(const hr::Array& x) {
 
 hr::Array random_array(const hr::Shape& shape, hr::Dtype dtype) {
   static hr::Generator gen(1);
-  return gen.sample(hr::Uniform(0, dtype == hr::int8 ? 100 : 1), shape).astype(dtype);
+  return gen.sample(hr::Uniform(0, hr::itemsize(dtype) == 1 ? 100 : 1), shape).astype(dtype);
 }
 
 /// What a shared host gives can halve from one second to the next, so each case needs its own.

@@ -45,6 +45,7 @@ class Cases {
     softmaxes();
     scans();
     short_axes();
+    images();
     for (const std::int64_t columns : {std::int64_t{3}, side(n_) - 1}) {
       statistics({n_ / columns, columns});
       rearrangements({n_ / columns, columns});
@@ -314,10 +315,27 @@ class Cases {
     }
   }
 
-  void statistics(const hr::Shape& shape) {
-    const auto variance = [](const hr::Array& x, const hr::Axes& axes, bool keepdims) {
-      return hr::var(x, axes, keepdims);
+  static hr::Array variance(const hr::Array& x, const hr::Axes& axes, bool keepdims) {
+    return hr::var(x, axes, keepdims);
+  }
+
+  /// A batch of them, with three bytes for each pixel.
+  void images() {
+    const hr::Shape shape{std::max<std::int64_t>(1, bytes_ / 230'400), 240, 320, 3};
+    const auto add_case = [&](const char* name, Expression expression) {
+      list(name, {shape}, std::move(expression), hr::uint8);
     };
+    for (const hr::Axes& axes : {hr::Axes{0}, {1, 2}, {0, 1, 2}})
+      reduce("mean", hr::mean, shape, axes, hr::uint8);
+    reduce("var", variance, shape, {0, 1, 2}, hr::uint8);
+    add_case("flip[2]", [](const Inputs& x) { return hr::flip(x[0], {2}) + 1; });
+    add_case("roll[2]", [](const Inputs& x) { return hr::roll(x[0], 5, 2); });
+    add_case("pad[1,2]",
+             [](const Inputs& x) { return hr::pad(x[0], {{0, 0}, {4, 4}, {4, 4}, {0, 0}}); });
+    add_case("histogram", [](const Inputs& x) { return hr::histogram(x[0], 16, {0, 256}).counts; });
+  }
+
+  void statistics(const hr::Shape& shape) {
     for (const hr::Axes& axes : {hr::Axes{0}, {1}, {0, 1}}) {
       reduce("mean", hr::mean, shape, axes);
       reduce("var", variance, shape, axes);
@@ -325,6 +343,8 @@ class Cases {
       list(fmt::format("max-min[{}]", fmt::join(axes, ",")), {shape},
            [=](const Inputs& x) { return hr::max(x[0], axes) - hr::min(x[0], axes); });
     }
+    list("weighted.sum[0]", {shape, {shape[0], 1}},
+         [](const Inputs& x) { return hr::sum(x[0] * x[1], {0}); });
     standardize(shape);
     list("logsoftmax", {shape},
          [](const Inputs& x) { return x[0] - hr::logsumexp(x[0], {1}, true); });
