@@ -120,6 +120,20 @@ TEST(Indexing, PaddingAndResamplingFuse) {
   EXPECT_EQ(meter.launches(), 2);
 }
 
+// The CPU's lanes go on after they fail a check. Here they hold the bins of the call before.
+TEST(Indexing, ABincountThatFailsWritesNothingPastItsBins) {
+  const Array x = arange(4000, int32);
+  eval(x);
+  for (int trial = 0; trial < 5; ++trial) {
+    EXPECT_EQ(max(bincount(x, Length{4000})).item<std::int64_t>(), 1);
+    std::vector<Array> neighbours(200);
+    for (Array& neighbour : neighbours) eval(neighbour = zeros(2, int64));
+    neighbours.erase(neighbours.begin() + 100);
+    EXPECT_ERROR(bincount(x, Length{2}).to_vector<std::int64_t>(), "bincount", "size 2");
+    EXPECT_FALSE(any(concatenate(neighbours)).item<bool>());
+  }
+}
+
 TEST(Indexing, JoiningManyArraysTakesOneKernel) {
   std::vector<Array> parts;
   Floats expected;

@@ -2,6 +2,7 @@
 #include <array>
 #include <atomic>
 #include <bit>
+#include <span>
 
 #include "backend/cpu/worker.hpp"
 
@@ -37,8 +38,11 @@ class CountWorker final : public Worker {
 
   void add_to_totals() {
     const auto last = std::ranges::count_if(code_.inputs, &ir::Operand::has_buffer) - 1;
-    auto* totals = reinterpret_cast<std::int64_t*>(dispatch_.buffers[last]->host_pages().data());
-    for (std::uint32_t bin = 0; bin < ir::no_bin; ++bin) {
+    const std::span pages = dispatch_.buffers[last]->host_pages();
+    auto* totals = reinterpret_cast<std::int64_t*>(pages.data());
+    // Lanes that failed a check may have been counted in bins that the result does not have.
+    const std::size_t bins = std::min<std::size_t>(ir::no_bin, pages.size() / sizeof *totals);
+    for (std::size_t bin = 0; bin < bins; ++bin) {
       if (const std::uint32_t count = counts_[bin][0] + counts_[bin][1]; count > 0)
         std::atomic_ref(totals[bin]).fetch_add(count, std::memory_order_relaxed);
     }
