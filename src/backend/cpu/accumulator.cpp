@@ -110,7 +110,10 @@ Accumulator::Accumulator(const ReductionCode& code, Workspace& workspace)
       next_(workspace.tiles(code.accumulate.inputs.size() - state_.size())),
       totals_(code.parts.size()) {
   if (code.finish_lone) finish_lone_.emplace(*code.finish_lone, workspace);
-  if (code.summariser != nullptr) sample_.emplace(code.summariser, workspace);
+  if (code.summariser != nullptr) {
+    samples_ = {Sample(workspace), Sample(workspace)};
+    room_ = workspace.tiles(1);
+  }
   if (!code.pair) return;
   pair_.emplace(*code.pair, workspace);
   levels_.resize(paired_levels);
@@ -131,7 +134,7 @@ void Accumulator::fill_if_empty() {
 }
 
 void Accumulator::add(int count) {
-  sample_ ? add_lasting(sample_->room(), count) : add_elements(count);
+  samples_.empty() ? add_elements(count) : add_to_sample(room_.front(), count);
 }
 
 void Accumulator::add_elements(int count) {
@@ -143,20 +146,22 @@ void Accumulator::add_elements(int count) {
   waiting_ |= 1U;
 }
 
-void Accumulator::take_sample() {
-  const int count = sample_ ? sample_->lanes() : 0;
+void Accumulator::add_to_sample(Register inputs, int count) {
+  Sample& sample = count == width_ ? samples_.front() : samples_.back();
+  if (count != sample.lanes()) summarise(sample);
+  sample.add(inputs, count, room_.front());
+  if (sample.is_full()) summarise(sample);
+}
+
+void Accumulator::summarise(Sample& sample) {
+  const int count = sample.lanes();
   if (count == 0) return;
-  sample_->summarise(next_);
+  code_.summariser(sample.take_all(), count, next_);
   add_elements(count);
 }
 
 void Accumulator::add_lasting(Register elements, int count) {
-  if (sample_) {
-    if (count != sample_->lanes()) take_sample();
-    sample_->add(elements, count);
-    if (sample_->is_full()) take_sample();
-    return;
-  }
+  if (!samples_.empty()) return add_to_sample(elements, count);
   if (!pair_ || count < width_) return update(accumulate_, {&elements, 1}, count);
   if ((waiting_ & 1U) != 0) return carry({&elements, 1});
   single_.front() = elements;
@@ -175,7 +180,7 @@ void Accumulator::carry(std::span<const Register> elements) {
 }
 
 void Accumulator::flush() {
-  take_sample();
+  for (Sample& sample : samples_) summarise(sample);
   if (waiting_ == 0) return;
   Tile* paired = (waiting_ & 1U) != 0 ? &single_ : nullptr;
   for (std::size_t level = 1; level < levels_.size(); ++level) {

@@ -62,9 +62,7 @@ class Accumulator {
   void reset(int count);
 
   /// Where the body's next tile is to be computed, or swapped in.
-  [[nodiscard]] std::span<Register> next() {
-    return sample_ ? std::span(&sample_->room(), 1) : std::span(next_);
-  }
+  [[nodiscard]] std::span<Register> next() { return samples_.empty() ? next_ : room_; }
   /// Takes that tile.
   void add(int count);
   /// Takes a tile of single values from memory, which must stay as it is until the next `finish`.
@@ -84,8 +82,9 @@ class Accumulator {
   using Tile = std::vector<Register>;
 
   void add_elements(int count);
-  /// Takes the tiles that wait in the sample, if any do.
-  void take_sample();
+  void add_to_sample(Register inputs, int count);
+  /// Takes the tiles that wait there, if any do.
+  void summarise(Sample& sample);
   /// An empty state is filled only once something reads it.
   void fill_if_empty();
   /// Pairs elements with those that wait at the first level, and so on up.
@@ -102,7 +101,10 @@ class Accumulator {
   Machine combine_;
   Machine finish_;
   std::optional<Machine> finish_lone_;
-  std::optional<Sample> sample_;
+  /// If the code has a summariser: one for whole tiles and one for ragged ones, which often come in
+  /// turns. The body's next tile then has a room of its own.
+  std::vector<Sample> samples_;
+  Tile room_;
   Tile state_;
   Tile updated_;
   Tile upper_half_;

@@ -91,7 +91,8 @@ struct Moments {
     const auto origin = (column.values(0) * (1 / shrinkage)).parts[0];
     const auto distances = [&](int i)
                                HWY_ATTR { return column.values(i) * (1 / shrinkage) - origin; };
-    // Each is divided before it is added, so that no sum overflows.
+    // Each is divided first, so that no sum overflows. A missing input is at the origin, and adds
+    // 0.
     const T share = 1 / column.count();
     const auto offset = paired<Sum<T>>([&](int i) HWY_ATTR { return distances(i) * share; });
     const auto squares = paired<Sum<T>>([&](int i) HWY_ATTR {
