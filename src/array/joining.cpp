@@ -141,8 +141,9 @@ class Joint {
   /// Whether there are many arrays of one shape, which each have only a few bytes of a row.
   [[nodiscard]] bool suits_turning() const {
     constexpr std::size_t longest_run_bytes = 48;
+    const std::size_t fewest = device().capacity().runs_tiles ? 12 : 3;
     const auto shape_of = [](const Array& array) { return array.shape(); };
-    return arrays_.size() > 2 && row() < element_count(shape_) &&
+    return arrays_.size() >= fewest && row() < element_count(shape_) &&
            std::ranges::count(arrays_, arrays_.front().shape(), shape_of) == std::ssize(arrays_) &&
            row() * itemsize(dtype_) <= arrays_.size() * longest_run_bytes &&
            has_ample_room(device(), element_count(shape_) * itemsize(dtype_));

@@ -45,7 +45,9 @@ Array scan(std::string_view operation, Fold fold, const Array& x, int axis) {
 /// All the elements in a row. Those of a transposed array would each come from another line of the
 /// cache, so a row-major copy is stored first if there is room.
 Array lined_up(const Array& x) {
-  if (!Grain::across(x) || !has_ample_room(state_of(x.device()), node_of(x)->bytes()))
+  constexpr std::int64_t few_rows = 4;
+  if (!Grain::across(x) || x.size() <= few_rows * x.shape(-1) ||
+      !has_ample_room(state_of(x.device()), node_of(x)->bytes()))
     return ravel(x);
   const Array copy = copy_of(x);
   eval(copy);

@@ -177,8 +177,9 @@ Array pad(const Array& x, const PadWidths& widths, PadMode mode, Scalar value) {
   check_shape("pad", shape, x.dtype());
   if (x.size() == 0) return full(shape, value, x.dtype(), x.device());
   // The other modes repeat whole pixels, or reverse their order.
-  if (const auto pixels = Pixels::of(x, [&](std::size_t i) { return shape[i] != x.shape()[i]; });
-      pixels && (mode == PadMode::constant || mode == PadMode::wrap)) {
+  const bool may_join = mode == PadMode::constant || mode == PadMode::wrap;
+  const auto is_padded = [&](std::size_t axis) { return shape[axis] != x.shape()[axis]; };
+  if (const auto pixels = may_join ? Pixels::of(x, is_padded) : std::nullopt) {
     pairs.resize(pixels->joined.size());
     pairs.back().first *= pixels->channels;
     pairs.back().second *= pixels->channels;

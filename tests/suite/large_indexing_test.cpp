@@ -225,7 +225,7 @@ TEST_F(LargeIndexing, ReadsEveryFewElementsUpToTheLast) {
 
 TEST_F(LargeIndexing, JoinsShortRows) {
   for (const Counts& widths :
-       {Counts{1, 1}, {3, 3, 3}, {4, 0, 2}, {0, 5}, {3, 1}, {8, 1}, {6, 0, 3}, Counts(9, 2)}) {
+       {Counts{1, 1}, {3, 3, 3}, {4, 0, 2}, {0, 5}, {3, 1}, {8, 1}, {6, 0, 3}, Counts(12, 2)}) {
     std::vector<Tensor> parts;
     std::vector<Array> arrays;
     for (const std::int64_t width : widths) {
