@@ -152,8 +152,8 @@ class Joint {
   /// Each is written as one run, and then they are all turned round together.
   [[nodiscard]] Array by_turning() const {
     const std::int64_t rows = element_count(shape_) / row();
-    std::vector<Array> layers;
-    for (const Array& array : arrays_) layers.push_back(reshape(array, {1, rows, -1}));
+    std::vector<Array> layers = arrays_;
+    for (Array& layer : layers) layer = reshape(layer, {1, rows, -1});
     const Shape stacked{std::ssize(layers), rows, row() / std::ssize(layers)};
     const Array apart = Joint(operation_, std::move(layers), 0)(Box(stacked));
     Array joined = reshape(copy_of(operation_, swapaxes(apart, 0, 1)), shape_);
