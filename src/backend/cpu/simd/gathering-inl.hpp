@@ -197,8 +197,8 @@ template <class Stored>
   const auto* from = reinterpret_cast<const Stored*>(memory);
   auto* to = reinterpret_cast<T*>(lanes);
   const auto [count, stride, rows, row_stride, ahead] = patch;
-  if (count < short_row && pitch == count && rows > block_lanes && row_stride != 0 &&
-      row_stride != 1) {
+  const bool are_close = row_stride != 0 && row_stride != 1 && std::abs(row_stride) < block_lanes;
+  if (count < short_row && pitch == count && rows > block_lanes && are_close) {
     std::array<std::int64_t, short_row> offsets;
     for (int i = 0; i < count; ++i) offsets[i] = i * stride;
     const Pattern pattern{
