@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "schedule/step_builder.hpp"
+#include "schedule/unrolling.hpp"
 
 namespace headroom::schedule {
 namespace {
@@ -166,29 +167,32 @@ void reduce_box(StepBuilder& builder, Window box) {
   }
 }
 
-/// How many rows of some tall columns of narrow elements a GPU should take as one, so that each
-/// starts a pack. 1 unless they follow on in every input.
+/// Whether it reduces down whole columns, and each row follows on from the last in every input.
+bool has_seamless_rows(const Fused& fused, const Window& box) {
+  const std::size_t across = box.kept_rank - 1;
+  return box.shape.size() == across + 2 && box.shape[across] > 1 && box.begins && box.ends &&
+         !box.table_strides && std::ranges::all_of(box.accesses, [&](const Access& access) {
+           const Indices& strides = access.view.strides;
+           return fused.is_output(access.slot) ||
+                  strides.back() == box.shape[across] * strides[across];
+         });
+}
+
+/// How many such rows of narrow elements a GPU should take as one, so that each starts a pack.
 std::int64_t rows_to_join(const StepBuilder& builder, const Window& box) {
+  const Budget& budget = builder.budget;
+  const bool could_gain = !budget.capacity.runs_tiles && budget.may_add_launches &&
+                          builder.work.item_bytes < 4 && fills_device_in_batches(box, budget);
+  if (!could_gain || !has_seamless_rows(builder.fused, box)) return 1;
   constexpr std::int64_t pack = 4;
   constexpr std::int64_t widest = 1 << 14;
-  const Budget& budget = builder.budget;
-  const std::size_t across = box.kept_rank - 1;
-  const std::int64_t columns = box.shape[across];
+  const std::int64_t columns = box.shape[box.kept_rank - 1];
   const std::int64_t joined = pack / std::gcd(columns, pack);
   // Each joined row has states of its own, which must be few beside the elements.
-  const bool is_tall =
-      columns <= widest &&
-      box.shape.back() >= std::max(joined, budget.granularity.unrolled_elements >> 8) &&
-      box.kept_count() * (joined + 1) <= builder.scratch.most_partials;
-  if (budget.capacity.runs_tiles || !budget.may_add_launches || builder.work.item_bytes >= 4 ||
-      !budget.granularity.is_large(element_count(box.shape)) || !is_tall || columns == 1 ||
-      box.shape.size() != across + 2 || !box.begins || !box.ends || box.table_strides)
-    return 1;
-  const auto follows_on = [&](const Access& access) {
-    const Indices& strides = access.view.strides;
-    return builder.fused.is_output(access.slot) || strides.back() == columns * strides[across];
-  };
-  return std::ranges::all_of(box.accesses, follows_on) && builder.cut(box).size() == 1 ? joined : 1;
+  const std::int64_t shortest = std::max(joined, budget.granularity.unrolled_elements >> 8);
+  const bool has_few_states = columns <= widest && box.shape.back() >= shortest &&
+                              box.kept_count() * (joined + 1) <= builder.scratch.most_partials;
+  return has_few_states && builder.cut(box).size() == 1 ? joined : 1;
 }
 
 /// The rows that are left over take a launch of their own, and one more row of states.

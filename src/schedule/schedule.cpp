@@ -69,8 +69,9 @@ class Scheduler {
   [[nodiscard]] bool is_best_alone(VertexId id) const {
     const auto* reduce = graph_.vertices[id].node->as<graph::Reduce>();
     if (!budget_.capacity.runs_tiles || !is_all_at_hand_ || reduce == nullptr) return false;
-    const int weight = placements_[id].weight;
-    return reduce->reduction->element ? weight <= 256 : reduce->reduction->search && weight <= 64;
+    const ir::Reduction& reduction = *reduce->reduction;
+    const int heaviest = reduction.element ? 256 : 64;
+    return (reduction.element || reduction.search) && placements_[id].weight <= heaviest;
   }
 
   /// Goals of one kind and level cannot depend on each other's storage, so those over one space

@@ -32,6 +32,8 @@ class ReduceWorker final : public Worker {
   void prepare() override {
     has_panels_ = plan_panels();
     if (has_panels_) return crossing_.aim_prefetches(inputs_, {});
+    if (samples_an_input())
+      return forwarded_input()->fetch_ahead(std::int64_t{most_summarised} * tile_lanes);
     fetch_pieces_ahead();
   }
 
@@ -105,7 +107,6 @@ class ReduceWorker final : public Worker {
         std::min(reduced.size(), std::clamp<std::int64_t>(eighth, tile_lanes / 8, tile_lanes));
     move_inputs(kept);
     accumulator_.reset(static_cast<int>(width));
-    for (Input& input : inputs_) input.io.fetch_ahead(std::int64_t{tiles_ahead()} * tile_lanes);
     const std::int64_t row_start = kept.first() * parameter(ParameterLayout::reduced_count);
     each_tile(reduced_, reduced, width, [&](const Rows& rows, std::int64_t first) {
       if (code_.skeleton.pack == 1)

@@ -161,15 +161,15 @@ Worker::Share Worker::share_of(std::int64_t group) const {
       split};
 }
 
-int Worker::tiles_ahead() {
-  const bool has_sample = code_.reduction && code_.reduction->summariser != nullptr;
-  return has_sample && forwarded_input() != nullptr ? most_summarised : 2;
+bool Worker::samples_an_input() {
+  return code_.reduction && code_.reduction->summariser != nullptr && forwarded_input() != nullptr;
 }
 
 void Worker::fetch_rows_ahead(int columns, int depth, Range reduced) {
   // A few rows are as many streams, which go on into the next tile of columns.
   if (reduced.size() <= 8) return;
-  const int rows = std::max(tiles_ahead(), 2 * tile_lanes / (columns * depth)) * depth;
+  const int stacks = samples_an_input() ? most_summarised : 2;
+  const int rows = std::max(stacks, 2 * tile_lanes / (columns * depth)) * depth;
   for (Input& input : inputs_) input.io.fetch_ahead(rows * input.io.stride(reduced_.last()));
   for (OperandIo& output : outputs_) output.fetch_ahead(rows * output.stride(reduced_.last()));
 }

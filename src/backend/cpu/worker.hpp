@@ -72,8 +72,8 @@ class Worker {
     each_tile_of_rows(kept_, range, keeps_to_rows ? row_of_columns() : 0,
                       [&](const Rows& columns) { visit(columns, keeps_to_rows); });
   }
-  /// How far to fetch. A sample's tiles are read side by side, if they are used where they lie.
-  [[nodiscard]] int tiles_ahead();
+  /// Then a whole `Sample` is read at once, and prefetches must reach on to the next.
+  [[nodiscard]] bool samples_an_input();
   /// Aims the prefetches down such columns.
   void fetch_rows_ahead(int columns, int depth, Range reduced);
 
