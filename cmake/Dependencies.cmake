@@ -29,6 +29,7 @@ mark_as_advanced(HEADROOM_HWY_INCLUDE_DIR HEADROOM_SLEEF_INCLUDE_DIR HEADROOM_XX
   HEADROOM_OPENCL_INCLUDE_DIR)
 
 headroom_require(HEADROOM_HWY_LIBRARY "the Highway library" libhwy-dev)
+headroom_require(HEADROOM_HWY_CONTRIB_LIBRARY "Highway's contrib library" libhwy-dev)
 headroom_require(HEADROOM_HWY_INCLUDE_DIR "Highway's headers" libhwy-dev)
 headroom_require(HEADROOM_SLEEF_LIBRARY "the SLEEF library" libsleef-dev)
 headroom_require(HEADROOM_SLEEF_INCLUDE_DIR "SLEEF's header" libsleef-dev)

@@ -100,6 +100,7 @@ void write_skeleton(Frame& frame, const Dialect& dialect) {
     case ir::Form::scan_totals: return write_scan(frame);
     case ir::Form::tally: return write_tally(frame);
     case ir::Form::partition: return write_partition(frame);
+    case ir::Form::row_sort: return write_row_sort(frame);
     case ir::Form::count: return write_count(frame, dialect);
     case ir::Form::sift: fail("internal error: only the CPU can sift");
   }

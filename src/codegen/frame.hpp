@@ -112,6 +112,7 @@ void write_scan(Frame& frame);
 void write_relayed_scan(Frame& frame);
 void write_tally(Frame& frame);
 void write_partition(Frame& frame);
+void write_row_sort(Frame& frame);
 void write_count(Frame& frame, const Dialect& dialect);
 
 }  // namespace headroom::codegen

@@ -1,4 +1,4 @@
-// One pass of a radix sort. Each group takes one span of the elements, a tile at a time.
+// One pass of a radix sort. Each group takes one span of a row, a tile at a time.
 
 #include "codegen/partition.hpp"
 #include "codegen/spelling.hpp"
@@ -9,9 +9,18 @@ namespace {
 using ir::bucket_count;
 using ir::ParameterLayout;
 
+/// Gives the group its span, from `first` to `end`. Its count of each bucket is at `tallied` +
+/// `bucket * spans`.
 void place_group(Frame& frame) {
-  frame.place_group();
-  frame.out.line("const Count groups = {};", count_parameter(ParameterLayout::splits));
+  Writer& out = frame.out;
+  frame.operands.apply_offsets();
+  out.line("const Count spans = {}, span = {}, row_length = {}, step = {};",
+           count_parameter(ParameterLayout::splits), count_parameter(ParameterLayout::split_length),
+           count_parameter(ParameterLayout::row_length), frame.skeleton.group_size);
+  out.line("const Count row = (u32)GROUP_ID / (u32)spans, split = GROUP_ID - row * spans;");
+  out.line("const Count first = row * row_length + split * span;");
+  out.line("const Count end = split + 1 < spans ? first + span : (row + 1) * row_length;");
+  out.line("const Count tallied = row * spans * {} + split;", bucket_count);
 }
 
 /// Loops that run only a few times are kept rolled, here and below, to compile sooner.
@@ -37,7 +46,7 @@ class Partition {
     out_.line("SHARED Count origins[{}];", bucket_count);
     mailbox_ = frame_.declare_mailboxes(std::array{uint32});
     open_each_bucket(frame_);
-    out_.line("const Count at = bucket * groups + GROUP_ID;");
+    out_.line("const Count at = tallied + bucket * spans;");
     out_.line("origins[bucket] = at > 0 ? (Count)in{}[at - 1] : 0;",
               frame_.kernel.inputs.size() - 1);
     out_.close();
@@ -208,7 +217,7 @@ void write_tally(Frame& frame) {
   place_group(frame);
   frame.count_kept(bucket_count);
   open_each_bucket(frame);
-  out.line("out0[bucket * groups + GROUP_ID] = counts[bucket];");
+  out.line("out0[tallied + bucket * spans] = counts[bucket];");
   out.close();
 }
 

@@ -53,9 +53,8 @@ class WarpPartition {
     out_.line("const u32 lane = THREAD_ID % WARP, warp = THREAD_ID / WARP;");
     out_.line("const i32 run = {} * WARP, own_first = (i32)warp * run + (i32)lane;",
               frame_.skeleton.batch);
-    out_.line("const Count tallied = THREAD_ID * groups + GROUP_ID;");
-    out_.line("Count next = tallied > 0 ? (Count)in{}[tallied - 1] : 0;",
-              frame_.kernel.inputs.size() - 1);
+    out_.line("const Count at = tallied + THREAD_ID * spans;");
+    out_.line("Count next = at > 0 ? (Count)in{}[at - 1] : 0;", frame_.kernel.inputs.size() - 1);
   }
 
   void open_loop(std::string_view head) {

@@ -18,6 +18,7 @@ Digest key_of(const Job& job) {
   print.add(digest_of(fused.kernel));
   print.add_all(fused.space.shape);
   print.add(fused.space.reduced);
+  print.add(fused.row_length);
   print.add(fused.most_spans);
   print.add_all(fused.table_strides.value_or(Indices{}));
   for (const auto* operands : {&fused.arguments, &fused.outputs}) {

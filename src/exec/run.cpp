@@ -29,8 +29,9 @@ void log_launch(const Job& job, const Command& command) {
   std::vector<Word> shape(extents.begin(), extents.end());
   Word& running = shape[skeleton.running_axis()];
   running = running * skeleton.pack - skeleton.overlap;
-  constexpr std::array forms{"map",         "transposing map", "row map",   "reduce", "scan",
-                             "scan totals", "tally",           "partition", "count",  "sift"};
+  constexpr std::array forms{"map",      "transposing map", "row map", "reduce",
+                             "scan",     "scan totals",     "tally",   "partition",
+                             "row sort", "count",           "sift"};
   const bool merges = kernel.form() == ir::Form::reduce && skeleton.reads_states;
   const char* kind = merges ? "merge" : forms.at(static_cast<std::size_t>(kernel.form()));
   os::log(fmt::format(

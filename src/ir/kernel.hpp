@@ -79,11 +79,14 @@ enum class Form : std::uint8_t {
   scan,
   /// The same arithmetic, for the total of each split alone.
   scan_totals,
-  /// The body's first value is a bucket. Counts each group's elements, as [bucket][group].
+  /// The body's first value is a bucket. Each group counts a span of a row, in a table laid out as
+  /// [row][bucket][span].
   tally,
   /// Stores the body's other values in the order of their buckets, stably. Its last input is the
   /// running total of that tally.
   partition,
+  /// Sorts each row of its one input, which is uint32 or uint64. A group takes whole rows.
+  row_sort,
   /// The body's value is a uint32 bin. Adds each bin's elements to an int64 in the last input that
   /// has a buffer. A group counts in its own memory first, and so seldom meets another.
   count,
@@ -93,6 +96,8 @@ enum class Form : std::uint8_t {
 };
 
 constexpr bool is_map(Form form) { return form <= Form::row_map; }
+/// These walk one kept axis, which holds rows end to end.
+constexpr bool is_sort(Form form) { return form >= Form::tally && form <= Form::row_sort; }
 
 inline constexpr int bucket_count = 256;
 /// The bin of an element that is not to be counted. The others are below it.
@@ -138,7 +143,8 @@ struct Skeleton {
   std::uint16_t resident_groups = 0;
   std::uint16_t group_size = 1;
   /// The packs or stored words across a transposing map's tile, the columns in each slab of a scan
-  /// that is staged down them, or those in the CPU's tile of a row map that holds columns.
+  /// that is staged down them, or those in the CPU's tile of a row map that holds columns. The keys
+  /// that a group of a row sort holds.
   std::uint16_t tile_width = 0;
   /// The rows in that tile. On a GPU each side is a power of two, or less than the group.
   std::uint16_t tile_height = 0;
@@ -289,6 +295,8 @@ struct ParameterLayout {
   static constexpr std::size_t split_length = 3;
   /// From one split's outputs to the next's.
   static constexpr std::size_t split_stride = 4;
+  /// A sort has this there instead.
+  static constexpr std::size_t row_length = split_stride;
   /// Log 2 of the threads in a group that share each output.
   static constexpr std::size_t sharing_bits = 5;
   /// Which of the failure records is this launch's.

@@ -39,7 +39,9 @@ struct Fused {
   /// No strides describe a *table*, which is a large buffer that a call indexes. It is taken to lie
   /// as that call's results would, and these lead to those of the first.
   std::optional<Indices> table_strides = std::nullopt;
-  /// The most groups in a tally or a partition, each of which has counts of its own.
+  /// Of the rows of a sort.
+  std::int64_t row_length = 0;
+  /// The most groups in a tally or a partition, unless it has more rows. Each has its own counts.
   std::int64_t most_spans = 0;
 
   [[nodiscard]] ir::Form form() const { return kernel.form(); }

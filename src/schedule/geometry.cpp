@@ -11,9 +11,6 @@
 namespace headroom::schedule {
 namespace {
 
-/// Half the range, so that an index may overshoot its bound by a batch.
-constexpr Count most_narrow_index = Count{1} << 30;
-
 /// Whether memory is closer together along the last kept axis than along the last reduced one.
 bool kept_axis_is_denser(const Window& window) {
   const std::size_t kept = window.kept_rank - 1;
@@ -108,29 +105,6 @@ Geometry choose_geometry(const Window& window, const Workload& work, const Budge
     spread_over_threads(geometry, window, work, budget);
   }
   geometry.skeleton.is_split = geometry.splits > 1;
-  return geometry;
-}
-
-Geometry partition_geometry(const Fused& fused, const backend::Capacity& capacity) {
-  const ir::Form form = fused.form();
-  const Count elements = fused.space.shape.front();
-  // As many of these keys as fit the shared memory of a group that has warps, in threes.
-  const int tickets_per_thread = fused.kernel.inputs.front().type == uint64 ? 9 : 15;
-  const bool is_tiled = capacity.runs_tiles;
-  Geometry geometry;
-  geometry.skeleton = {
-      .form = form,
-      .batch = static_cast<std::uint16_t>(form == ir::Form::tally ? 8 : tickets_per_thread),
-      .wide_indices = elements > most_narrow_index,
-      .group_size = static_cast<std::uint16_t>(capacity.group_size)};
-  // Its operands are always dense, so this makes no more kernels.
-  geometry.is_tailored = !is_tiled;
-  // A span's counts must fit 32 bits.
-  const Count groups = std::max(fused.most_spans, elements >> 30);
-  // Whole tiles, and enough of them that the counts take little room beside the elements.
-  const Count shortest_span = tickets_per_thread * std::max(capacity.group_size, ir::bucket_count);
-  split(geometry, elements, groups, is_tiled ? 1 << 15 : shortest_span, {.most_splits = groups});
-  geometry.groups = geometry.splits;
   return geometry;
 }
 

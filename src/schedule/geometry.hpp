@@ -75,8 +75,11 @@ std::int64_t longest_held_row(std::int64_t rows, std::size_t item_bytes, const B
 /// The same where its rows are the columns of such slabs. 0 if those are too narrow.
 std::int64_t tallest_held_column(const Slabs& slabs, std::size_t item_bytes, const Budget& budget);
 
-/// For a tally and its partition, which must agree.
-Geometry partition_geometry(const Fused& fused, const backend::Capacity& capacity);
+/// A tally and its partition get the same spans.
+Geometry sort_geometry(const Fused& fused, const backend::Capacity& capacity);
+
+/// The most keys of this type in a row of a GPU's row sort.
+std::int64_t longest_sorted_row(Dtype keys, const backend::Capacity& capacity);
 
 /// For a transposing map, whose crosswise inputs take `crosswise_bytes` for each element. None if
 /// its tiles would be mostly empty: planes so small stay in the cache while a plain map crosses

@@ -76,8 +76,9 @@ runtime::Step lower(const Fused& fused, const Budget& budget, Window tile, Scrat
     lower_reduction(builder, std::move(tile));
   } else if (form == ir::Form::scan) {
     lower_scan(builder, std::move(tile));
-  } else if (form == ir::Form::tally || form == ir::Form::partition) {
-    builder.add_body(tile, partition_geometry(fused, budget.capacity), bind_outputs(fused, tile));
+  } else if (is_sort(form)) {
+    builder.add_body(tile, sort_geometry(fused, budget.capacity), bind_outputs(fused, tile),
+                     fused.row_length);
   } else {
     for (Window& window : builder.cut(std::move(tile))) lower_map(builder, std::move(window));
   }

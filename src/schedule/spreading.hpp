@@ -15,6 +15,8 @@ using Count = std::int64_t;
 inline constexpr Count warp = 32;
 /// The least that memory moves.
 inline constexpr Count sector_bytes = 32;
+/// Half the range, so that an index may overshoot its bound by a batch.
+inline constexpr Count most_narrow_index = Count{1} << 30;
 
 inline Count power_of_two_above(Count n) {
   return static_cast<Count>(std::bit_ceil(static_cast<std::uint64_t>(n)));

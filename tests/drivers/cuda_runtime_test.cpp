@@ -158,8 +158,10 @@ TEST_F(CudaRuntime, CompilesARoutinesKernelsBeforeTheFirstRuns) {
       EXPECT_EQ(hr::counters().compilations, count);
     });
   };
-  // A tally, a scan and a partition.
+  // The keys, their sort, and the values.
   expect_kernels(3, [](const Array& x) { hr::sort(x); });
+  // A tally, a scan and a partition.
+  expect_kernels(3, [](const Array& /*x*/) { hr::sort(hr::array(std::vector<float>(10'000))); });
   // A scan and a scatter.
   expect_kernels(2, [](const Array& x) { hr::extract(x > 0, x); });
   // The zeros and the count.

@@ -174,6 +174,8 @@ TEST_F(Nvrtc, CompilesScansAndSorts) {
     for (const Dtype dtype : {int8, float32, float64}) {
       const Array x = input(dtype, {100'000, 4});
       eval(cumsum(x), cumprod(x, 0), argsort(x, 0));
+      for (const std::int64_t length : {100, 4000, 8000})
+        eval(sort(input(dtype, {50, length})), argsort(input(dtype, {50, length})));
     }
   });
 }

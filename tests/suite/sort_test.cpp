@@ -1,6 +1,10 @@
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <cmath>
+#include <limits>
 #include <numeric>
+#include <random>
 
 #include <fmt/ranges.h>
 
@@ -48,6 +52,38 @@ TEST(Sorting, IsStableInEveryType) {
   for (const Dtype dtype : dtypes()) {
     if (!exhaustive() && itemsize(dtype) < 4 && dtype != float16) continue;
     for (const std::uint64_t seed : {1, 2, 3}) expect_sorted_rows(dtype, {4100}, seed);
+    expect_sorted_rows(dtype, {37, 100}, 4);
+    const ForcedRadixSort radix;
+    expect_sorted_rows(dtype, {2, 4100}, 5);
+  }
+}
+
+/// Rows of zeros and NaNs of every kind, among their neighbours in order.
+template <class Real, class Bits>
+void expect_ties_to_keep_their_bits(std::int64_t rows, std::int64_t length) {
+  SCOPED_TRACE(fmt::format("{} rows of {} {}", rows, length, name(dtype_of<Real>)));
+  constexpr auto infinity = std::bit_cast<Bits>(std::numeric_limits<Real>::infinity());
+  constexpr Bits sign = ~(~Bits{0} >> 1);
+  constexpr std::array<Bits, 7> magnitudes{0, 0, 1, infinity - 1, infinity, infinity + 1, sign - 1};
+  std::mt19937_64 engine(length);
+  std::vector<Real> values(rows * length);
+  for (Real& value : values)
+    value = std::bit_cast<Real>(magnitudes[engine() % magnitudes.size()] |
+                                (engine() % 2 == 0 ? sign : 0));
+  const std::vector<Real> sorted = sort(array(values, {rows, length})).template to_vector<Real>();
+  for (auto row = values.begin(); row != values.end(); row += length) {
+    std::stable_sort(row, row + length,
+                     [](Real a, Real b) { return a < b || (std::isnan(b) && !std::isnan(a)); });
+  }
+  const auto bits = [](Real x) { return std::bit_cast<Bits>(x); };
+  EXPECT_TRUE(std::ranges::equal(sorted, values, {}, bits, bits));
+}
+
+TEST(Sorting, KeepsTheSignsAndPayloadsOfTiesInTheirOrder) {
+  for (const std::int64_t length : {5, 100, 2000, 9000}) {
+    expect_ties_to_keep_their_bits<float, std::uint32_t>(3, length);
+    if (default_device().supports(float64))
+      expect_ties_to_keep_their_bits<double, std::uint64_t>(3, length);
   }
 }
 
@@ -58,16 +94,35 @@ TEST(Sorting, TakesRowsOfAnyLength) {
   }
 }
 
+TEST(Sorting, TakesRowsOnEitherSideOfEachPowerOfTwo) {
+  for (std::int64_t power = 4; power <= 8192; power *= 2) {
+    for (const std::int64_t length : {power - 1, power, power + 1})
+      expect_sorted_rows(float32, {1 + 2500 / length, length}, length);
+  }
+}
+
+TEST(Sorting, TakesManyGroupsOfRows) {
+  expect_sorted_rows(float32, {2003, 35}, 1);
+  expect_sorted_rows(int64, {131, 510}, 2);
+}
+
 TEST(Sorting, TakesSeveralTilesInEachSpan) {
-  const ForcedSortSpans few(3);
+  const ForcedRadixSort radix;
+  const ForcedSortSpans few(5);
   for (const Dtype dtype : {float32, int64}) expect_sorted_rows(dtype, {2, 13'001}, 4);
 }
 
 TEST(Sorting, TakesManySpans) {
+  const ForcedRadixSort radix;
   std::vector<float> values = uniform(is_real_gpu() ? 12'000'001 : 400'001, -1, 1);
   const std::vector<float> sorted = sort(array(values)).to_vector<float>();
   std::ranges::sort(values);
   EXPECT_TRUE(sorted == values);
+}
+
+TEST(Sorting, TakesSeveralSpansInEachRow) {
+  const ForcedRadixSort radix;
+  expect_sorted_rows(float32, {3, 40'001}, 6);
 }
 
 TEST(Sorting, ReadsAReshapedArrayWhereItLies) {

@@ -30,4 +30,7 @@ ForcedTiles::ForcedTiles(std::int64_t elements)
 ForcedSortSpans::ForcedSortSpans(std::int64_t spans)
     : ForcedSetting(state_of(default_device()).granularity().sort_spans, spans) {}
 
+ForcedRadixSort::ForcedRadixSort()
+    : ForcedSetting(state_of(default_device()).granularity().compared_row, 0) {}
+
 }  // namespace headroom::test

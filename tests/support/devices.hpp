@@ -54,4 +54,9 @@ struct ForcedSortSpans : ForcedSetting {
   explicit ForcedSortSpans(std::int64_t spans);
 };
 
+/// Every sort on the default device is a radix sort, but for a GPU's shortest rows.
+struct ForcedRadixSort : ForcedSetting {
+  ForcedRadixSort();
+};
+
 }  // namespace headroom::test

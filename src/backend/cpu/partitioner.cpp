@@ -6,7 +6,7 @@ namespace headroom::backend::cpu {
 
 void Partitioner::start_from(const std::byte* ends, Dtype type) {
   for (std::int64_t bucket = 0; bucket < ir::bucket_count; ++bucket) {
-    const std::int64_t at = bucket * spans_ + span_;
+    const std::int64_t at = first_ + bucket * spans_;
     next_[bucket] = at > 0 ? load_word(ends, at - 1, type) : 0;
   }
 }
@@ -26,7 +26,7 @@ void Partitioner::move(Register values, int count, Dtype type, std::byte* column
 
 void Partitioner::write_tally(std::uint32_t* counts) const {
   for (std::int64_t bucket = 0; bucket < ir::bucket_count; ++bucket)
-    counts[bucket * spans_ + span_] = static_cast<std::uint32_t>(next_[bucket]);
+    counts[first_ + bucket * spans_] = static_cast<std::uint32_t>(next_[bucket]);
 }
 
 }  // namespace headroom::backend::cpu

@@ -8,10 +8,11 @@
 
 namespace headroom::backend::cpu {
 
-/// One span's part in a pass of a radix sort. Tables are laid out as [bucket][span].
+/// One span's part in a pass of a radix sort. Tables are laid out as [row][bucket][span].
 class Partitioner {
  public:
-  Partitioner(std::int64_t span, std::int64_t spans) : span_(span), spans_(spans) {}
+  Partitioner(std::int64_t row, std::int64_t span, std::int64_t spans)
+      : first_(row * ir::bucket_count * spans + span), spans_(spans) {}
 
   /// Starts each bucket where the running total of the tally says.
   void start_from(const std::byte* ends, Dtype type);
@@ -23,7 +24,8 @@ class Partitioner {
   void write_tally(std::uint32_t* counts) const;
 
  private:
-  std::int64_t span_;
+  /// Its place in a table, for bucket 0.
+  std::int64_t first_;
   std::int64_t spans_;
   std::array<std::uint64_t, ir::bucket_count> next_{};
   std::array<std::uint64_t, tile_lanes> places_{};

@@ -15,7 +15,8 @@ std::unique_ptr<Worker> make_worker(const KernelCode& code) {
   if (code.scan) return make_scan_worker(code, *code.scan);
   if (code.sieve) return make_sift_worker(code, *code.sieve);
   if (code.skeleton.form == ir::Form::count) return make_count_worker(code);
-  return code.skeleton.form == ir::Form::map ? make_map_worker(code) : make_sort_worker(code);
+  if (code.skeleton.form == ir::Form::row_sort) return make_row_sort_worker(code);
+  return code.skeleton.form == ir::Form::map ? make_map_worker(code) : make_partition_worker(code);
 }
 
 }  // namespace

@@ -48,6 +48,9 @@ using Summariser = void (*)(std::span<const Register> inputs, int count,
                             std::span<const Register> element);
 inline constexpr int most_summarised = 16;
 
+/// Sorts each column of a matrix of unsigned keys, whose rows are whole lines of the cache.
+using ColumnSorter = void (*)(std::byte* keys, int rows, int columns);
+
 /// How many lanes a mask has, and where.
 struct Census {
   Blocks blocks;
@@ -111,6 +114,7 @@ struct Routines {
   StoredFolds (*stored_folds)(Pairing pairing, Dtype stored);
   Searches (*searches)(Pairing extreme, Dtype type);
   Summariser (*summariser)(ir::Summary summary, Dtype type);
+  ColumnSorter (*column_sorter)(Dtype keys);
   /// For an addition or a multiplication.
   Scans (*scans)(ir::Op op, Dtype type);
 };
@@ -126,6 +130,7 @@ void provide_functions(Routines& all);
 void provide_fusions(Routines& all);
 void provide_halves(Routines& all);
 void provide_masks(Routines& all);
+void provide_networks(Routines& all);
 void provide_philox(Routines& all);
 void provide_scans(Routines& all);
 void provide_searches(Routines& all);

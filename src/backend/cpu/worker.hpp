@@ -159,6 +159,7 @@ std::unique_ptr<Worker> make_scan_worker(const KernelCode& code, const ScanCode&
 std::unique_ptr<Worker> make_count_worker(const KernelCode& code);
 std::unique_ptr<Worker> make_sift_worker(const KernelCode& code, const ir::Sieve& sieve);
 /// For a tally or a partition.
-std::unique_ptr<Worker> make_sort_worker(const KernelCode& code);
+std::unique_ptr<Worker> make_partition_worker(const KernelCode& code);
+std::unique_ptr<Worker> make_row_sort_worker(const KernelCode& code);
 
 }  // namespace headroom::backend::cpu

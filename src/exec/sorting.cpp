@@ -1,4 +1,4 @@
-#include "exec/partition.hpp"
+#include "exec/sorting.hpp"
 
 #include "exec/lowered.hpp"
 #include "exec/recorder.hpp"
@@ -25,13 +25,23 @@ StorageRef add_output(Job& job, Dtype type, std::uint64_t bytes) {
   return job.arrays.emplace_back(std::make_shared<runtime::Storage>(job.device, bytes));
 }
 
-/// A job whose first input is the keys, and whose first result is their bucket.
-Job start(ir::Form form, const Buckets& buckets, const Column& keys) {
-  Job job{keys.storage->device(), buckets.operation, "a pass of a sort", {}, {}};
+/// A job whose first input is the keys.
+Job start(ir::Form form, std::string_view operation, const Column& keys, std::int64_t row_length) {
+  Job job{keys.storage->device(), operation, "a pass of a sort", {}, {}};
   job.fused.space.shape = keys.storage->bytes() / itemsize(keys.type);
   job.fused.kernel.skeleton.form = form;
+  job.fused.row_length = row_length;
+  add_input(job, {Source::memory, keys.type}, keys.storage);
+  return job;
+}
+
+constexpr ir::Link own_key{ir::Link::input, 0};
+
+/// One whose first result is their bucket.
+Job start(ir::Form form, const Buckets& buckets, const Column& keys) {
+  Job job = start(form, buckets.operation, keys, buckets.row_length);
   job.fused.most_spans = buckets.most_spans;
-  ir::Call call{buckets.function, {add_input(job, {Source::memory, keys.type}, keys.storage)}};
+  ir::Call call{buckets.function, {own_key}};
   for (const Word number : buckets.numbers) {
     const Dtype type = buckets.function->inputs[call.arguments.size()];
     call.arguments.push_back(add_input(job, {Source::number, type}, nullptr, number));
@@ -48,9 +58,17 @@ void run(const Job& job) {
 
 }  // namespace
 
+Column sorted_rows(std::string_view operation, const Column& keys, std::int64_t row_length) {
+  Job job = start(ir::Form::row_sort, operation, keys, row_length);
+  job.fused.kernel.results.push_back(own_key);
+  Column sorted{add_output(job, keys.type, keys.storage->bytes()), keys.type};
+  run(job);
+  return sorted;
+}
+
 StorageRef tally(const Buckets& buckets, const Column& keys) {
   Job job = start(ir::Form::tally, buckets, keys);
-  const std::int64_t spans = schedule::partition_geometry(job.fused, job.device.capacity()).splits;
+  const std::int64_t spans = schedule::sort_geometry(job.fused, job.device.capacity()).groups;
   StorageRef counts = add_output(job, uint32, ir::bucket_count * spans * itemsize(uint32));
   run(job);
   return counts;
@@ -60,7 +78,7 @@ std::vector<Column> partition(const Buckets& buckets, std::span<const Column> co
                               const Column& ends) {
   Job job = start(ir::Form::partition, buckets, columns.front());
   std::vector<ir::Link>& results = job.fused.kernel.results;
-  results.push_back({ir::Link::input, 0});
+  results.push_back(own_key);
   for (const Column& column : columns.subspan(1))
     results.push_back(add_input(job, {Source::memory, column.type}, column.storage));
   add_input(job, {Source::buffer, ends.type}, ends.storage);

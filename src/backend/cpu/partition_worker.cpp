@@ -6,22 +6,26 @@ namespace {
 
 using ir::ParameterLayout;
 
-class SortWorker final : public Worker {
+class PartitionWorker final : public Worker {
  public:
-  explicit SortWorker(const KernelCode& code)
+  explicit PartitionWorker(const KernelCode& code)
       : Worker(code), values_(workspace_.tiles(body_.outputs().size())) {}
 
  private:
-  void run(std::int64_t span) override {
+  void run(std::int64_t group) override {
     // The outputs are the last buffers, and a partition's offsets come just before them.
     const std::size_t first_output = dispatch_.buffers.size() - outputs_.size();
     const auto buffer = [&](std::size_t i) { return dispatch_.buffers[i]->host_pages().data(); };
     const bool moves = code_.skeleton.form == ir::Form::partition;
-    Partitioner partitioner(span, dispatch_.groups);
+    const std::int64_t spans = parameter(ParameterLayout::splits);
+    const std::int64_t row = group / spans;
+    Partitioner partitioner(row, group % spans, spans);
     if (moves) partitioner.start_from(buffer(first_output - 1), code_.inputs.back().type);
     const std::int64_t length = parameter(ParameterLayout::split_length);
-    const std::int64_t end = std::min((span + 1) * length, parameter(ParameterLayout::kept_count));
-    each_tile(kept_, {span * length, end}, tile_lanes, [&](const Rows& rows, std::int64_t) {
+    const std::int64_t row_length = parameter(ParameterLayout::row_length);
+    const std::int64_t first = row * row_length + group % spans * length;
+    const std::int64_t end = std::min(first + length, (row + 1) * row_length);
+    each_tile(kept_, {first, end}, tile_lanes, [&](const Rows& rows, std::int64_t) {
       load(rows);
       compute(rows.count(), values_);
       partitioner.place(values_.front(), rows.count());
@@ -38,8 +42,8 @@ class SortWorker final : public Worker {
 
 }  // namespace
 
-std::unique_ptr<Worker> make_sort_worker(const KernelCode& code) {
-  return std::make_unique<SortWorker>(code);
+std::unique_ptr<Worker> make_partition_worker(const KernelCode& code) {
+  return std::make_unique<PartitionWorker>(code);
 }
 
 }  // namespace headroom::backend::cpu

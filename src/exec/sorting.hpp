@@ -8,7 +8,7 @@
 #include "ir/function.hpp"
 #include "runtime/storage.hpp"
 
-// A stable counting sort into `ir::bucket_count` buckets, in two steps with a scan between them.
+// The launches that sorts are made of.
 namespace headroom::exec {
 
 /// An array in one buffer. Its type is unsigned, since only its bits are moved.
@@ -17,12 +17,19 @@ struct Column {
   Dtype type{};
 };
 
+/// Each row of uint32 or uint64 keys, in ascending order. On a GPU a row has at most
+/// `schedule::longest_sorted_row`.
+Column sorted_rows(std::string_view operation, const Column& keys, std::int64_t row_length);
+
+/// A stable counting sort of each row into `ir::bucket_count` buckets, in two steps with a scan
+/// between them.
 struct Buckets {
   std::string_view operation;
+  std::int64_t row_length = 0;
   /// (key, numbers...) -> the uint32 bucket
   ir::FunctionRef function;
   std::vector<Word> numbers;
-  /// The keys are counted in up to this many spans.
+  /// The keys are counted in up to this many spans, or else in one for each row.
   std::int64_t most_spans = 0;
 };
 
