@@ -2,6 +2,9 @@
 
 #include <dlfcn.h>
 
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
 #include <map>
 
 #include "backend/opencl/api.hpp"
@@ -32,6 +35,14 @@ void headroom::test::fail_opencl(const std::string& function, int status) {
 }
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
+cl_int clGetPlatformInfo(cl_platform_id platform, cl_platform_info what, size_t size, void* value,
+                         size_t* needed) {
+  // The loader in CUDA 13 has done this by now.
+  if (char* list = std::getenv("OCL_ICD_FILENAMES"))
+    std::replace(list, list + std::strlen(list), ':', '\0');
+  return forward(__func__, platform, what, size, value, needed);
+}
+
 cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions,
                               const size_t* offset, const size_t* global, const size_t* local,
                               cl_uint waits, const cl_event* wait_list, cl_event* event) {

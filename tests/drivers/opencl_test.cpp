@@ -16,6 +16,7 @@
 #include "drivers/opencl_faults.hpp"
 #include "drivers/processes.hpp"
 #include "ir/kernel.hpp"
+#include "os/environment.hpp"
 #include "support/devices.hpp"
 #include "support/memory.hpp"
 
@@ -94,6 +95,15 @@ TEST_F(OpenclBackend, ExplainsPoclsUnusableCache) {
     fs::copy(pocl, scratch());
     EXPECT_THAT(backend::discover_opencl().remedy,
                 HasSubstr("POCL_CACHE_DIR (now /dev/null/pocl)"));
+  });
+}
+
+TEST_F(OpenclBackend, LeavesTheListOfDriversWholeForChildProcesses) {
+  const std::string drivers = "libpocl.so.2:libabsent.so.1";
+  in_new_process({{"OCL_ICD_FILENAMES", drivers}}, [&] {
+    intercept_opencl();
+    EXPECT_FALSE(backend::discover_opencl().devices.empty());
+    EXPECT_EQ(os::environment("OCL_ICD_FILENAMES"), drivers);
   });
 }
 

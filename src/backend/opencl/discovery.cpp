@@ -6,6 +6,7 @@
 
 #include "backend/backend.hpp"
 #include "backend/opencl/device.hpp"
+#include "backend/opencl/loader_lists.hpp"
 #include "backend/opencl/signals.hpp"
 #include "base/fail.hpp"
 #include "os/environment.hpp"
@@ -23,7 +24,7 @@ constexpr const char* get_driver =
     "on Debian or Ubuntu, `sudo apt install ocl-icd-libopencl1` and a driver: intel-opencl-icd "
     "(Intel), mesa-opencl-icd (AMD) or pocl-opencl-icd (any CPU). NVIDIA's comes with its GPU "
     "driver; if /etc/OpenCL/vendors does not name it, write libnvidia-opencl.so.1 into "
-    "DIR/nvidia.icd and set OCL_ICD_VENDORS=DIR";
+    "DIR/nvidia.icd and set OCL_ICD_VENDORS=DIR/";
 #endif
 
 constexpr std::size_t max_buffers = 30;
@@ -178,7 +179,8 @@ struct Survey {
 };
 
 Discovery discover() {
-  const KeepSignalHandlers keep;
+  const KeepSignalHandlers handlers;
+  const KeepLoaderLists lists;
   const std::shared_ptr<const Api> api = load_api();
   Survey survey;
   for (cl_platform_id platform : list<cl_platform_id>({api, "OpenCL"}, api->clGetPlatformIDs)) {
