@@ -99,6 +99,28 @@ TEST_F(CpuLayouts, ReduceEveryTypeWhereItLies) {
   }
 }
 
+TEST_F(CpuLayouts, ReduceManyRowsPieceByPiece) {
+  for (const Dtype dtype : dtypes()) {
+    for (const std::int64_t piece : {16, 17, 63, 64, 65})
+      expect_reductions(dice_, dtype, {dice_.between(1, 3), dice_.between(65, 80), piece}, {0, 2});
+    expect_reductions(dice_, dtype, {3, dice_.pick({513, 1023, 2049, 4095, 4096})}, {1});
+  }
+  expect_reductions(dice_, int8, {2, 600, 20}, {0, 2});
+  expect_joint_reductions(dice_, float32, {3, 20, 70}, {0, 2});
+}
+
+TEST_F(CpuLayouts, FindALoneWinnerAnywhereInARow) {
+  for (const Dtype dtype : {int8, uint16, float16, float32, int64}) {
+    for (const std::int64_t length : {70, 4096}) {
+      SCOPED_TRACE(fmt::format("{}, rows of {}", name(dtype), length));
+      const Array places = arange(length, int64);
+      const Array x = (expand_dims(places, {1}) == places).astype(dtype);
+      eval(x);
+      EXPECT_EQ(argmax(x, {1}).to_vector<int>(), places.to_vector<int>());
+    }
+  }
+}
+
 // Short pieces leave the most partial results.
 TEST_F(CpuLayouts, ReduceRowsOfSeveralChunks) {
   for (const Dtype dtype : {float32, float64, int8}) {

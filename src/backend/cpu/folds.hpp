@@ -55,4 +55,18 @@ struct StoredFolds {
                     std::byte* rounds) = nullptr;
 };
 
+/// Takes each of many rows where it lies in memory, to a lane of its own. Anything done between two
+/// rows would leave the memory idle.
+struct RowFolds {
+  static constexpr int shortest_row = 16;
+  static constexpr int longest_row = 4096;
+  static constexpr int most_rows = 256;
+
+  /// As a balanced tree. May overwrite a block after the lanes.
+  void (*fold)(const StoredRows& rows, std::byte* lanes);
+  /// Also gives the place of the first winner, plus `first`. Null unless it pairs extremes.
+  void (*search)(const StoredRows& rows, std::byte* lanes, std::int64_t first,
+                 std::int64_t* places) = nullptr;
+};
+
 }  // namespace headroom::backend::cpu

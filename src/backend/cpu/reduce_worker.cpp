@@ -24,8 +24,12 @@ class ReduceWorker final : public Worker {
         elements_(workspace_.tiles(body_.outputs().size())),
         values_(elements_) {
     if (locates_ && code.skeleton.pack > 1) return;
-    for (const ReductionCode::Part& part : parts_)
+    for (const ReductionCode::Part& part : parts_) {
       folders_.emplace_back(part, accumulator_, workspace_);
+      if (!code.stored_folds.empty())
+        row_folds_.push_back(
+            routines().row_folds(part.pairing, code.body.inputs[*code.body.forwarded]));
+    }
   }
 
  private:
@@ -67,6 +71,7 @@ class ReduceWorker final : public Worker {
     const Share share = share_of(group);
     for (OperandIo& output : outputs_)
       output.shift(share.split * parameter(ParameterLayout::split_stride));
+    if (suits_row_folds(share)) return fold_stored_rows(share);
     const bool has_lane_each =
         code_.skeleton.pack == 1 && gives_each_row_a_lane(share.kept.size(), share.reduced.size());
     const bool has_one_output =
@@ -87,6 +92,55 @@ class ReduceWorker final : public Worker {
                 }
                 store_results(accumulator_.finisher(), kept);
               });
+  }
+
+  /// Whether the input lies in *pieces* along the last axis, and many rows' pieces are evenly
+  /// spaced.
+  bool suits_row_folds(const Share& share) {
+    const OperandIo* input = forwarded_input();
+    if (row_folds_.empty() || input == nullptr || parameter(ParameterLayout::splits) > 1)
+      return false;
+    const std::int64_t piece = reduced_.last_extent();
+    // Short rows that follow on are quicker several to a tile, unless a search has to widen them.
+    const bool has_one_piece = reduced_.extents.size() == 1;
+    const int shortest = locates_ && input->item_bytes() >= 4 ? 4 * RowFolds::shortest_row
+                         : !locates_ && has_one_piece         ? longest_short_row + 1
+                                                              : RowFolds::shortest_row;
+    return piece >= shortest && piece <= RowFolds::longest_row &&
+           share.kept.size() * piece >= tile_lanes && input->is_in_memory() &&
+           input->stride(reduced_.last()) == 1 && input->is_seamless(kept_) &&
+           (!locates_ || (position_ && position_->counts_along(reduced_) &&
+                          position_->stride(reduced_.last()) == 1));
+  }
+
+  /// The same piece of each of some rows, and then their next.
+  void fold_stored_rows(const Share& share) {
+    OperandIo& input = *forwarded_input();
+    const auto piece = static_cast<int>(reduced_.last_extent());
+    const std::int64_t pitch = input.stride(kept_.last());
+    // A second part is to find them in the cache.
+    const int height = std::min(RowFolds::most_rows, (1 << 16) / piece);
+    each_tile(kept_, share.kept, height, [&](const Rows& kept, std::int64_t) {
+      accumulator_.reset(kept.count());
+      move_inputs(kept);
+      const std::int64_t next_rows = input.offset({reduced_, 0, 1}) + kept.count() * pitch;
+      each_tile(reduced_, share.reduced, piece, [&](const Rows& top, std::int64_t first) {
+        const bool is_last = first + piece == share.reduced.end;
+        const std::int64_t next = is_last ? next_rows : input.offset({reduced_, first + piece, 1});
+        const StoredRows rows{input.stored({top, 0, 1}).data, piece, kept.count(), pitch,
+                              next - input.offset(top)};
+        const std::span<const Register> elements = accumulator_.next();
+        for (std::size_t i = 0; i < parts_.size(); ++i) {
+          std::byte* lanes = elements[parts_[i].value].data;
+          parts_[i].searches
+              ? row_folds_[i].search(rows, lanes, position_->offset(top),
+                                     elements[parts_[i].value + 1].block<std::int64_t>(0))
+              : row_folds_[i].fold(rows, lanes);
+        }
+        accumulator_.add(kept.count());
+      });
+      store_results(accumulator_.finisher(), kept);
+    });
   }
 
   void reduce_each_lane(const Rows& kept, Range reduced) {
@@ -294,6 +348,7 @@ class ReduceWorker final : public Worker {
   std::span<const ReductionCode::Part> parts_;
   /// For each of those, or none.
   std::vector<Folder> folders_;
+  std::vector<RowFolds> row_folds_;
   Crossing crossing_;
   bool locates_;
   bool has_panels_ = false;

@@ -12,8 +12,9 @@ struct Best : Routines {
   Best() : Routines{} {
     for (const auto provide :
          {provide_arithmetic, provide_division, provide_folds, provide_functions, provide_fusions,
-          provide_halves, provide_masks, provide_networks, provide_philox, provide_scans,
-          provide_searches, provide_stored_folds, provide_summaries, provide_transfers}) {
+          provide_halves, provide_masks, provide_networks, provide_philox, provide_row_folds,
+          provide_scans, provide_searches, provide_stored_folds, provide_summaries,
+          provide_transfers}) {
       provide(*this);
     }
     std::ranges::stable_sort(fusions, std::greater{},

@@ -35,6 +35,7 @@ struct Fusion {
 
 struct Folds;
 struct Patch;
+struct RowFolds;
 struct Scans;
 struct Searches;
 struct StoredFolds;
@@ -112,6 +113,7 @@ struct Routines {
 
   Folds (*folds)(Pairing pairing, Dtype type);
   StoredFolds (*stored_folds)(Pairing pairing, Dtype stored);
+  RowFolds (*row_folds)(Pairing pairing, Dtype stored);
   Searches (*searches)(Pairing extreme, Dtype type);
   Summariser (*summariser)(ir::Summary summary, Dtype type);
   ColumnSorter (*column_sorter)(Dtype keys);
@@ -132,6 +134,7 @@ void provide_halves(Routines& all);
 void provide_masks(Routines& all);
 void provide_networks(Routines& all);
 void provide_philox(Routines& all);
+void provide_row_folds(Routines& all);
 void provide_scans(Routines& all);
 void provide_searches(Routines& all);
 void provide_stored_folds(Routines& all);

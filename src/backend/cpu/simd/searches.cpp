@@ -33,16 +33,6 @@ struct Earliest {
   static HWY_INLINE Side<Place> pair(Side<Place> a, Side<Place> b) { return hn::Min(a, b); }
 };
 
-/// A NaN equals any other here, since it is the result of any row that has one.
-template <class V>
-HWY_INLINE auto equals(V x, V result) {
-  if constexpr (std::floating_point<hn::TFromV<V>>) {
-    return hn::Or(hn::Eq(x, result), hn::IsNaN(x));
-  } else {
-    return hn::Eq(x, result);
-  }
-}
-
 /// A bit for each lane.
 template <class T>
 HWY_INLINE unsigned matches_in(const T* block, T result) {

@@ -165,6 +165,16 @@ struct Extreme {
   }
 };
 
+/// A NaN equals any other here, since it is the result of any row that has one.
+template <class V>
+HWY_INLINE auto equals(V x, V result) {
+  if constexpr (std::floating_point<hn::TFromV<V>>) {
+    return hn::Or(hn::Eq(x, result), hn::IsNaN(x));
+  } else {
+    return hn::Eq(x, result);
+  }
+}
+
 template <class Pair>
 inline constexpr bool is_extreme = false;
 template <class T, bool IsMaximum>
