@@ -3,6 +3,7 @@
 #include <vector>
 
 #include <headroom/creation.hpp>
+#include <headroom/math.hpp>
 #include <headroom/operators.hpp>
 #include <headroom/reductions.hpp>
 #include <headroom/views.hpp>
@@ -90,6 +91,8 @@ class Reducer {
     const Array wide = as_wide_float(x);
     if (!can_afford_one_pass(wide) || suits_row_map(wide, longest_row))
       return mean(square(wide - aligned(mean(x))), ddof);
+    if (itemsize(x.dtype()) == 1 && !state_of(x.device()).capacity().runs_tiles)
+      return per_element(squared_deviations_of_bytes(x), ddof);
     return per_element(reduce(trace::squared_deviations(wide.dtype()), {{node_of(wide)}}), ddof);
   }
 
@@ -115,6 +118,17 @@ class Reducer {
  private:
   [[nodiscard]] Array per_element(const Array& totals, std::int64_t ddof) const {
     return totals / std::max<std::int64_t>(count() - ddof, 0);
+  }
+
+  /// From exact sums of them and their squares, which take a GPU a fraction of the instructions.
+  /// About the integer nearest to the mean, at most half of the total cancels.
+  [[nodiscard]] Array squared_deviations_of_bytes(const Array& x) const {
+    const Array terms = x.astype(int32);
+    const Array sums = total(Fold::sum, terms);
+    const Array nearest = floor_divide(sums + count() / 2, count());
+    const Array excess = sums - nearest * count();
+    const Array about_nearest = total(Fold::sum, terms * terms) - nearest * (sums + excess);
+    return about_nearest.astype(float32) - square(excess.astype(float32)) / count();
   }
 
   /// It is slower to compile than two. The CPU is slow to combine the lanes of its states, so there

@@ -1,6 +1,8 @@
 // Batches of images, whose pixels are a few channels of narrow elements.
 
 #include <algorithm>
+#include <array>
+#include <cmath>
 #include <cstdint>
 #include <utility>
 #include <vector>
@@ -101,6 +103,31 @@ TEST_F(Images, HaveMeansThatDoNotOverflow) {
     EXPECT_TRUE(holds(mean(brightest, {0}), float32, 3, {65535, 0, 3}));
     EXPECT_TRUE(holds(mean(full({pixels}, -32768, int16)), float32, {}, {-32768}));
   }
+}
+
+// One byte in each channel differs by 1 from all the rest, so nearly all of its squares cancel.
+TEST_F(Images, HaveVariancesThatDoNotCancel) {
+  constexpr std::int64_t pixels = 70'001;
+  const Array is_odd_one = expand_dims(arange(pixels) == 77, {1});
+  for (const auto& [dtype, lowest] : {std::pair{uint8, 0}, {int8, -128}}) {
+    const Array x =
+        (where(is_odd_one, array<int>({254, 1, 100}), array<int>({255, 0, 101})) + lowest)
+            .astype(dtype);
+    eval(x);
+    for (const float found : var(x, {0}, false, 1).to_vector<float>())
+      EXPECT_FLOAT_EQ(found, 1.0F / pixels);
+  }
+  const Tensor x = dice_.tensor(int8, {pixels, 3});
+  std::array<double, 3> sums{};
+  std::array<double, 3> squares{};
+  for (std::size_t i = 0; i < x.values.size(); ++i) {
+    sums[i % 3] += static_cast<double>(x.values[i].integer);
+    squares[i % 3] += std::pow(static_cast<double>(x.values[i].integer), 2);
+  }
+  const std::vector<float> found = var(upload(x), {0}).to_vector<float>();
+  for (std::size_t i = 0; i < 3; ++i)
+    EXPECT_FLOAT_EQ(found[i],
+                    static_cast<float>(squares[i] / pixels - std::pow(sums[i] / pixels, 2)));
 }
 
 TEST_F(Images, HaveHistogramsOfTheirBytes) {
