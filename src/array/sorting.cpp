@@ -26,7 +26,9 @@ namespace headroom {
 namespace {
 
 /// Up to this length, comparing every pair in a row is quickest on a GPU, where it takes one pass.
-constexpr std::int64_t short_row = 16;
+std::int64_t longest_short_row(Dtype type, Wanted wanted) {
+  return std::int64_t{itemsize(type) == 8 ? 8 : 4} * (wanted == Wanted::positions ? 2 : 1);
+}
 
 /// Each element counts those that belong before it.
 Array sort_short_rows(std::string_view operation, const Array& rows, Wanted wanted) {
@@ -67,7 +69,7 @@ graph::NodeRef behind_reshape(const graph::NodeRef& node) {
 
 Array sort_rows(std::string_view operation, Array rows, Wanted wanted) {
   runtime::Device& device = state_of(rows.device());
-  if (!device.capacity().runs_tiles && rows.shape(-1) <= short_row)
+  if (!device.capacity().runs_tiles && rows.shape(-1) <= longest_short_row(rows.dtype(), wanted))
     return sort_short_rows(operation, rows, wanted);
   const auto sorter = suits_comparison_sort(rows, wanted) ? comparison_sort : radix_sort;
   compile_ahead(operation, {&rows}, [&] {
