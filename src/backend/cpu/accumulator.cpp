@@ -68,8 +68,9 @@ ir::Function result_of_one(const ir::Reduction& reduction) {
 }  // namespace
 
 ReductionCode::ReductionCode(const ir::Reduction& reduction, ir::Form form,
-                             std::span<const ir::Reduction* const> joined)
+                             std::span<const ir::Reduction* const> joined, Summariser summarise)
     : identity(reduction.identity),
+      summariser(summarise),
       accumulate(assemble(reduction.accumulate, {}, Overlap::none)),
       combine(assemble(reduction.combine, {}, Overlap::none)),
       finish(assemble(reduction.finish)) {

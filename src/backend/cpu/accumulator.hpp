@@ -30,7 +30,7 @@ struct ReductionCode {
 
   /// `joined` is what the reduction is made of, if that is several.
   ReductionCode(const ir::Reduction& reduction, ir::Form form,
-                std::span<const ir::Reduction* const> joined = {});
+                std::span<const ir::Reduction* const> joined = {}, Summariser summarise = nullptr);
 
   std::vector<Word> identity;
   std::optional<Bytecode> pair;
@@ -42,7 +42,7 @@ struct ReductionCode {
   /// A state of one element has lost nothing, so it needs no careful step if it has that type.
   bool skips_first_step = false;
   /// If it has one, the body gives the reduction's input, and not its element.
-  Summariser summariser = nullptr;
+  Summariser summariser;
   Bytecode accumulate;
   Bytecode combine;
   Bytecode finish;

@@ -185,8 +185,7 @@ class ColumnWorker final : public Worker {
       std::ranges::copy(elements, machine.inputs().last(elements.size()).begin());
       std::ranges::copy(elements, machine.outputs().begin());
       for (int link = 1; link < links; ++link, row += depth) {
-        const Stack stack = stack_at(run, row, depth);
-        for (const auto& [index, io] : inputs_) machine.inputs()[index] = io.load(stack);
+        load(stack_at(run, row, depth), machine);
         machine.run(count);
       }
       accumulator_.add(count);

@@ -73,7 +73,7 @@ KernelCode::KernelCode(ir::Kernel kernel)
   stages.body = with_fewer_narrowings(stages.body);
   if (kernel.form() == ir::Form::reduce) {
     if (skeleton.pack == 1) pair_narrow_terms(stages.body, *stages.reduction);
-    reduction.emplace(*stages.reduction, kernel.form(), kernel.reductions).summariser = summariser;
+    reduction.emplace(*stages.reduction, kernel.form(), kernel.reductions, summariser);
     if (reduction->searches && skeleton.pack == 1) position = drop_position(stages.body, inputs);
   } else if (stages.reduction) {
     scan.emplace(*stages.reduction);

@@ -179,8 +179,8 @@ void Worker::move_inputs(const Rows& outer) {
   if (position_) position_->shift(outer);
 }
 
-void Worker::load(const Stack& stack) {
-  for (const Input& input : inputs_) body_.inputs()[input.index] = input.io.load(stack);
+void Worker::load(const Stack& stack, Machine& machine) {
+  for (const Input& input : inputs_) machine.inputs()[input.index] = input.io.load(stack);
 }
 
 void Worker::load(const Rows& rows) {

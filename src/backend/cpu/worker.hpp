@@ -84,7 +84,9 @@ class Worker {
   void restart(Machine& machine) const;
   void move_inputs(const Rows& outer);
   void load(const Rows& rows);
-  void load(const Stack& stack);
+  void load(const Stack& stack) { load(stack, body_); }
+  /// For a machine whose first inputs are those of the body.
+  void load(const Stack& stack, Machine& machine);
   /// Runs the body on what is loaded.
   void compute(int count, std::span<const Register> results);
   /// The same for a body with one result. Returns where that is, which may not be in `results`.
