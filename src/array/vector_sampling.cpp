@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <bit>
 
 #include <headroom/creation.hpp>
 #include <headroom/multivariate.hpp>
@@ -117,7 +116,7 @@ Array sample_normal_vectors(Generator& generator, const VectorParameter& mean,
 
   RowKernel kernel(at_once, "sample", x.batch, device);
   draw_multivariate_normal(kernel.stream(generator), terms, kernel.read(law.mean),
-                           kernel.read(law.factor), kernel.write(x));
+                           kernel.read(law.factor), kernel.write(x), x.length, where);
   kernel.finish();
   return x.array.astype(terms.result);
 }
@@ -188,9 +187,7 @@ Array MultivariateNormal::log_prob(const Array& x) const {
 
   RowKernel kernel(lazily, "log_prob", broadcast_shapes("MultivariateNormal", law.batch, at.batch),
                    x.device());
-  // Its size is part of the kernel, so few sizes are used.
-  const auto room = static_cast<std::int64_t>(std::bit_ceil<std::uint64_t>(at.length));
-  const random::Row scratch = random::local_row(room, terms.real, where_);
+  const random::Row scratch = random::scratch_row(at.length, terms.real, where_);
   return kernel.finish(multivariate_normal_log_prob(terms, kernel.read(law.mean),
                                                     kernel.read(law.factor), kernel.read(at),
                                                     scratch)

@@ -7,6 +7,7 @@
 #include "base/shape.hpp"
 #include "random/reals.hpp"
 #include "random/vector_laws.hpp"
+#include "trace/indexing.hpp"
 #include "trace/tracer.hpp"
 
 // The covariance is L L^T, by Cholesky's method with pivoting: each column of L comes from the
@@ -181,15 +182,30 @@ void factor_covariance(const Terms& terms, const Row& covariance, Dtype precisio
   Factoring(terms, covariance, precision, parts).run();
 }
 
+// A few coordinates at a time, whose sums then stay in registers.
 void draw_multivariate_normal(Stream& stream, const Terms& terms, const Row& mean,
-                              const Row& factor, const Row& x) {
+                              const Row& factor, const Row& x, std::int64_t dimensions,
+                              SourceLocation where) {
   const Var& k = mean.size;
-  loop(k, [&](const Var& j) {
-    const Row column = Factor{factor, k}.column(j);
-    const Var z = stream.normal(terms.real);
-    loop(k, [&](const Var& i) { x[i] = fma(column[i], z, where(j == 0, 0, x[i])); });
+  const Row z = scratch_row(dimensions, terms.real, where);
+  loop(k, [&](const Var& j) { z[j] = stream.normal(terms.real); });
+  const std::int64_t together = std::min<std::int64_t>(dimensions, 8);
+  loop((k + together - 1) / together, [&](const Var& turn) {
+    // The last few overlap those before them.
+    const Var first = minimum(turn * together, k - together);
+    std::vector<Var> sums;
+    while (std::ssize(sums) < together) sums.emplace_back(0, terms.real);
+    loop(k, [&](const Var& j) {
+      const Var top = Factor{factor, k}.column(j).first + first;
+      const Var normal = trace::load_at(z.buffer, j);
+      for (int i = 0; Var & sum : sums)
+        sum = fma(trace::load_at(factor.buffer, top + i++), normal, sum);
+    });
+    for (int further = 0; const Var& sum : sums) {
+      const Var i = first + further++;
+      x[i] = sum + normal_mean.checked(terms, i, mean[i]);
+    }
   });
-  loop(k, [&](const Var& i) { x[i] += normal_mean.checked(terms, i, mean[i]); });
 }
 
 Var multivariate_normal_log_prob(const Terms& terms, const Row& mean, const Row& factor,
@@ -234,7 +250,8 @@ std::vector<Var> MultivariateNormal::sample(Rng& rng, std::optional<Dtype> dtype
   const std::vector<Var> mean = random::normal_mean.listed(mean_, terms.real);
   const random::Row factor = random::factor_in_kernel(terms, covariance_, std::ssize(mean), where_);
   const random::Row x = random::local_row(std::ssize(mean), terms.real, where_);
-  draw_multivariate_normal(stream, terms, random::local_row(mean, where_), factor, x);
+  draw_multivariate_normal(stream, terms, random::local_row(mean, where_), factor, x,
+                           std::ssize(mean), where_);
   return vars_in(x, mean.size(), terms.result);
 }
 

@@ -1,6 +1,7 @@
 #include "random/row.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 #include "base/fail.hpp"
@@ -26,6 +27,10 @@ Terms bare_terms(std::string_view law, SourceLocation where, Dtype real, Dtype r
 
 Row local_row(std::int64_t size, Dtype type, SourceLocation where) {
   return {local(size, type, where), Var(0, int64), Var(size, int64)};
+}
+
+Row scratch_row(std::int64_t size, Dtype type, SourceLocation where) {
+  return local_row(static_cast<std::int64_t>(std::bit_ceil<std::uint64_t>(size)), type, where);
 }
 
 Row local_row(const std::vector<Var>& items, SourceLocation where) {

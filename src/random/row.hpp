@@ -30,6 +30,8 @@ struct Row {
 
 /// Zeros that belong to one thread.
 Row local_row(std::int64_t size, Dtype type, SourceLocation where);
+/// The same with at least this many. Its size is part of the kernel, so few sizes are used.
+Row scratch_row(std::int64_t size, Dtype type, SourceLocation where);
 /// Of the widest float type among `items`, or else int64.
 Row local_row(const std::vector<Var>& items, SourceLocation where);
 std::vector<Var> vars_in(const Row& row, std::size_t size, Dtype type);

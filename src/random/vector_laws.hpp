@@ -39,9 +39,10 @@ constexpr std::int64_t factor_size(std::int64_t k) { return k * (k + 2); }
 /// `precision` is the type that the covariance was given in, which says how much of it is noise.
 void factor_covariance(const Terms& terms, const Row& covariance, Dtype precision, const Var& k,
                        const Row& factor);
-/// `x` and `scratch` hold k numbers of type `terms.real`.
+/// `x` and `scratch` hold k numbers of type `terms.real`. `dimensions` is k, as the host knows it.
 void draw_multivariate_normal(Stream& stream, const Terms& terms, const Row& mean,
-                              const Row& factor, const Row& x);
+                              const Row& factor, const Row& x, std::int64_t dimensions,
+                              SourceLocation where);
 Var multivariate_normal_log_prob(const Terms& terms, const Row& mean, const Row& factor,
                                  const Row& x, const Row& scratch);
 
