@@ -6,6 +6,7 @@
 #include <headroom/generator.hpp>
 #include <headroom/indexing.hpp>
 #include <headroom/math.hpp>
+#include <headroom/operators.hpp>
 #include <headroom/reductions.hpp>
 #include <headroom/sorting.hpp>
 #include <headroom/views.hpp>
@@ -21,15 +22,15 @@ namespace headroom {
 namespace {
 
 /// Two keys tie, and so keep their order, once in 2^64.
-Array shuffled_range(Generator& generator, std::int64_t n, Device device) {
+Array random_keys(Generator& generator, std::int64_t n, Device device) {
   const Array elements = zeros(n, bool_, device);
-  Array keys;
-  {
-    ElementKernel kernel("permutation");
-    kernel.element_of(elements);
-    keys = kernel.map(random::Stream::of(kernel.stream(generator)).bits64());
-  }
-  return argsort(keys);
+  ElementKernel kernel("permutation");
+  kernel.element_of(elements);
+  return kernel.map(random::Stream::of(kernel.stream(generator)).bits64());
+}
+
+Array shuffled_range(Generator& generator, std::int64_t n, Device device) {
+  return argsort(random_keys(generator, n, device));
 }
 
 std::int64_t row_count(std::string_view operation, const Array& x) {
@@ -50,10 +51,26 @@ Array first_of(const Array& order, const Shape& shape) {
   return copy_of(reshape(slice(order, {0}, {element_count(shape)}), shape));
 }
 
+/// The start of the keys' order. Where that is a small part, only the keys below a bound are stored
+/// and sorted. Counting those waits for the device, which a recording may not.
+Array first_by_random_keys(const Array& keys, const Shape& shape) {
+  const std::int64_t count = element_count(shape);
+  const bool may_select =
+      current_recording() == 0 && node_of(keys)->device().granularity().is_large(keys.size());
+  // The first bound all but always has enough below it.
+  for (std::int64_t expected = 2 * count + 64; may_select && expected < keys.size() / 8;
+       expected *= 2) {
+    const Array is_low = keys < ~std::uint64_t{0} / keys.size() * expected;
+    const Array items = flatnonzero(is_low);
+    if (items.size() >= count) return take(items, first_of(argsort(extract(is_low, keys)), shape));
+  }
+  return first_of(argsort(keys), shape);
+}
+
 Array choose_evenly(Generator& generator, std::int64_t n, const Shape& shape, bool replace,
                     Device device) {
   check_population(n, shape, replace);
-  if (!replace) return first_of(shuffled_range(generator, n, device), shape);
+  if (!replace) return first_by_random_keys(random_keys(generator, n, device), shape);
   // An array among the parameters sets the device.
   return generator.sample(Integers(zeros({}, int64, device), n > 0 ? n : 1), shape);
 }

@@ -7,7 +7,10 @@
 
 #include <gmock/gmock.h>
 
+#include "base/bytes.hpp"
 #include "support/checks.hpp"
+#include "support/devices.hpp"
+#include "support/memory.hpp"
 
 namespace headroom::test {
 namespace {
@@ -45,6 +48,26 @@ TEST(Shuffling, ALongPermutationKeepsNoTraceOfTheOrder) {
   Integers64 range(n);
   std::iota(range.begin(), range.end(), 0);
   EXPECT_EQ(order, range);
+}
+
+TEST(Shuffling, AFewOfManyAreTheStartOfThePermutation) {
+  constexpr std::int64_t n = 20'001;
+  const Integers64 order = Generator(7).permutation(n).to_vector<std::int64_t>();
+  const ForcedChunks as_if_large(std::int64_t{1} << 30, 64 * mib);
+  for (const std::int64_t count : {0, 1, 300}) {
+    EXPECT_EQ(Generator(7).choice(n, {count}, false).to_vector<std::int64_t>(),
+              Integers64(order.begin(), order.begin() + count));
+  }
+}
+
+TEST(Shuffling, AFewOfManyNeedNoRoomForTheRest) {
+  constexpr std::int64_t n = 5'000'000;
+  const OnlyRoomFor limit(n);
+  Integers64 drawn = Generator(8).choice(n, {2, 50}, false).to_vector<std::int64_t>();
+  std::ranges::sort(drawn);
+  EXPECT_EQ(std::ranges::adjacent_find(drawn), drawn.end());
+  // Their mean has a deviation of 0.029 n.
+  EXPECT_NEAR(std::accumulate(drawn.begin(), drawn.end(), 0.0) / 100, n / 2.0, 0.15 * n);
 }
 
 TEST(Shuffling, RowsMoveWhole) {
