@@ -14,6 +14,16 @@ const graph::NodeRef& node_of(const Array& array) {
   return node;
 }
 
+graph::NodeRef behind_reshape(const graph::NodeRef& node) {
+  const auto* reindex = node->as<graph::Reindex>();
+  const std::vector<graph::Input> inputs = node->state().inputs;
+  if (reindex == nullptr || inputs.empty()) return node;
+  const graph::NodeRef& source = inputs.front().node;
+  const bool is_reshape = source->size() == node->size() && reindex->view.offset == 0 &&
+                          is_contiguous(node->shape(), reindex->view);
+  return is_reshape && is_at_hand(*source) ? source : node;
+}
+
 Array make_array(std::string_view operation, runtime::Device& device, Dtype dtype,
                  const Shape& shape, graph::Operation recipe, std::vector<graph::Input> inputs) {
   check_shape(operation, shape, dtype);

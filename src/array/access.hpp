@@ -44,6 +44,9 @@ const graph::NodeRef& node_of(const Array& array);
 /// Whether it is stored on the device, in one buffer.
 bool is_at_hand(const graph::Node& node);
 
+/// A node with the same elements in the same order, which spares a copy if it is stored.
+graph::NodeRef behind_reshape(const graph::NodeRef& node);
+
 /// A lazy array. Checks its shape and type, and keeps the graph under it bounded.
 Array make_array(std::string_view operation, runtime::Device& device, Dtype dtype,
                  const Shape& shape, graph::Operation recipe, std::vector<graph::Input> inputs);

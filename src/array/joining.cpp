@@ -24,22 +24,28 @@
 namespace headroom {
 namespace {
 
-/// Stores the first of `values` at these flat indices, the next just after them, and so on.
+/// Stores the first of `values` at these flat indices, the next so far after them, and so on.
 void write_side_by_side(std::string_view operation, Array& target, const Array& places,
-                        std::span<const Array> values) {
+                        std::span<const Array> values, std::int64_t apart = 1) {
   ElementKernel kernel(operation);
   const Buffer buffer = kernel.write(target);
-  const Var place = kernel.element_of(places).astype(index_type(target.size()));
+  const Dtype index = index_type(target.size());
+  const Var place = kernel.element_of(places).astype(index);
+  // The CPU stores neighbours together, if it can see that they are.
+  const Var step = apart == 1 ? Var(1, index) : kernel.number(apart, index);
   for (int further = 0; const Array& each : values)
-    trace::store_at(buffer, place + further++, kernel.element_of(each));
+    trace::store_at(buffer, place + step * further++, kernel.element_of(each));
   kernel.scatter();
+}
+
+Array places_in(const Array& target, const Box& box) {
+  return box.of(positions(node_of(target)->device(), target.shape()));
 }
 
 /// `values` has the shape of the box. Its place is a parameter, so one kernel serves every box.
 void write_box(std::string_view operation, Array& target, const Box& box, const Array& values) {
   if (values.size() == 0) return;
-  const Array places = box.of(positions(node_of(target)->device(), target.shape()));
-  write_side_by_side(operation, target, places, {&values, 1});
+  write_side_by_side(operation, target, places_in(target, box), {&values, 1});
 }
 
 /// Arrays laid side by side along an axis.
@@ -82,12 +88,40 @@ class Joint {
     };
     if (first == last) return part_of(first);
     Array joined = unwritten(operation_, device(), dtype_, box.shape());
-    for (std::size_t i = first; i <= last; ++i)
-      write_box(operation_, joined, place_of(i).within(box), part_of(i));
+    for (std::size_t i = first; i <= last;) {
+      if (box.shape() == shape_ && starts_a_batch(i)) {
+        write_batch(joined, i);
+        i += batch;
+      } else {
+        write_box(operation_, joined, place_of(i).within(box), part_of(i));
+        ++i;
+      }
+    }
     return joined;
   }
 
  private:
+  /// Among many arrays, launching takes longer than copying, so this many share a launch.
+  static constexpr std::size_t batch = 16;
+
+  /// They must be alike, and need neither work nor room.
+  [[nodiscard]] bool starts_a_batch(std::size_t first) const {
+    const Array& model = arrays_[first];
+    if (arrays_.size() < 2 * batch || first + batch > arrays_.size() || model.size() == 0 ||
+        device().granularity().is_large(model.size()))
+      return false;
+    return std::ranges::all_of(std::span(arrays_).subspan(first, batch), [&](const Array& array) {
+      return array.dtype() == dtype_ && array.shape() == model.shape() &&
+             is_at_hand(*behind_reshape(node_of(array)));
+    });
+  }
+
+  void write_batch(Array& joined, std::size_t first) const {
+    const std::int64_t apart = row() / shape_[axis_] * arrays_[first].shape()[axis_];
+    write_side_by_side(operation_, joined, places_in(joined, place_of(first)),
+                       std::span(arrays_).subspan(first, batch), apart);
+  }
+
   /// Each array is a whole number of *layers* along the axis.
   [[nodiscard]] std::int64_t layer_thickness() const {
     std::int64_t thickness = 0;

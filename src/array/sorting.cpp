@@ -56,17 +56,6 @@ Array sort_short_rows(std::string_view operation, const Array& rows, Wanted want
   return sorted;
 }
 
-/// A node with the same elements in the same order, which spares a copy if it is stored.
-graph::NodeRef behind_reshape(const graph::NodeRef& node) {
-  const auto* reindex = node->as<graph::Reindex>();
-  const std::vector<graph::Input> inputs = node->state().inputs;
-  if (reindex == nullptr || inputs.empty()) return node;
-  const graph::NodeRef& source = inputs.front().node;
-  const bool is_reshape = source->size() == node->size() && reindex->view.offset == 0 &&
-                          is_contiguous(node->shape(), reindex->view);
-  return is_reshape && is_at_hand(*source) ? source : node;
-}
-
 Array sort_rows(std::string_view operation, Array rows, Wanted wanted) {
   runtime::Device& device = state_of(rows.device());
   if (!device.capacity().runs_tiles && rows.shape(-1) <= longest_short_row(rows.dtype(), wanted))

@@ -147,6 +147,22 @@ TEST(Indexing, JoiningManyArraysTakesOneKernel) {
   EXPECT_LE(meter.kernels(), 3);
 }
 
+TEST(Indexing, ManyLikeArraysShareTheirLaunches) {
+  constexpr std::int64_t count = 70;
+  const Array whole = array(uniform(6 * count * 5, -1, 1), {6, count, 5});
+  std::vector<Array> parts;
+  for (std::int64_t i = 0; i < count; ++i)
+    parts.push_back(array(floats(slice(whole, {0, i}, {6, i + 1})), {6, 5}));
+  parts[20] = parts[20] * 1;
+  const Meter meter;
+  const Array stacked = stack(parts, 1);
+  EXPECT_LT(meter.launches(), count / 2);
+  EXPECT_EQ(floats(stacked), floats(whole));
+  EXPECT_EQ(floats(concatenate(parts, 1)), floats(whole));
+  EXPECT_EQ(floats(concatenate(parts)), floats(swapaxes(whole, 0, 1)));
+  EXPECT_EQ(floats(stack(parts, 2)), floats(swapaxes(whole, 1, 2)));
+}
+
 TEST(Indexing, UpdatesCopyOnlyWhatIsShared) {
   constexpr std::int64_t n = 1 << 16;
   Array x = array(Floats(n, 1));
