@@ -107,7 +107,7 @@ void RowKernel::finish() {
 random::Row RowKernel::row_in(const Buffer& buffer, const Rows& rows) {
   const std::int64_t count = element_count(rows.batch);
   // The CPU then loads each number once for all its lanes.
-  if (count == 1 && element_count(shape_) > 1) return {buffer, 0, size(rows.length)};
+  if (count == 1) return {buffer, 0, size(rows.length)};
   if (count == element_count(shape_))
     return {buffer, element_ * size(rows.length), size(rows.length)};
   Var first = 0;

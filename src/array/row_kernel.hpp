@@ -51,6 +51,8 @@ class RowKernel {
   Var element_of(const Array& array) { return call_.element_of(array); }
   /// A host number that may change without a new kernel.
   Var size(std::int64_t value) { return call_.number(value).astype(int64); }
+  /// This element's place on the last axis.
+  Var column() { return element_ % size(shape_.back()); }
   random::Stream& stream(Generator& generator);
 
   /// Ends a map, which is lazy.

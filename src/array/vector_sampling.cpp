@@ -6,6 +6,7 @@
 #include "array/access.hpp"
 #include "array/row_kernel.hpp"
 #include "base/fail.hpp"
+#include "random/cholesky.hpp"
 #include "random/vector_laws.hpp"
 
 // The array forms of the laws over vectors. One thread draws a vector, as `rng.sample` would.
@@ -82,6 +83,44 @@ Array sample_multinomial(Generator& generator, const Parameter& n, const VectorP
   return counts.array.astype(terms.result);
 }
 
+/// A small matrix takes one thread. A large one takes a launch for each step, with a thread for
+/// each coordinate. The arithmetic is the same.
+Rows factored(const Terms& terms, Rows covariance, std::int64_t k, Dtype precision) {
+  using random::Factoring;
+  const Device device = covariance.array.device();
+  const Shape batch = covariance.batch;
+  Rows factor(batch, random::Factor::size(k), terms.real, device);
+  for (Rows* rows : {&covariance, &factor}) rows->batch.push_back(1);
+  const auto launch = [&](std::int64_t threads, const auto& step) {
+    Shape shape = batch;
+    shape.push_back(threads);
+    RowKernel kernel(at_once, "MultivariateNormal", shape, device);
+    const Factoring factoring(terms, kernel.read(covariance), precision,
+                              {kernel.write(factor), kernel.size(k)});
+    step(factoring, kernel);
+    kernel.finish();
+  };
+  constexpr std::int64_t largest_for_one_thread = 40;
+  if (k <= largest_for_one_thread) {
+    launch(1, [](const Factoring& steps, RowKernel&) { steps.run(); });
+  } else {
+    launch(k, [](const Factoring& steps, RowKernel& kernel) { steps.start(kernel.column()); });
+    for (std::int64_t j = 0; j < k; ++j) {
+      launch(1, [j](const Factoring& steps, RowKernel& kernel) {
+        steps.choose_pivot(kernel.size(j));
+      });
+      launch(k, [j](const Factoring& steps, RowKernel& kernel) {
+        steps.eliminate(kernel.size(j), kernel.column());
+      });
+    }
+    launch(k, [](const Factoring& steps, RowKernel& kernel) {
+      steps.check_remainder(kernel.column());
+    });
+  }
+  factor.batch = batch;
+  return factor;
+}
+
 /// A multivariate normal's parameters, with each covariance factored once.
 struct NormalRows {
   NormalRows(const Terms& terms, const VectorParameter& given_mean,
@@ -90,13 +129,8 @@ struct NormalRows {
         covariance(as_array(random::normal_covariance, given_covariance, terms.real, device),
                    given_covariance.array() != nullptr ? 2 : 1),
         batch(broadcast_shapes("MultivariateNormal", mean.batch, covariance.batch)),
-        factor(covariance.batch, random::factor_size(mean.length), terms.real, device) {
-    const Dtype precision = widest_float_in(given_covariance).value_or(terms.real);
-    RowKernel kernel(at_once, "MultivariateNormal", covariance.batch, device);
-    factor_covariance(terms, kernel.read(covariance), precision, kernel.size(mean.length),
-                      kernel.write(factor));
-    kernel.finish();
-  }
+        factor(factored(terms, covariance, mean.length,
+                        widest_float_in(given_covariance).value_or(terms.real))) {}
 
   Rows mean;
   Rows covariance;

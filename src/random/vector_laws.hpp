@@ -33,12 +33,7 @@ Var multinomial_log_prob(const Terms& terms, const Var& n, const Row& table, con
 inline constexpr VectorSpec normal_mean{"MultivariateNormal", "mean", true};
 inline constexpr VectorSpec normal_covariance{"MultivariateNormal", "covariance", true};
 
-/// The numbers of type `terms.real` that `factor_covariance` writes.
-constexpr std::int64_t factor_size(std::int64_t k) { return k * (k + 2); }
-
-/// `precision` is the type that the covariance was given in, which says how much of it is noise.
-void factor_covariance(const Terms& terms, const Row& covariance, Dtype precision, const Var& k,
-                       const Row& factor);
+/// `factor` has the numbers of a `Factor`.
 /// `x` and `scratch` hold k numbers of type `terms.real`. `dimensions` is k, as the host knows it.
 void draw_multivariate_normal(Stream& stream, const Terms& terms, const Row& mean,
                               const Row& factor, const Row& x, std::int64_t dimensions,

@@ -305,6 +305,42 @@ TEST_P(VectorLaws, MultivariateNormalOfSingularCovarianceStaysInItsPlane) {
   }
 }
 
+/// That of a random walk's positions, whose steps are standard normals.
+Array walk_covariance(std::int64_t k) {
+  const Array times = arange(1, k + 1).astype(float32);
+  return minimum(expand_dims(times, {1}), times);
+}
+
+TEST(VectorLawRange, MultivariateNormalOfManyDimensions) {
+  constexpr std::int64_t k = 67;
+  const Array scales = reshape(array<float>({1, 4}), {2, 1, 1});
+  const MultivariateNormal law(zeros(k), scales * walk_covariance(k));
+  const Array x = Generator(3).sample(law, {400, 2});
+  const Array steps = diff(pad(x, {{0, 0}, {0, 0}, {1, 0}})) / sqrt(reshape(scales, {2, 1}));
+  // Each mean is of 26,800 terms, and has a deviation of under 0.009.
+  for (const Array& zero : {steps, square(steps) - 1, steps * roll(steps, 1, 2)})
+    EXPECT_LT(max(abs(mean(zero, {0, 2}))).item<float>(), 0.045);
+  const Array expected =
+      -0.5 * (sum(square(steps), {2}) + k * log(2 * std::numbers::pi * ravel(scales)));
+  EXPECT_LT(max(abs(law.log_prob(x) / expected - 1)).item<float>(), 1e-4);
+}
+
+TEST(VectorLawErrors, ALargeCovarianceIsCheckedAsASmallOneIs) {
+  constexpr std::int64_t k = 50;
+  const auto draw_with = [](float value, std::int64_t row, std::int64_t column) {
+    const Array covariance =
+        slice_update(walk_covariance(k), value, {row, column}, {row + 1, column + 1});
+    return Generator(1).sample(MultivariateNormal(zeros(k), covariance)).to_vector<float>();
+  };
+  EXPECT_ERROR(draw_with(nan, 7, 3), "covariance", "nan");
+  EXPECT_ERROR(draw_with(inf, 3, 7), "covariance", "inf");
+  EXPECT_ERROR(draw_with(5, 7, 3), "not symmetric", "row 7");
+  EXPECT_ERROR(draw_with(-1, 9, 9), "not positive semi-definite", "row 9");
+  EXPECT_ERROR(draw_with(5, 30, 30), "not positive semi-definite");
+  const Array level = Generator(1).sample(MultivariateNormal(zeros(k), ones({k, k})));
+  EXPECT_EQ(min(level).item<float>(), max(level).item<float>());
+}
+
 TEST_P(VectorLaws, MultivariateNormalLogProb) {
   // The inverse is (1/4) {3 -2 1, -2 4 -2, 1 -2 3}, and the determinant 4.
   const MultivariateNormal law(reals({1, 2, 3}), reals({2, 1, 0, 1, 2, 1, 0, 1, 2}, {3, 3}));
