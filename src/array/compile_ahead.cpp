@@ -25,6 +25,7 @@ Digest key_of(std::string_view operation, std::initializer_list<const Array*> op
     print.add(node.is_stored() ? 0 : node.signature());
     print.add(node.shape().size());
     print.add(std::bit_width(static_cast<std::uint64_t>(node.size())));
+    if (!node.shape().empty()) print.add(std::bit_width(node.shape().back() - std::uint64_t{1}));
     print.add(node.size() % ir::Sieve::word_bits == 0);
   }
   return print.digest();

@@ -27,7 +27,7 @@ namespace {
 
 /// Up to this length, comparing every pair in a row is quickest on a GPU, where it takes one pass.
 std::int64_t longest_short_row(Dtype type, Wanted wanted) {
-  return std::int64_t{itemsize(type) == 8 ? 8 : 4} * (wanted == Wanted::positions ? 2 : 1);
+  return std::int64_t{itemsize(type) == 8 ? 10 : 5} * (wanted == Wanted::positions ? 2 : 1);
 }
 
 /// Each element counts those that belong before it.

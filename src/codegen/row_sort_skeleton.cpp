@@ -51,7 +51,7 @@ class RowSort {
   }
 
   void open_each_place() {
-    out_.verbatim("#pragma unroll 8\n");
+    out_.verbatim("#pragma unroll 4\n");
     out_.open("for (u32 n = 0; n < {}; ++n)", tile_ / frame_.skeleton.group_size);
     out_.line(
         "const u32 place = n * (u32)step + THREAD_ID, column = place & ((1u << levels) - 1);");

@@ -26,11 +26,12 @@ void spread_partition(Geometry& geometry, const Fused& fused, const backend::Cap
 void spread_row_sort(Geometry& geometry, const Fused& fused, const backend::Capacity& capacity) {
   Count rows_in_group = ceil_div(least_for_a_processor, fused.row_length);
   if (!capacity.runs_tiles) {
-    constexpr Count keys_per_thread = 16;
+    // More would be slow to compile.
+    const Count keys_per_thread = fused.kernel.inputs.front().type == uint64 ? 8 : 16;
     const Count padded = power_of_two_above(fused.row_length);
     const Count tile = std::max(padded, 4 * warp * keys_per_thread);
     ir::Skeleton& skeleton = geometry.skeleton;
-    skeleton.batch = keys_per_thread;
+    skeleton.batch = static_cast<std::uint16_t>(keys_per_thread);
     skeleton.tile_width = static_cast<std::uint16_t>(tile);
     skeleton.group_size =
         static_cast<std::uint16_t>(std::min<Count>(skeleton.group_size, tile / keys_per_thread));
