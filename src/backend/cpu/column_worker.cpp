@@ -147,14 +147,20 @@ class ColumnWorker final : public Worker {
     const Stack first = stack_at(run, row, depth);
     const std::byte* memory = first.count() >= block_lanes ? input.stored(first).data : nullptr;
     if (memory == nullptr) return std::nullopt;
-    const std::int64_t row_stride = input.stride(reduced_.last());
     const auto stacks = static_cast<int>(std::clamp<std::int64_t>(most, 1, StoredFolds::ways));
-    const std::int64_t step = std::int64_t{stacks} * depth;
+    return StoredRows{memory, first.count(), stacks, depth * input.stride(reduced_.last()),
+                      distance_onward(input, run, row, std::int64_t{stacks} * depth, depth)};
+  }
+
+  /// From the `step` rows that start at this one, to those that are to be fetched meanwhile.
+  [[nodiscard]] std::int64_t distance_onward(const OperandIo& input, const Run& run,
+                                             std::int64_t row, std::int64_t step, int depth) const {
+    const std::int64_t row_stride = input.stride(reduced_.last());
+    // Whole slabs are one stream, and an even distance leaves no gaps in it.
+    if (row_stride == run.kept.count()) return StoredFolds::ways * depth * row_stride;
     // After the last rows come the first of the next columns.
     const std::int64_t rows_onward = std::min(step, run.rows - step - row);
-    return StoredRows{
-        memory, first.count(), stacks, depth * row_stride,
-        rows_onward > 0 ? rows_onward * row_stride : run.kept.count() - row * row_stride};
+    return rows_onward > 0 ? rows_onward * row_stride : run.kept.count() - row * row_stride;
   }
 
   /// Several at once, which as so many streams also come sooner. Returns the rows done.

@@ -142,22 +142,22 @@ HWY_INLINE auto fold_column(int height, Load load) {
   return Pair::pair(all, other);
 }
 
-template <class Pair, class Stored, class T = Pair::Lane>
+template <class Pair, class D, class Stored, class T = Pair::Lane>
 HWY_NOINLINE void fold_column_with_care(const Stored* from, std::int64_t pitch, int height,
                                         int count, T* to) {
   const auto load = [&](int row) HWY_ATTR {
-    std::array<Stored, side_of<T>> copy{};
+    std::array<Stored, hn::MaxLanes(D{})> copy{};
     std::copy_n(from + row * pitch, count, copy.begin());
-    return load_lanes(SquareTag<T>{}, copy.data());
+    return load_lanes(D{}, copy.data());
   };
-  hn::StoreU(fold_column<Pair>(height, load), SquareTag<T>{}, to);
+  hn::StoreU(fold_column<Pair>(height, load), D{}, to);
 }
 
-template <class Pair, class Stored, class T = Pair::Lane>
-void down_patch(const std::byte* memory, const Patch& patch, std::int64_t pitch, int height,
+template <class Pair, class D, class Stored, class T = Pair::Lane>
+void fold_patch(const std::byte* memory, const Patch& patch, std::int64_t pitch, int height,
                 std::byte* lanes) {
-  const SquareTag<T> tag;
-  constexpr int side = side_of<T>;
+  const D tag;
+  constexpr int side = hn::MaxLanes(tag);
   const auto [count, stride, rows, row_stride, ahead] = patch;
   const int roomy = row_stride > 0 ? patch.rows_with_room(ceil_div(count, side) * side) : 0;
   constexpr std::int64_t item = sizeof(Stored);
@@ -169,7 +169,7 @@ void down_patch(const std::byte* memory, const Patch& patch, std::int64_t pitch,
   int row = 0;
   // So little work for each row would not pay for the loops below.
   for (; count <= side && height < ways && row < roomy; ++row, from += row_stride, to += count) {
-    Side<T> all = load_lanes(tag, from);
+    auto all = load_lanes(tag, from);
     prefetch(from, further);
     for (int down = 1; down < height; ++down) {
       prefetch(from + down * pitch, further);
@@ -178,19 +178,29 @@ void down_patch(const std::byte* memory, const Patch& patch, std::int64_t pitch,
     hn::StoreU(all, tag, to);
   }
   for (; row < rows; ++row, from += row_stride, to += count) {
-    for (std::int64_t at = 0; at < span + count * item; at += between_fetches)
-      prefetch(from, further + at);
     for (int first = 0; first < count; first += side) {
+      // Each line's worth of columns fetches its like.
+      const bool starts_a_line = first * item % line_bytes == 0;
+      for (std::int64_t at = 0; starts_a_line && at <= span; at += between_fetches)
+        prefetch(from + first, further + at);
       const auto load = [&](int down)
                             HWY_ATTR { return load_lanes(tag, from + first + down * pitch); };
       if (row < roomy) {
         hn::StoreU(fold_column<Pair>(height, load), tag, to + first);
       } else {
-        fold_column_with_care<Pair>(from + first, pitch, height, std::min(side, count - first),
-                                    to + first);
+        fold_column_with_care<Pair, D>(from + first, pitch, height, std::min(side, count - first),
+                                       to + first);
       }
     }
   }
+}
+
+template <class Pair, class Stored, class T = Pair::Lane>
+void down_patch(const std::byte* memory, const Patch& patch, std::int64_t pitch, int height,
+                std::byte* lanes) {
+  const auto fold = patch.count > side_of<T> ? fold_patch<Pair, Tag<T>, Stored>
+                                             : fold_patch<Pair, SquareTag<T>, Stored>;
+  fold(memory, patch, pitch, height, lanes);
 }
 
 /// A row's ragged end is read as its last whole vector, less the lanes that have been taken
