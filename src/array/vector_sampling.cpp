@@ -104,6 +104,8 @@ Rows factored(const Terms& terms, Rows covariance, std::int64_t k, Dtype precisi
   if (k <= largest_for_one_thread) {
     launch(1, [](const Factoring& steps, RowKernel&) { steps.run(); });
   } else {
+    // A recording would otherwise compute a lazy one for each launch.
+    if (!node_of(covariance.array)->is_stored()) eval(covariance.array = copy_of(covariance.array));
     launch(k, [](const Factoring& steps, RowKernel& kernel) { steps.start(kernel.column()); });
     for (std::int64_t j = 0; j < k; ++j) {
       launch(1, [j](const Factoring& steps, RowKernel& kernel) {
@@ -113,9 +115,7 @@ Rows factored(const Terms& terms, Rows covariance, std::int64_t k, Dtype precisi
         steps.eliminate(kernel.size(j), kernel.column());
       });
     }
-    launch(k, [](const Factoring& steps, RowKernel& kernel) {
-      steps.check_remainder(kernel.column());
-    });
+    launch(k, [](const Factoring& steps, RowKernel& kernel) { steps.finish(kernel.column()); });
   }
   factor.batch = batch;
   return factor;

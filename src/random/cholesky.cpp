@@ -22,7 +22,7 @@ void Factoring::run() const {
     choose_pivot(j);
     loop(k_, [&](const Var& i) { eliminate(j, i); });
   });
-  loop(k_, [&](const Var& i) { check_remainder(i); });
+  loop(k_, [&](const Var& i) { finish(i); });
 }
 
 void Factoring::start(const Var& i) const {
@@ -32,7 +32,9 @@ void Factoring::start(const Var& i) const {
   });
   require_semidefinite(entry(i, i) >= 0, i);
   loop(i, [&](const Var& j) {
-    const Var is_fault_of_row_j = !isfinite(entry(j, i)) || !isfinite(sqrt(entry(j, j)));
+    // Another thread may be about to give a better reason.
+    const Var is_fault_of_row_j =
+        !isfinite(entry(j, i)) || !isfinite(entry(j, j)) || entry(j, j) < 0;
     terms_.require(is_negligible(entry(i, j) - entry(j, i), i, j) || is_fault_of_row_j,
                    "covariance is not symmetric: its row {0} differs from that column", i);
   });
@@ -57,25 +59,27 @@ void Factoring::choose_pivot(const Var& j) const {
 void Factoring::eliminate(const Var& j, const Var& i) const {
   const Row column = factor_.column(j);
   const Var pivot = factor_.pivots()[j].astype(int64);
-  Var loading(0, terms_.real);
-  when(pivot >= 0 && is_unused(i), [&] {
-    loading = unexplained(i, pivot, j) / column[pivot];
-    const Var residual = fma(-loading, loading, residuals_[i]);
-    require_semidefinite(residual >= -tolerance_ * entry(i, i), i);
-    residuals_[i] = residual;
+  when(pivot >= 0 && i != pivot, [&] {
+    Var loading(0, terms_.real);
+    when(is_unused(i), [&] {
+      loading = unexplained(i, pivot, j) / column[pivot];
+      const Var residual = fma(-loading, loading, residuals_[i]);
+      require_semidefinite(residual >= -tolerance_ * entry(i, i), i);
+      residuals_[i] = residual;
+    });
+    column[i] = loading;
   });
-  when(i != pivot, [&] { column[i] = loading; });
 }
 
-// Coordinates that have no variance left may have no covariance left either.
-void Factoring::check_remainder(const Var& i) const {
-  when(is_unused(i), [&] {
-    Var rank = 0;
-    loop(k_, [&](const Var& j) { rank += factor_.pivots()[j] >= 0; });
-    loop(i, [&](const Var& j) {
-      when(is_unused(j),
-           [&] { require_semidefinite(is_negligible(unexplained(i, j, rank), i, j), i); });
-    });
+void Factoring::finish(const Var& i) const {
+  Var rank = 0;
+  loop(k_, [&](const Var& j) {
+    when(factor_.pivots()[j] >= 0, [&] { rank += 1; }, [&] { factor_.column(j)[i] = 0; });
+  });
+  // Coordinates that have no variance left may have no covariance left either.
+  loop(i, [&](const Var& j) {
+    when(is_unused(i) && is_unused(j),
+         [&] { require_semidefinite(is_negligible(unexplained(i, j, rank), i, j), i); });
   });
 }
 

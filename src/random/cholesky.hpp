@@ -34,11 +34,11 @@ class Factoring {
   void run() const;
 
   // In this order, and the middle two for each column `j`. Those that take a coordinate `i` may run
-  // for all of them at once.
+  // for all of them at once. Each stores to the factor, which then carries any failure on.
   void start(const Var& i) const;
   void choose_pivot(const Var& j) const;
   void eliminate(const Var& j, const Var& i) const;
-  void check_remainder(const Var& i) const;
+  void finish(const Var& i) const;
 
  private:
   [[nodiscard]] Var entry(const Var& i, const Var& j) const;

@@ -337,6 +337,11 @@ TEST(VectorLawErrors, ALargeCovarianceIsCheckedAsASmallOneIs) {
   EXPECT_ERROR(draw_with(5, 7, 3), "not symmetric", "row 7");
   EXPECT_ERROR(draw_with(-1, 9, 9), "not positive semi-definite", "row 9");
   EXPECT_ERROR(draw_with(5, 30, 30), "not positive semi-definite");
+  // No variance is left after the first column, but some covariance is.
+  const Array opposed =
+      slice_update(slice_update(ones({k, k}), -1, {1, 2}, {2, 3}), -1, {2, 1}, {3, 2});
+  EXPECT_ERROR(Generator(1).sample(MultivariateNormal(zeros(k), opposed)).to_vector<float>(),
+               "not positive semi-definite", "row 2");
   const Array level = Generator(1).sample(MultivariateNormal(zeros(k), ones({k, k})));
   EXPECT_EQ(min(level).item<float>(), max(level).item<float>());
 }
