@@ -201,6 +201,8 @@ class Cases {
       reduce_each_way({edge - 1, edge, edge + 1}, axes);
     }
     reduce_each_way({9, n_ / 9}, {0});
+    reduce_each_way({n_ / 1024, 1024}, {1});
+    reduce_each_way({n_ / 2000, 40, 50}, {1});
     reduce("sum", hr::sum, {n_ / 15, 5, 3}, {1});
     reduce("sum", hr::sum, {5, n_ / 15, 3}, {1});
     for (const auto& [shape, axes] : {std::pair<hr::Shape, hr::Axes>{{n_ / 8000, 2000, 4}, {1}},
