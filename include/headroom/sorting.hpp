@@ -8,7 +8,7 @@
 // Ascending order as NumPy has it: NaN comes last, and the two zeros are equal.
 namespace headroom {
 
-/// Sorts along one axis. It needs room for two more copies of the array.
+/// Sorts along one axis. A long row needs room for two more copies of itself.
 Array sort(const Array& x, int axis = -1);
 
 /// The int64 positions that would sort each row. Stable: equal elements keep their order.

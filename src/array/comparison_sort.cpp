@@ -12,7 +12,9 @@
 #include "array/element_kernel.hpp"
 #include "array/gather.hpp"
 #include "array/sorts.hpp"
+#include "backend/cpu/shares.hpp"
 #include "base/dtype.hpp"
+#include "exec/eviction.hpp"
 #include "schedule/geometry.hpp"
 #include "trace/indexing.hpp"
 #include "trace/sort_keys.hpp"
@@ -63,7 +65,7 @@ class ComparisonSort {
         parameters_(trace::key_parameters(type_)),
         bits_(array_of(column_of(operation, rows))) {}
 
-  Array values() && {
+  [[nodiscard]] Array values() const {
     const Array bits = is_float(type_) ? sorted_floats() : sorted_integers();
     return make_array(operation_, type_, shape_, column_of(operation_, bits).storage);
   }
@@ -99,13 +101,12 @@ class ComparisonSort {
                                        tracer.read(kernel.word(parameters_.infinity))));
   }
 
-  Array sorted_integers() {
+  [[nodiscard]] Array sorted_integers() const {
     const Dtype stored = bits_.dtype();
     const auto flipped = [&](const Array& x) {
       return parameters_.sign == 0 ? x : x ^ parameters_.sign;
     };
-    const Array keys = sorted(flipped(std::exchange(bits_, {}).astype(widened(stored))));
-    return flipped(keys).astype(stored);
+    return flipped(sorted(flipped(bits_.astype(widened(stored))))).astype(stored);
   }
 
   /// In order, the keys are: the negative numbers, a zero for each place, the positive numbers, and
@@ -165,11 +166,22 @@ class ComparisonSort {
   Array bits_;
 };
 
+/// For long rows on the CPU, each of which it would leave to one thread.
+bool suits_quicksort(const Array& rows, Wanted wanted, const backend::Capacity& capacity) {
+  if (!capacity.has_wide_vectors) return false;
+  const std::int64_t length = rows.shape(-1);
+  if (length <= backend::cpu::least_sorted_span) return true;
+  if (itemsize(rows.dtype()) < 4) return false;
+  // Each sort of the keys is about a third of a radix sort's work.
+  const std::int64_t sorts = itemsize(rows.dtype()) == 8 && wanted == Wanted::positions ? 2 : 1;
+  return 3 * (rows.size() / length) >= sorts * capacity.compute_units;
+}
+
 }  // namespace
 
 Array comparison_sort(std::string_view operation, Array rows, Wanted wanted) {
-  ComparisonSort sorter(operation, std::exchange(rows, {}));
-  return wanted == Wanted::values ? std::move(sorter).values() : sorter.places();
+  const ComparisonSort sorter(operation, std::exchange(rows, {}));
+  return wanted == Wanted::values ? sorter.values() : sorter.places();
 }
 
 bool suits_comparison_sort(const Array& rows, Wanted wanted) {
@@ -177,17 +189,19 @@ bool suits_comparison_sort(const Array& rows, Wanted wanted) {
   const backend::Capacity& capacity = device.capacity();
   const Dtype type = rows.dtype();
   const std::int64_t length = rows.shape(-1);
-  if (length > std::min(most_places(type, wanted), device.granularity().compared_row)) return false;
-  // Up to this, a radix sort's counts would take much time and room beside the elements.
-  if (length <= 2048) return true;
-  // Narrow elements take it only a pass or two.
-  if (itemsize(type) == 1) return false;
-  if (!capacity.runs_tiles)
-    return length <= schedule::longest_sorted_row(key_type(type, wanted), capacity);
-  // One thread sorts a whole row, but does about a third of the work for each sort of its keys.
-  const std::int64_t sorts = itemsize(type) == 8 && wanted == Wanted::positions ? 2 : 1;
-  const bool keeps_enough_busy = 3 * (rows.size() / length) >= sorts * capacity.compute_units;
-  return length <= 1 << 15 || (itemsize(type) >= 4 && keeps_enough_busy);
+  const Dtype keys = key_type(type, wanted);
+  // A radix sort has 256 counts for each row, but takes only one pass for bytes.
+  const bool is_of_bytes = itemsize(type) == 1;
+  if (length <= (is_of_bytes && capacity.runs_tiles ? 512 : 2048)) return true;
+  if (is_of_bytes ||
+      length > std::min(most_places(type, wanted), device.granularity().compared_row))
+    return false;
+  const bool is_quicker = capacity.runs_tiles
+                              ? suits_quicksort(rows, wanted, capacity)
+                              : length <= schedule::longest_sorted_row(keys, capacity);
+  // Unlike a radix sort, it holds its input to the end.
+  const std::uint64_t bytes = rows.size() * (itemsize(type) + 3 * itemsize(keys));
+  return is_quicker && (current_recording() != 0 || exec::could_fit(device, bytes));
 }
 
 }  // namespace headroom

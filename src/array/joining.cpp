@@ -24,7 +24,7 @@
 namespace headroom {
 namespace {
 
-/// Stores the first of `values` at these flat indices, the next so far after them, and so on.
+/// Stores the first of `values` at these flat indices, and each of the others `apart` further on.
 void write_side_by_side(std::string_view operation, Array& target, const Array& places,
                         std::span<const Array> values, std::int64_t apart = 1) {
   ElementKernel kernel(operation);

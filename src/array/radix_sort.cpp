@@ -40,11 +40,6 @@ Column running_total(std::string_view operation, const runtime::StorageRef& tall
 
 }  // namespace
 
-// Each pass moves the keys and the positions from one buffer to another.
-std::uint64_t sort_working_bytes(Dtype keys, Dtype result) {
-  return 2 * (itemsize(keys) + itemsize(uint32)) + std::max(itemsize(result), itemsize(uint32));
-}
-
 Array radix_sort(std::string_view operation, Array rows, Wanted wanted) {
   const Dtype type = rows.dtype();
   const Shape shape = rows.shape();

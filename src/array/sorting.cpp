@@ -27,6 +27,8 @@ namespace {
 
 /// Up to this length, comparing every pair in a row is quickest on a GPU, where it takes one pass.
 std::int64_t longest_short_row(Dtype type, Wanted wanted) {
+  // That kernel would widen them, and lose the bits of NaNs.
+  if (type == float16) return 0;
   return std::int64_t{itemsize(type) == 8 ? 10 : 5} * (wanted == Wanted::positions ? 2 : 1);
 }
 
@@ -104,6 +106,11 @@ Array sorted(std::string_view operation, const Array& x, int axis, Wanted wanted
 }
 
 }  // namespace
+
+// Two copies of the keys with their positions, and the result.
+std::uint64_t sort_working_bytes(Dtype keys, Dtype result) {
+  return 2 * (itemsize(keys) + itemsize(uint32)) + std::max(itemsize(result), itemsize(uint32));
+}
 
 exec::Column column_of(std::string_view operation, const Array& x) {
   graph::NodeRef node = behind_reshape(node_of(x));

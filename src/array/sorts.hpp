@@ -14,12 +14,13 @@ enum class Wanted : std::uint8_t { values, positions };
 
 /// For rows of any length.
 Array radix_sort(std::string_view operation, Array rows, Wanted wanted);
-/// The most memory that either sort takes for each element, besides its input.
-std::uint64_t sort_working_bytes(Dtype keys, Dtype result);
 
 Array comparison_sort(std::string_view operation, Array rows, Wanted wanted);
 /// Whether that can take these rows, and is the quicker.
 bool suits_comparison_sort(const Array& rows, Wanted wanted);
+
+/// The most memory that either sort takes for each element, besides its input.
+std::uint64_t sort_working_bytes(Dtype keys, Dtype result);
 
 /// Its bits, stored in one buffer.
 exec::Column column_of(std::string_view operation, const Array& x);

@@ -27,6 +27,8 @@ struct Capacity {
   std::size_t parameter_bytes = 0;
   /// Whether a group is one processor that passes over whole tiles, and not a GPU's threads.
   bool runs_tiles = false;
+  /// Whether such a processor has vectors of 256 bits or more.
+  bool has_wide_vectors = false;
   /// Threads in each group: a power of two, which an OpenCL device may limit to 1.
   int group_size = 1;
   /// Whether a kernel may have twice as many, and up to 48 KiB of shared memory.

@@ -92,7 +92,7 @@ class RowSort {
     out_.line("key{} = lesser;", low);
   }
 
-  /// The first levels, by his odd-even merges, which take fewer comparisons.
+  /// The levels within a hand, by odd-even merges, which take fewer comparisons than bitonic ones.
   void sort_hands() {
     open_each_hand();
     out_.line("const u32 shift = 0, level = {};", hand_bits_);

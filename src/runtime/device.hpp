@@ -27,7 +27,7 @@ struct Granularity {
   std::int64_t row_splits = 0;
   /// The most groups in a pass of a GPU's sort, each of which has counts of its own.
   std::int64_t sort_spans = std::int64_t{1} << 18;
-  /// Longer rows take a radix sort. A GPU has a lower limit of its own.
+  /// Longer rows take a radix sort, unless they are too short for one. A GPU has a lower limit too.
   std::int64_t compared_row = std::int64_t{1} << 32;
 
   /// Whether work on so many elements fills a GPU even in batches, and so takes long enough to be

@@ -1,12 +1,12 @@
 #include <algorithm>
 
+#include "backend/cpu/shares.hpp"
 #include "schedule/spreading.hpp"
 
 namespace headroom::schedule {
 namespace {
 
-/// Fewer elements are not worth waking another of the CPU's threads for.
-constexpr Count least_for_a_processor = 1 << 15;
+using backend::cpu::least_sorted_span;
 
 void spread_partition(Geometry& geometry, const Fused& fused, const backend::Capacity& capacity) {
   const Count rows = fused.space.shape.front() / fused.row_length;
@@ -18,13 +18,13 @@ void spread_partition(Geometry& geometry, const Fused& fused, const backend::Cap
   const Count spans = std::max(fused.most_spans / rows, ceil_div(fused.row_length, Count{1} << 30));
   // Whole tiles, and enough of them that the counts take little room beside the elements.
   const Count tile = tickets_per_thread * std::max(capacity.group_size, ir::bucket_count);
-  split(geometry, fused.row_length, spans, capacity.runs_tiles ? least_for_a_processor : tile,
+  split(geometry, fused.row_length, spans, capacity.runs_tiles ? least_sorted_span : tile,
         {.most_splits = spans});
   geometry.groups = rows * geometry.splits;
 }
 
 void spread_row_sort(Geometry& geometry, const Fused& fused, const backend::Capacity& capacity) {
-  Count rows_in_group = ceil_div(least_for_a_processor, fused.row_length);
+  Count rows_in_group = ceil_div(least_sorted_span, fused.row_length);
   if (!capacity.runs_tiles) {
     // More would be slow to compile.
     const Count keys_per_thread = fused.kernel.inputs.front().type == uint64 ? 8 : 16;

@@ -84,8 +84,7 @@ bool suits_skewed_words(const ir::Skeleton& skeleton, const Window& window, cons
 
 int most_copies(const Workload& work) {
   const int weight = work.shares_work ? work.weight / 4 : work.weight;
-  // So light a sampler, such as that of integers, seldom enters its loop, and is mostly shared
-  // work.
+  // A light sampler, such as that of integers, seldom loops. Its time goes on the shared bits.
   if (work.has_loop) return work.shares_work && weight <= 96 ? 4 : 1;
   if (work.item_bytes == 1 && weight <= 24) return 32;
   return weight <= 64 ? 16 : weight <= 320 ? 4 : 1;

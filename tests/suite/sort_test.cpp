@@ -163,6 +163,14 @@ TEST(Sorting, KeepsFewerCountsWhereRoomIsShort) {
   EXPECT_EQ(slice(sorted, {length / 2}, {length / 2 + 1}).item<int>(), 128);
 }
 
+TEST(Sorting, NeedsOnlyTwoCopiesOfALongRow) {
+  constexpr std::int64_t length = 1 << 18;
+  const Array x = arange(length).astype(float32);
+  eval(x);
+  const OnlyRoomFor limit(10 * length);
+  EXPECT_TRUE(all(sort(flip(x)) == x).item<bool>());
+}
+
 TEST(Sorting, RefusesARowThatDoesNotFit) {
   const Array x = filled(mib, 1);
   const OnlyRoomFor limit(mib / 2);

@@ -54,7 +54,7 @@ struct ForcedSortSpans : ForcedSetting {
   explicit ForcedSortSpans(std::int64_t spans);
 };
 
-/// Every sort on the default device is a radix sort, but for a GPU's shortest rows.
+/// On the default device, every sort of rows over 2048 long is a radix sort.
 struct ForcedRadixSort : ForcedSetting {
   ForcedRadixSort();
 };

@@ -43,6 +43,7 @@ Description describe_processor() {
       .capacity = {.buffers = 64,
                    .parameter_bytes = std::numeric_limits<std::size_t>::max(),
                    .runs_tiles = true,
+                   .has_wide_vectors = cpu::routines().vector_bytes >= 32,
                    .compute_units = threads,
                    .synchronous = true}};
 }

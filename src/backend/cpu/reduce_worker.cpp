@@ -101,16 +101,18 @@ class ReduceWorker final : public Worker {
     if (row_folds_.empty() || input == nullptr || parameter(ParameterLayout::splits) > 1)
       return false;
     const std::int64_t piece = reduced_.last_extent();
-    // Short rows that follow on are quicker several to a tile, unless a search has to widen them.
-    const bool has_one_piece = reduced_.extents.size() == 1;
-    const int shortest = locates_ && input->item_bytes() >= 4 ? 4 * RowFolds::shortest_row
-                         : !locates_ && has_one_piece         ? longest_short_row + 1
-                                                              : RowFolds::shortest_row;
-    return piece >= shortest && piece <= RowFolds::longest_row &&
+    return piece >= shortest_stored_piece(*input) && piece <= RowFolds::longest_row &&
            share.kept.size() * piece >= tile_lanes && input->is_in_memory() &&
            input->stride(reduced_.last()) == 1 && input->is_seamless(kept_) &&
            (!locates_ || (position_ && position_->counts_along(reduced_) &&
                           position_->stride(reduced_.last()) == 1));
+  }
+
+  /// Shorter ones are quicker several to a tile, unless a search would have to widen them, or a
+  /// fold to gather them.
+  [[nodiscard]] int shortest_stored_piece(const OperandIo& input) const {
+    if (locates_) return input.item_bytes() < 4 ? RowFolds::shortest_row : 4 * block_lanes;
+    return reduced_.extents.size() > 1 ? RowFolds::shortest_row : longest_short_row + 1;
   }
 
   /// The same piece of each of some rows, and then their next.

@@ -69,6 +69,7 @@ struct HalfRoutines {
 /// Every routine, compiled for one instruction set.
 struct Routines {
   std::string_view instruction_set;
+  std::size_t vector_bytes;
 
   /// For an exact instruction. `operand` is the type of its last operand.
   Routine (*exact)(ir::Op op, Dtype operand, Dtype result);

@@ -31,6 +31,9 @@ inline std::int64_t kept_granule(const ir::Skeleton& skeleton, std::int64_t row,
   return takes_rows ? row : tile_lanes;
 }
 
+/// Fewer elements of a sort are not worth another thread.
+inline constexpr std::int64_t least_sorted_span = 1 << 15;
+
 /// The tiles that are scanned as one tree. They stay in the cache.
 inline constexpr int tiles_in_tree = 64;
 

@@ -157,6 +157,7 @@ Routine dense(Op op, Dtype element) {
 void provide(Routines& all) {
   all.dense = dense;
   all.instruction_set = hwy::TargetName(HWY_TARGET);
+  all.vector_bytes = hn::Lanes(hn::ScalableTag<std::uint8_t>{});
   all.exact = exact;
 }
 
