@@ -150,9 +150,9 @@ TEST(Indexing, JoiningManyArraysTakesOneKernel) {
 TEST(Indexing, ManyLikeArraysShareTheirLaunches) {
   constexpr std::int64_t count = 70;
   const Array whole = array(uniform(6 * count * 5, -1, 1), {6, count, 5});
-  std::vector<Array> parts;
+  std::vector<Array> parts(count);
   for (std::int64_t i = 0; i < count; ++i)
-    parts.push_back(array(floats(slice(whole, {0, i}, {6, i + 1})), {6, 5}));
+    parts[i] = array(floats(slice(whole, {0, i}, {6, i + 1})), {6, 5});
   parts[20] = parts[20] * 1;
   const Meter meter;
   const Array stacked = stack(parts, 1);
