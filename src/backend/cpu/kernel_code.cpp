@@ -107,6 +107,7 @@ void KernelCode::assemble_bodies(const ir::Kernel& kernel, ir::Stages stages) {
     if (const auto dense = densified(stages.body, inputs, outputs))
       dense_body = assemble(*dense, uniform);
     tracked_body = tracked(function, inputs, positions, uniform);
+    dense_tracked_body = densely_tracked(function, inputs, outputs, positions, uniform);
   }
   if (reduction && skeleton.pack == 1) {
     stored_folds = stored_folds_for(*reduction, body);

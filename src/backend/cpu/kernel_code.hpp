@@ -35,6 +35,7 @@ struct KernelCode {
   /// paired with the body's. It may overwrite the earlier one.
   std::optional<Bytecode> pairing_body;
   std::optional<TrackedBody> tracked_body;
+  std::optional<TrackedBody> dense_tracked_body;
   /// The input that gives a sift its positions, or an argmax if the body is spared from passing
   /// them on.
   std::optional<std::size_t> position;

@@ -132,7 +132,7 @@ namespace {
 std::optional<ir::Function> dense_integers(const ir::Function& body,
                                            std::span<const ir::Operand> inputs, std::size_t item) {
   const auto fits = [&](Dtype type) {
-    return !is_float(type) && itemsize(type) >= item && itemsize(type) <= 4;
+    return type == bool_ || (!is_float(type) && itemsize(type) >= item && itemsize(type) <= 4);
   };
   ir::Function dense;
   dense.inputs.assign(inputs.size(), uint32);
@@ -162,6 +162,7 @@ std::optional<ir::Function> dense_integers(const ir::Function& body,
       case Op::bit_and:
       case Op::bit_or:
       case Op::bit_xor:
+      case Op::select:
         instruction.immediate = static_cast<Word>(item == 1 ? uint8 : uint16);
         renamed.push_back(dense.append(instruction));
         break;
@@ -177,21 +178,28 @@ std::optional<ir::Function> dense_halves(const ir::Function& body,
                                          std::span<const ir::Operand> inputs) {
   constexpr std::array arithmetic{Op::add, Op::subtract, Op::multiply, Op::divide};
   constexpr auto element = static_cast<Word>(float16);
-  const auto is_widened = [&](ir::ValueId value) { return body.code[value].op == Op::cast; };
+  const auto is_arithmetic = [&](Op op) { return std::ranges::count(arithmetic, op) > 0; };
+  const auto is_half = [&](ir::ValueId value) { return !is_arithmetic(body.code[value].op); };
   ir::Function dense;
   std::vector<ir::ValueId> renamed;
   for (const ir::Operand& input : inputs)
     dense.inputs.push_back(input.source == ir::Source::number ? float32 : uint32);
   for (const ir::Instruction& instruction : body.code) {
-    const auto [a, b, unused] = instruction.first_three();
-    if (instruction.op == Op::input && instruction.type == float16) {
+    const auto [a, b, c] = instruction.first_three();
+    if (instruction.op == Op::input && instruction.type == bool_ &&
+        dense.inputs[instruction.immediate] == uint32) {
+      renamed.push_back(dense.append(Op::input, uint32, {}, instruction.immediate));
+    } else if (instruction.op == Op::input && instruction.type == float16) {
       const Dtype type = dense.inputs[instruction.immediate];
       const ir::ValueId value = dense.append(Op::input, type, {}, instruction.immediate);
       renamed.push_back(type == uint32 ? value : dense.append(Op::cast, uint32, {value}, element));
-    } else if (instruction.op == Op::cast && widened(instruction.type) == float32) {
+    } else if (instruction.op == Op::cast && widened(instruction.type) == float32 &&
+               is_float(body.type_of(a))) {
       renamed.push_back(renamed[a]);
-    } else if (std::ranges::count(arithmetic, instruction.op) > 0 && is_widened(a) &&
-               is_widened(b)) {
+    } else if (instruction.op == Op::select && is_half(b) && is_half(c)) {
+      renamed.push_back(dense.append(Op::select, uint32, {renamed[a], renamed[b], renamed[c]},
+                                     static_cast<Word>(uint16)));
+    } else if (is_arithmetic(instruction.op) && is_half(a) && is_half(b)) {
       renamed.push_back(dense.append(instruction.op, uint32, {renamed[a], renamed[b]}, element));
     } else {
       return std::nullopt;

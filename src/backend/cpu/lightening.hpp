@@ -25,9 +25,9 @@ ir::Function with_fewer_narrowings(ir::Function body);
 void narrow_positions(ir::Function& body, std::span<ir::Operand> inputs, int pack);
 
 /// For a map of narrow integers or booleans whose every bit depends on no higher one, or of plain
-/// arithmetic in float16: the same over lanes that hold elements as memory does, two or four to
-/// each. Such lanes may not be aligned, and the immediate of each instruction on them is the type
-/// of an element: uint8, uint16 or float16.
+/// arithmetic in float16, and of selections among those: the same over lanes that hold elements as
+/// memory does, two or four to each. Such lanes may not be aligned, and the immediate of each
+/// instruction on them is the type of an element: uint8, uint16 or float16.
 std::optional<ir::Function> densified(const ir::Function& body, std::span<const ir::Operand> inputs,
                                       std::span<const ir::Operand> outputs);
 

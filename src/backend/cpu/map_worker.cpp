@@ -23,11 +23,13 @@ class MapWorker final : public Worker {
  public:
   explicit MapWorker(const KernelCode& code) : Worker(code) {
     if (code.dense_body) dense_body_.emplace(*code.dense_body, workspace_);
+    if (code.dense_tracked_body) own_dense_tracker_.emplace(*code.dense_tracked_body, workspace_);
   }
 
  private:
   void prepare() override {
     in_lane_ = 1;
+    dense_tracker_ = nullptr;
     if (code_.skeleton.pack == 1) crossing_.plan(kept_, inputs_);
     is_turning_ = !code_.strided_store && Turntable::suits(kept_, outputs_);
     if (is_turning_) return prepare_turntable();
@@ -39,6 +41,7 @@ class MapWorker final : public Worker {
       std::ranges::copy(body_.inputs(), dense_body_->inputs().begin());
       restart(*dense_body_);
     }
+    if (own_dense_tracker_ && suits_dense_tracks()) dense_tracker_ = bind(own_dense_tracker_);
     gaps_ = code_.may_compute_gaps && in_lane_ == 1
                 ? Gaps::among(inputs_, std::ssize(outputs_), kept_)
                 : std::nullopt;
@@ -87,6 +90,21 @@ class MapWorker final : public Worker {
             is_worth_joining(kept_.last_extent(), outputs_.front().item_bytes()));
   }
 
+  [[nodiscard]] bool suits_dense_tracks() const {
+    const auto lies_side_by_side = [&](const OperandIo& io) {
+      return io.stride(kept_.last()) == 1;
+    };
+    const auto suits = [&](const Input& input) {
+      return !code_.dense_tracked_body.value().reads[input.index] || lies_side_by_side(input.io);
+    };
+    // Shorter rows are quicker widened, since shuffles then move several at once.
+    return kept_.last_extent() * outputs_.front().item_bytes() >= line_bytes &&
+           std::ranges::all_of(inputs_, suits) &&
+           std::ranges::all_of(outputs_, [&](const OperandIo& output) {
+             return lies_side_by_side(output) && output.is_seamless(kept_);
+           });
+  }
+
   /// Packs are staged, so the body would not know what to fetch.
   [[nodiscard]] bool looks_ahead() const {
     return code_.skeleton.pack > 1 && dispatch_.groups > 1 &&
@@ -111,7 +129,19 @@ class MapWorker final : public Worker {
     crossing_.is_needed() ? crossing_.each_run_in(box, visit) : turntable_.each_run_in(box, visit);
   }
 
+  /// Takes whole tiles from the start of a run, and returns the rest.
+  Range map_densely_along_tracks(Range run) {
+    const int count = tile_lanes * 4 / static_cast<int>(outputs_.front().item_bytes());
+    for (; run.size() >= count && dense_tracker_->pays(); run.begin += count) {
+      const Rows rows(kept_, run.begin, count);
+      const auto lanes_of = [&](const OperandIo& io) { return io.load_as_they_are(rows); };
+      store_densely(dense_tracker_->load({run.begin, run.begin + count}, inputs_, lanes_of), rows);
+    }
+    return run;
+  }
+
   void map_along_tracks(Range run) {
+    if (dense_tracker_ != nullptr) run = map_densely_along_tracks(run);
     each_tile(kept_, run, tile_lanes, [&](const Rows& rows, std::int64_t first) {
       const Range tile{first, first + rows.count()};
       if (!tracker_->pays()) return map_tiles(tile);
@@ -185,11 +215,16 @@ class MapWorker final : public Worker {
         std::byte* panel = crossing_.find(io, first);
         body.inputs()[index] = panel != nullptr ? Register{panel} : io.load_as_they_are(rows);
       }
-      std::ranges::transform(outputs_, body.outputs().begin(),
-                             [&](const OperandIo& output) { return output.stored_target(rows); });
-      body.run(static_cast<int>(ceil_div<std::int64_t>(rows.count(), in_lane_)));
-      for (const OperandIo& output : outputs_) output.store_as_they_are(rows);
+      store_densely(body, rows);
     });
+  }
+
+  void store_densely(Machine& body, const Rows& rows) {
+    std::ranges::transform(outputs_, body.outputs().begin(),
+                           [&](const OperandIo& output) { return output.stored_target(rows); });
+    body.run(
+        static_cast<int>(ceil_div<std::int64_t>(rows.count() * outputs_.front().item_bytes(), 4)));
+    for (const OperandIo& output : outputs_) output.store_as_they_are(rows);
   }
 
   Crossing crossing_;
@@ -197,6 +232,9 @@ class MapWorker final : public Worker {
   bool is_turning_ = false;
   std::optional<Gaps> gaps_;
   std::optional<Machine> dense_body_;
+  std::optional<Tracker> own_dense_tracker_;
+  /// Null unless that suits this launch.
+  Tracker* dense_tracker_ = nullptr;
   /// The elements that a dense tile keeps within.
   std::int64_t row_ = 0;
   /// Elements. If several, the dense body is in use.

@@ -50,13 +50,12 @@ std::vector<std::optional<std::size_t>> find_row_indices(const ir::Function& bod
   return positions;
 }
 
-RowLookup::RowLookup(const RowLookupCode& code, Workspace& workspace)
+RowLookup::RowLookup(const RowLookupCode& code, Density density, Workspace& workspace)
     : code_(code),
       machine_(code.index, workspace),
       starts_(workspace.tile()),
       staging_(workspace.tile()),
-      transfers_(routines().transfers(code.type)),
-      item_bytes_(static_cast<std::int64_t>(itemsize(code.type))),
+      reader_(code.type, density),
       registers_(workspace.tiles(std::ranges::count(code.reads, true))) {
   inputs_.reserve(registers_.size());
   machine_.outputs().front() = starts_;
@@ -80,7 +79,7 @@ void RowLookup::bind(AxisRange axes, std::span<const BoundInput> inputs) {
   row_count_ = rows_.elements_from(0);
   width_ = axes.last_extent();
   stride_ = static_cast<std::int64_t>(inputs[code_.position].strides[axes.last()]);
-  const std::int64_t row_bytes = width_ * item_bytes_;
+  const std::int64_t row_bytes = width_ * reader_.item_bytes;
   const bool fetches =
       table_.size() >= least_fetched_bytes && stride_ == 1 && row_bytes <= longest_fetched_row;
   rows_ahead_ =
@@ -89,12 +88,11 @@ void RowLookup::bind(AxisRange axes, std::span<const BoundInput> inputs) {
 }
 
 Register RowLookup::load(Range tile) {
-  const auto lane = static_cast<std::int64_t>(lane_bytes(code_.type));
   auto [row, column] = std::div(tile.begin, width_);
   for (std::int64_t done = 0; done < tile.size(); column = 0) {
     if (row < known_.begin || std::min(row + rows_ahead_, row_count_ - 1) >= known_.end)
       look_up(row);
-    std::byte* lanes = staging_.data + done * lane;
+    std::byte* lanes = staging_.data + done * reader_.staged_bytes;
     if (const std::int64_t rows =
             column == 0 ? copy_short_rows(row, tile.size() - done, lanes) : 0) {
       row += rows;
@@ -104,12 +102,12 @@ Register RowLookup::load(Range tile) {
     const auto count = static_cast<int>(std::min(width_ - column, tile.size() - done));
     fetch_after(row, column, count);
     const std::byte* memory = address(row++, column);
-    const bool goes_on = (width_ - column - count) * item_bytes_ >= usual_bytes_ahead;
+    const bool goes_on = (width_ - column - count) * reader_.item_bytes >= usual_bytes_ahead;
     const std::uint32_t ahead = rows_ahead_ == 0 && goes_on ? usual_bytes_ahead : 0;
-    // Routines read whole blocks, and write to no input.
-    if (count == tile.size() && count % block_lanes == 0 && stride_ == 1 && item_bytes_ == lane)
+    // Routines write to no input.
+    if (count == tile.size() && stride_ == 1 && reader_.can_leave(count))
       return {.data = const_cast<std::byte*>(memory), .ahead = ahead};
-    transfers_.gather(memory, {.count = count, .stride = stride_, .ahead = ahead}, lanes, count);
+    reader_.gather(memory, {.count = count, .stride = stride_, .ahead = ahead}, lanes, count);
     done += count;
   }
   return staging_;
@@ -120,13 +118,13 @@ std::int64_t RowLookup::copy_short_rows(std::int64_t row, std::int64_t most,
   if (width_ > ShortRows::longest || stride_ != 1) return 0;
   const std::int64_t rows = std::min(most / width_, known_.end - rows_ahead_ - row);
   if (rows <= 0) return 0;
-  transfers_.gather_rows(table_.data(),
-                         {.starts = {starts_.block<std::int64_t>(0) + (row - known_.begin),
-                                     static_cast<std::size_t>(rows)},
-                          .count = static_cast<int>(width_),
-                          .ahead = static_cast<int>(rows_ahead_),
-                          .table_size = std::ssize(table_) / item_bytes_},
-                         lanes);
+  reader_.gather_rows(table_.data(),
+                      {.starts = {starts_.block<std::int64_t>(0) + (row - known_.begin),
+                                  static_cast<std::size_t>(rows)},
+                       .count = static_cast<int>(width_),
+                       .ahead = static_cast<int>(rows_ahead_),
+                       .table_size = std::ssize(table_) / reader_.item_bytes},
+                      lanes);
   return rows;
 }
 
@@ -139,7 +137,7 @@ void RowLookup::look_up(std::int64_t row) {
 
 const std::byte* RowLookup::address(std::int64_t row, std::int64_t column) const {
   const std::int64_t start = starts_.block<std::int64_t>(0)[row - known_.begin];
-  return table_.data() + (start + column * stride_) * item_bytes_;
+  return table_.data() + (start + column * stride_) * reader_.item_bytes;
 }
 
 // Inlined for the same reason as `prefetch`.
@@ -147,7 +145,7 @@ const std::byte* RowLookup::address(std::int64_t row, std::int64_t column) const
                                                           int count) const {
   if (rows_ahead_ == 0 || row + rows_ahead_ >= known_.end) return;
   const std::byte* later = address(row + rows_ahead_, column);
-  const std::int64_t last = count * item_bytes_ - 1;
+  const std::int64_t last = count * reader_.item_bytes - 1;
   for (std::int64_t at = 0; at < last; at += line_bytes) prefetch(later, at);
   prefetch(later, last);
 }

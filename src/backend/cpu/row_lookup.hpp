@@ -9,6 +9,7 @@
 #include "backend/cpu/bound_input.hpp"
 #include "backend/cpu/machine.hpp"
 #include "backend/cpu/operand_io.hpp"
+#include "backend/cpu/table_reader.hpp"
 #include "ir/kernel.hpp"
 
 // A `take` of rows loads at an index that jumps from one row to the next, but counts along each.
@@ -33,7 +34,7 @@ std::vector<std::optional<std::size_t>> find_row_indices(const ir::Function& bod
 
 class RowLookup {
  public:
-  RowLookup(const RowLookupCode& code, Workspace& workspace);
+  RowLookup(const RowLookupCode& code, Density density, Workspace& workspace);
 
   /// The caller readies this as it does the body.
   Machine& machine() { return machine_; }
@@ -41,6 +42,7 @@ class RowLookup {
   void bind(AxisRange axes, std::span<const BoundInput> inputs);
   /// The values of a tile: the table itself where they lie side by side, else a copy.
   Register load(Range tile);
+  [[nodiscard]] bool has_rows_along_memory() const { return stride_ == 1; }
 
  private:
   /// Makes known where this row starts, and those that are to be fetched with it.
@@ -55,8 +57,7 @@ class RowLookup {
   Machine machine_;
   Register starts_;
   Register staging_;
-  Transfers transfers_;
-  std::int64_t item_bytes_;
+  TableReader reader_;
   /// Those that the index reads, over `rows_`. They have a register each.
   std::vector<Input> inputs_;
   std::vector<Register> registers_;

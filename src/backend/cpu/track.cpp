@@ -2,61 +2,46 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <cstring>
 
 namespace headroom::backend::cpu {
 namespace {
 
-constexpr std::array<std::byte, 2> truths{std::byte{0}, std::byte{1}};
+/// False and true, in elements of one byte or two.
+std::span<const std::byte> truths(std::int64_t item_bytes) {
+  static constexpr std::array<std::uint8_t, 2> bytes{0, 1};
+  static constexpr std::array<std::uint16_t, 2> pairs{0, 1};
+  if (item_bytes == 1) return std::as_bytes(std::span(bytes));
+  return std::as_bytes(std::span(pairs));
+}
 
 Range overlap(Range a, Range b) { return {std::max(a.begin, b.begin), std::min(a.end, b.end)}; }
 
-/// Unlike a gather, it writes no lane but the patch's own.
-void copy_exactly(Dtype type, const std::byte* memory, Patch patch, std::byte* lanes, int pitch) {
-  with_stored_type(type, [&]<class Stored>(Stored) {
-    const auto* from = reinterpret_cast<const Stored*>(memory);
-    auto* to = reinterpret_cast<Lane<Stored>*>(lanes);
-    const auto copy = [&](std::int64_t row, std::int64_t column) {
-      to[row * pitch + column] = to_lane(from[row * patch.row_stride + column * patch.stride]);
-    };
-    if (patch.count < patch.rows) {
-      for (int column = 0; column < patch.count; ++column) {
-#pragma GCC unroll 4
-        for (int row = 0; row < patch.rows; ++row) copy(row, column);
-      }
-      return;
-    }
-    for (int row = 0; row < patch.rows; ++row) {
-      for (int column = 0; column < patch.count; ++column) copy(row, column);
-    }
-  });
-}
-
 }  // namespace
 
-Track::Track(const TrackCode& code, Register staging)
+Track::Track(const TrackCode& code, Density density, Register staging)
     : code_(code),
       evaluator_(code.index),
       staging_(staging),
-      transfers_(routines().transfers(code.type)),
+      reader_(code.type, density),
       ramps_(code.index.inputs.size()) {}
 
 void Track::bind(AxisRange axes, std::span<const BoundInput> inputs) {
   axes_ = axes;
   inputs_ = inputs;
-  memory_ = code_.buffer ? inputs[*code_.buffer].memory : std::span<const std::byte>(truths);
+  memory_ = code_.buffer ? inputs[*code_.buffer].memory : truths(reader_.item_bytes);
   band_ = {};
-  boxes_found_ = rows_ahead_ = 0;
+  boxes_found_ = strays_ = rows_ahead_ = 0;
 }
 
 Register Track::load(Range tile) {
-  const auto lane = static_cast<std::int64_t>(lane_bytes(code_.type));
   for (std::int64_t at = tile.begin; at < tile.end;) {
     if (!has_surveyed(at)) survey(at);
     const Part part = first_part({at, tile.end});
     if (part.size() == tile.size()) {
       if (const Register lanes = without_copy(part); lanes.data != nullptr) return lanes;
     }
-    copy(part, staging_.data + (at - tile.begin) * lane);
+    copy(part, staging_.data + (at - tile.begin) * reader_.staged_bytes);
     at += part.size();
   }
   return staging_;
@@ -123,9 +108,9 @@ Track::Source Track::source_of(const Piece& piece, const Part& part) const {
   const Range columns = overlap(piece.columns, part.columns);
   const std::int64_t first = piece.index + (columns.begin - piece.columns.begin) * piece.stride +
                              part.rows.begin * piece.row_stride;
-  const std::size_t skipped = first * itemsize(code_.type);
+  const std::size_t skipped = first * reader_.item_bytes;
   const std::size_t ahead = rows_ahead_ > 0 && piece.row_stride > 0
-                                ? rows_ahead_ * piece.row_stride * itemsize(code_.type)
+                                ? rows_ahead_ * piece.row_stride * reader_.item_bytes
                                 : usual_bytes_ahead;
   // Fetching past the end would walk the page tables, and a small buffer is in the cache.
   const bool fetches =
@@ -133,37 +118,45 @@ Track::Source Track::source_of(const Piece& piece, const Part& part) const {
   return {memory_.data() + skipped,
           {static_cast<int>(columns.size()), piece.stride, static_cast<int>(part.rows.size()),
            piece.row_stride, fetches ? static_cast<std::uint32_t>(ahead) : 0},
-          (columns.begin - part.columns.begin) * lane_bytes(code_.type)};
+          (columns.begin - part.columns.begin) * reader_.staged_bytes};
 }
 
 Register Track::without_copy(const Part& part) const {
   const auto [memory, patch, unused] = source_of(widest_in(part), part);
   if (patch.count < part.columns.size() || patch.rows > 1) return {};
   if (patch.stride == 0) {
-    transfers_.gather(memory, {block_lanes, 0}, staging_.data, block_lanes);
+    reader_.gather(memory, {reader_.block, 0}, staging_.data, reader_.block);
     return {staging_.data, 0};
   }
-  // Routines read whole blocks, and write to no input.
-  const bool suits_lanes = patch.stride == 1 && itemsize(code_.type) == lane_bytes(code_.type) &&
-                           part.size() % block_lanes == 0;
-  return suits_lanes ? Register{.data = const_cast<std::byte*>(memory), .ahead = patch.ahead}
-                     : Register{};
+  if (patch.stride != 1 || !reader_.can_leave(part.size())) return {};
+  // Routines write to no input.
+  return {.data = const_cast<std::byte*>(memory), .ahead = patch.ahead};
 }
 
-void Track::copy(const Part& part, std::byte* lanes) const {
+void Track::copy(const Part& part, std::byte* lanes) {
   const auto pitch = static_cast<int>(part.columns.size());
+  // As with whether each element is in the padding.
+  const auto is_level = [](const Piece& piece) { return piece.row_stride == 0; };
+  if (part.rows.size() > 1 && std::ranges::all_of(pieces(), is_level)) {
+    copy({{part.rows.begin, part.rows.begin + 1}, part.columns}, lanes);
+    const std::int64_t bytes = part.size() * reader_.staged_bytes;
+    for (std::int64_t done = pitch * reader_.staged_bytes; done < bytes; done *= 2)
+      std::memcpy(lanes + done, lanes, std::min(done, bytes - done));
+    return;
+  }
   const Piece& widest = widest_in(part);
   Source most = source_of(widest, part);
+  if (widest.stride != 0 && widest.stride != 1) strays_ += part.size();
   // With what lies between its rows, which the other pieces then overwrite. That is one stream,
   // and quicker if the processor is left to fetch it.
   if (Patch& patch = most.patch; patch.row_stride == pitch * patch.stride)
     patch = {.count = (patch.rows - 1) * pitch + patch.count, .stride = patch.stride};
-  transfers_.gather(most.memory, most.patch, lanes + most.place,
-                    most.patch.rows > 1 ? pitch : most.patch.count);
+  reader_.gather(most.memory, most.patch, lanes + most.place,
+                 most.patch.rows > 1 ? pitch : most.patch.count);
   for (const Piece& piece : pieces()) {
     if (&piece == &widest || overlap(piece.columns, part.columns).size() <= 0) continue;
     const auto [memory, patch, place] = source_of(piece, part);
-    copy_exactly(code_.type, memory, patch, lanes + place, pitch);
+    reader_.gather_exactly(memory, patch, lanes + place, pitch);
   }
 }
 

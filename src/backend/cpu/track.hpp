@@ -10,6 +10,7 @@
 #include "backend/cpu/bound_input.hpp"
 #include "backend/cpu/operand_io.hpp"
 #include "backend/cpu/ramps.hpp"
+#include "backend/cpu/table_reader.hpp"
 
 // A shifted or padded array is loaded at an index that is a `Ramp` over a few large boxes. A
 // *track* finds those boxes and moves them whole, so no index is computed for any element.
@@ -25,7 +26,7 @@ struct TrackCode {
 
 class Track {
  public:
-  Track(const TrackCode& code, Register staging);
+  Track(const TrackCode& code, Density density, Register staging);
 
   void bind(AxisRange axes, std::span<const BoundInput> inputs);
   /// In place of what comes next in memory.
@@ -34,6 +35,8 @@ class Track {
   Register load(Range tile);
   /// Since it was bound.
   [[nodiscard]] std::int64_t boxes_found() const { return boxes_found_; }
+  /// Likewise, the elements that it has copied from rows with a stride other than 0 or 1.
+  [[nodiscard]] std::int64_t strays() const { return strays_; }
 
  private:
   /// Some rows of the kernel, from the element `origin` on, of which these columns have been
@@ -62,7 +65,7 @@ class Track {
   struct Source {
     const std::byte* memory;
     Patch patch;
-    std::size_t place;
+    std::int64_t place;
   };
 
   [[nodiscard]] bool has_surveyed(std::int64_t element) const;
@@ -75,13 +78,13 @@ class Track {
   [[nodiscard]] Source source_of(const Piece& piece, const Part& part) const;
   /// Null unless the part is one value, or lies in memory as lanes do.
   [[nodiscard]] Register without_copy(const Part& part) const;
-  void copy(const Part& part, std::byte* lanes) const;
+  void copy(const Part& part, std::byte* lanes);
   [[nodiscard]] std::span<const Piece> pieces() const { return {pieces_.data(), piece_count_}; }
 
   const TrackCode& code_;
   RampEvaluator evaluator_;
   Register staging_;
-  Transfers transfers_;
+  TableReader reader_;
   std::vector<Ramp> ramps_;
   AxisRange axes_;
   std::span<const BoundInput> inputs_;
@@ -90,6 +93,7 @@ class Track {
   std::array<Piece, 8> pieces_{};
   std::size_t piece_count_ = 0;
   std::int64_t boxes_found_ = 0;
+  std::int64_t strays_ = 0;
   std::int64_t rows_ahead_ = 0;
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "backend/cpu/lightening.hpp"
 #include "ir/simplify.hpp"
 
 namespace headroom::backend::cpu {
@@ -18,11 +19,15 @@ ir::Function only_giving(ir::Function function, ValueId value) {
   return simplify(function);
 }
 
-}  // namespace
+struct Parts {
+  /// With no code yet.
+  TrackedBody tables;
+  ir::Function rest;
+};
 
-std::optional<TrackedBody> tracked(const ir::Function& body, std::span<const ir::Operand> inputs,
-                                   const std::vector<bool>& is_position,
-                                   const std::vector<bool>& is_number) {
+std::optional<Parts> take_apart(const ir::Function& body, std::span<const ir::Operand> inputs,
+                                const std::vector<bool>& is_position,
+                                const std::vector<bool>& is_number) {
   const auto only_reads = [](Op op) { return is_pure(op) || op == Op::load; };
   if (!body.has(Op::load) || !std::ranges::all_of(body.code, only_reads, &ir::Instruction::op))
     return std::nullopt;
@@ -64,17 +69,56 @@ std::optional<TrackedBody> tracked(const ir::Function& body, std::span<const ir:
   }
   if (rest.inputs.size() == inputs.size()) return std::nullopt;
   rest = simplify(rest);
-  result.code = assemble(rest, is_number);
   result.reads = inputs_read(rest);
-  return result;
+  return Parts{std::move(result), std::move(rest)};
+}
+
+}  // namespace
+
+std::optional<TrackedBody> tracked(const ir::Function& body, std::span<const ir::Operand> inputs,
+                                   const std::vector<bool>& is_position,
+                                   const std::vector<bool>& is_number) {
+  std::optional<Parts> parts = take_apart(body, inputs, is_position, is_number);
+  if (!parts) return std::nullopt;
+  parts->tables.code = assemble(parts->rest, is_number);
+  return std::move(parts->tables);
+}
+
+std::optional<TrackedBody> densely_tracked(const ir::Function& body,
+                                           std::span<const ir::Operand> inputs,
+                                           std::span<const ir::Operand> outputs,
+                                           const std::vector<bool>& is_position,
+                                           const std::vector<bool>& is_number) {
+  if (outputs.empty() || itemsize(outputs.front().type) >= 4) return std::nullopt;
+  std::optional<Parts> parts = take_apart(body, inputs, is_position, is_number);
+  if (!parts) return std::nullopt;
+  auto& [tables, rest] = *parts;
+
+  // To the rest, a table's values are in memory, and what only indexes one is as good as a number.
+  std::vector<ir::Operand> operands;
+  for (const ir::Operand& input : inputs)
+    operands.push_back(tables.reads[operands.size()] ? input : ir::Operand{ir::Source::number});
+  for (TrackCode& track : tables.tracks) {
+    if (!track.buffer) track.type = outputs.front().type;
+    operands.push_back({ir::Source::memory, track.type});
+  }
+  for (const RowLookupCode& lookup : tables.lookups)
+    operands.push_back({ir::Source::memory, lookup.type});
+  const std::optional<ir::Function> dense = densified(rest, operands, outputs);
+  if (!dense) return std::nullopt;
+  tables.code = assemble(*dense, is_number);
+  tables.density = Density::dense;
+  return std::move(tables);
 }
 
 Tracker::Tracker(const TrackedBody& body, Workspace& workspace)
     : body_(body),
       machine_(body.code, workspace),
       bound_(body.code.inputs.size() - body.tracks.size() - body.lookups.size()) {
-  for (const TrackCode& track : body.tracks) tracks_.emplace_back(track, workspace.tile());
-  for (const RowLookupCode& lookup : body.lookups) lookups_.emplace_back(lookup, workspace);
+  for (const TrackCode& track : body.tracks)
+    tracks_.emplace_back(track, body.density, workspace.tile());
+  for (const RowLookupCode& lookup : body.lookups)
+    lookups_.emplace_back(lookup, body.density, workspace);
 }
 
 bool Tracker::bind(const Dispatch& dispatch, const ir::Skeleton& skeleton,
@@ -109,8 +153,11 @@ bool Tracker::pays() const {
   // A box takes about as long to find as this many elements' indices, and edges come first.
   constexpr std::int64_t elements = 128;
   constexpr std::int64_t for_edges = 32;
+  const bool is_dense = body_.density == Density::dense;
+  if (is_dense && !std::ranges::all_of(lookups_, &RowLookup::has_rows_along_memory)) return false;
   return std::ranges::all_of(tracks_, [&](const Track& track) {
-    return track.boxes_found() <= for_edges + elements_loaded_ / elements;
+    return track.boxes_found() <= for_edges + elements_loaded_ / elements &&
+           (!is_dense || track.strays() <= tile_lanes + elements_loaded_ / 8);
   });
 }
 

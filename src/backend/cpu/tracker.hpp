@@ -17,6 +17,7 @@ namespace headroom::backend::cpu {
 /// A body, whose last inputs are its tracks and then its lookups.
 struct TrackedBody {
   Bytecode code;
+  Density density = Density::widened;
   /// For each of the kernel's inputs, whether the code still needs it.
   std::vector<bool> reads;
   std::vector<TrackCode> tracks;
@@ -28,6 +29,12 @@ struct TrackedBody {
 std::optional<TrackedBody> tracked(const ir::Function& body, std::span<const ir::Operand> inputs,
                                    const std::vector<bool>& is_position,
                                    const std::vector<bool>& is_number);
+/// The same for a map, if all that is left of its body can be `densified`.
+std::optional<TrackedBody> densely_tracked(const ir::Function& body,
+                                           std::span<const ir::Operand> inputs,
+                                           std::span<const ir::Operand> outputs,
+                                           const std::vector<bool>& is_position,
+                                           const std::vector<bool>& is_number);
 
 /// Runs such a body in place of the plain one, on one thread. It counts elements with the running
 /// axis last, wherever the kernel has that.
@@ -57,7 +64,8 @@ class Tracker {
     load_tables(elements);
     return machine_;
   }
-  /// False once its boxes have turned out so small that the plain body is quicker.
+  /// False once its boxes have turned out so small that the plain body is quicker, or if it is
+  /// dense and its tables' rows do not lie along memory.
   [[nodiscard]] bool pays() const;
 
  private:

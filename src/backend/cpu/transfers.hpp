@@ -60,13 +60,17 @@ struct ShortRows {
   std::int64_t table_size = 0;
 };
 
+/// Each row starts `pitch` lanes after the last.
+using Gather = void (*)(const std::byte* memory, const Patch& patch, std::byte* lanes, int pitch);
+/// It may read anything in the table.
+using RowGather = void (*)(const std::byte* table, const ShortRows& rows, std::byte* lanes);
+
 /// Moves elements of one type between memory and lanes. They stay within the span of the patch in
 /// memory unless a `Turn` lets them overread, but may overwrite a block of lanes after each row.
 struct Transfers {
   static constexpr std::int64_t spilled_bytes = 32;
 
-  /// Each row starts `pitch` lanes after the last.
-  void (*gather)(const std::byte* memory, const Patch& patch, std::byte* lanes, int pitch);
+  Gather gather;
   void (*scatter)(const std::byte* lanes, const Patch& patch, std::byte* memory);
   /// Only copies its one operand.
   Writer write;
@@ -80,8 +84,11 @@ struct Transfers {
   bool (*turn_few)(const std::byte* memory, const Patch& patch, std::byte* to, int pitch);
   void (*gather_pattern)(const std::byte* memory, const Pattern& pattern, int count,
                          std::byte* lanes);
-  /// It may read anything in the table.
-  void (*gather_rows)(const std::byte* table, const ShortRows& rows, std::byte* lanes);
+  RowGather gather_rows;
+  /// These leave narrow elements narrow, and are null for others. The first overwrites nothing
+  /// after a row, and is slow unless the stride is 0 or 1.
+  Gather gather_densely = nullptr;
+  RowGather gather_rows_densely = nullptr;
   /// Between `count` packs of four neighbours and four registers. Null for a narrow type.
   void (*unzip)(const std::byte* memory, int count, const Register* elements) = nullptr;
   void (*zip)(const Register* elements, int count, std::byte* memory) = nullptr;

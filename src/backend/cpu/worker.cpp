@@ -52,7 +52,7 @@ void Worker::take_part(const Dispatch& dispatch, os::ThreadPool::Tasks& groups,
   all_ = {0, extents};
   bind_operands();
   restart(body_);
-  bind_tracker();
+  tracker_ = bind(own_tracker_);
   if (code_.reduction && !skeleton.writes_states) {
     for (OperandIo& output : outputs_) spare_the_cache(output);
   }
@@ -114,15 +114,14 @@ void Worker::bind_operands() {
              parameter(ParameterLayout::failure_record);
 }
 
-void Worker::bind_tracker() {
-  const bool suits =
-      own_tracker_ && own_tracker_->bind(dispatch_, code_.skeleton, code_.inputs, code_.layout);
-  tracker_ = suits ? &*own_tracker_ : nullptr;
-  if (!suits) return;
-  tracker_->each_machine([&](Machine& machine) {
+Tracker* Worker::bind(std::optional<Tracker>& tracker) {
+  if (!tracker || !tracker->bind(dispatch_, code_.skeleton, code_.inputs, code_.layout))
+    return nullptr;
+  tracker->each_machine([&](Machine& machine) {
     std::ranges::copy(body_.inputs(), machine.inputs().begin());
     restart(machine);
   });
+  return &*tracker;
 }
 
 /// Folds and scans overrun whatever they use in place, so they stage a buffer that they also write.

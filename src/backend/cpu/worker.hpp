@@ -82,6 +82,8 @@ class Worker {
 
   /// Readies a machine for this launch, or for new values of its uniform inputs.
   void restart(Machine& machine) const;
+  /// Readies a tracker for this launch. Returns it, or null if there is none or it does not suit.
+  Tracker* bind(std::optional<Tracker>& tracker);
   void move_inputs(const Rows& outer);
   void load(const Rows& rows);
   void load(const Stack& stack) { load(stack, body_); }
@@ -138,7 +140,6 @@ class Worker {
   virtual void run(std::int64_t group) = 0;
 
   void bind_operands();
-  void bind_tracker();
   void limit_overrun(OperandIo& input, std::span<const std::byte> memory) const;
 
   std::optional<Tracker> own_tracker_;

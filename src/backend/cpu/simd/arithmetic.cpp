@@ -28,7 +28,7 @@ using std::int64_t;
 
 struct Select {
   template <class T>
-  T operator()(int32_t condition, T a, T b) const {
+  T operator()(std::integral auto condition, T a, T b) const {
     return condition != 0 ? a : b;
   }
 };
@@ -118,7 +118,7 @@ Routine exact(Op op, Dtype operand, Dtype result) {
 }
 
 /// A block is a line, of elements of `T`.
-template <Op Operation, class T, std::size_t... I>
+template <class F, class T, std::size_t... I>
 void densewise(Operands operands, const Active& active) {
   const Register result = operands[sizeof...(I)];
   const std::array from{operands[I]...};
@@ -131,7 +131,7 @@ void densewise(Operands operands, const Active& active) {
       (prefetch(blocks[I], from[I].ahead), ...);
 #pragma omp simd
       for (std::size_t i = 0; i < line_bytes / sizeof(T); ++i)
-        to[i] = static_cast<T>(ir::Exact<Operation>{}(std::uint32_t{blocks[I][i]}...));
+        to[i] = static_cast<T>(F{}(std::uint32_t{blocks[I][i]}...));
     }
   }
 }
@@ -139,13 +139,14 @@ void densewise(Operands operands, const Active& active) {
 template <class T>
 Routine dense_of(Op op) {
   switch (op) {
-    case Op::add: return densewise<Op::add, T, 0, 1>;
-    case Op::subtract: return densewise<Op::subtract, T, 0, 1>;
-    case Op::multiply: return densewise<Op::multiply, T, 0, 1>;
-    case Op::bit_and: return densewise<Op::bit_and, T, 0, 1>;
-    case Op::bit_or: return densewise<Op::bit_or, T, 0, 1>;
-    case Op::bit_xor: return densewise<Op::bit_xor, T, 0, 1>;
-    default: return densewise<Op::negate, T, 0>;
+    case Op::add: return densewise<ir::Exact<Op::add>, T, 0, 1>;
+    case Op::subtract: return densewise<ir::Exact<Op::subtract>, T, 0, 1>;
+    case Op::multiply: return densewise<ir::Exact<Op::multiply>, T, 0, 1>;
+    case Op::bit_and: return densewise<ir::Exact<Op::bit_and>, T, 0, 1>;
+    case Op::bit_or: return densewise<ir::Exact<Op::bit_or>, T, 0, 1>;
+    case Op::bit_xor: return densewise<ir::Exact<Op::bit_xor>, T, 0, 1>;
+    case Op::select: return densewise<Select, T, 0, 1, 2>;
+    default: return densewise<ir::Exact<Op::negate>, T, 0>;
   }
 }
 

@@ -70,9 +70,12 @@ HWY_INLINE void gather_row(const Stored* from, std::int64_t stride, int count, s
       hn::StoreU(load_lanes(tag, from + done), tag, to + done);
     if (done < count && done > 0)
       return hn::StoreU(load_lanes(tag, from + count - step), tag, to + count - step);
-  } else if (stride == -1) {
-    for (; done + step <= count; done += step)
-      hn::StoreU(hn::Reverse(tag, load_lanes(tag, from - done - (step - 1))), tag, to + done);
+  } else if (stride == -1 && count >= step) {
+    for (; done < count; done += step) {
+      const int first = std::min(done, count - step);
+      prefetch(from - first, ahead);
+      hn::StoreU(hn::Reverse(tag, load_lanes(tag, from - first - (step - 1))), tag, to + first);
+    }
   } else if (stride == 2) {
     done = gather_close(from, 2, count, ahead, to);
   } else if (stride > 2 && stride <= std::max(3, step / 2)) {
@@ -270,9 +273,8 @@ void gather_pattern(const std::byte* memory, const Pattern& pattern, int count, 
   }
 }
 
-template <class Stored>
+template <class Stored, class T = Lane<Stored>>
 [[gnu::flatten]] void gather_rows(const std::byte* table, const ShortRows& rows, std::byte* lanes) {
-  using T = Lane<Stored>;
   const auto* from = reinterpret_cast<const Stored*>(table);
   auto* to = reinterpret_cast<T*>(lanes);
   const auto [starts, count, ahead, table_size] = rows;
@@ -284,7 +286,7 @@ template <class Stored>
       for (int at = 0; at < count; at += side_of<T>)
         hn::StoreU(load_lanes(SquareTag<T>{}, from + start + at), SquareTag<T>{}, to + at);
     } else {
-      for (int at = 0; at < count; ++at) to[at] = load_one(&from[start + at]);
+      for (int at = 0; at < count; ++at) to[at] = static_cast<T>(load_one(&from[start + at]));
     }
     to += count;
   }

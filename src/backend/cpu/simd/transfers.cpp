@@ -209,6 +209,52 @@ void zip(const Register* elements, int count, std::byte* memory) {
   for (int i = 4 * at; i < 4 * count; ++i) hwy::CopyBytes<sizeof(T)>(from[i % 4] + i / 4, to + i);
 }
 
+/// A patch of bytes whose stride is 1, in pieces of which the last may overlap.
+template <int Piece = line_bytes>
+void copy_rows(const std::byte* from, const Patch& patch, std::byte* to, std::int64_t pitch) {
+  if constexpr (Piece > 1) {
+    if (patch.count < Piece) return copy_rows<Piece / 2>(from, patch, to, pitch);
+  }
+  const auto [count, stride, rows, row_stride, ahead] = patch;
+  const auto copy = [&](int at) HWY_ATTR {
+    const hn::CappedTag<std::uint8_t, Piece> tag;
+    prefetch(from + at, patch.ahead);
+    HWY_UNROLL(4)
+    for (int i = at; i < at + Piece; i += int{hn::MaxLanes(tag)})
+      hn::StoreU(hn::LoadU(tag, reinterpret_cast<const std::uint8_t*>(from) + i), tag,
+                 reinterpret_cast<std::uint8_t*>(to) + i);
+  };
+  for (int row = 0; row < rows; ++row, from += row_stride, to += pitch) {
+    for (int at = 0; at < count - Piece; at += Piece) copy(at);
+    copy(count - Piece);
+  }
+}
+
+void join_rows(const std::byte* from, const Patch& patch, std::byte* to) {
+  copy_rows(from, patch, to, patch.count);
+}
+
+template <class Bits>
+void gather_densely(const std::byte* memory, const Patch& patch, std::byte* lanes, int pitch) {
+  constexpr int bytes = sizeof(Bits);
+  const auto [count, stride, rows, row_stride, ahead] = patch;
+  if (stride == 1)
+    return copy_rows(memory, {count * bytes, 1, rows, row_stride * bytes, ahead}, lanes,
+                     std::int64_t{pitch} * bytes);
+  const auto* from = reinterpret_cast<const Bits*>(memory);
+  auto* to = reinterpret_cast<Bits*>(lanes);
+  for (int row = 0; row < rows; ++row, to += pitch) {
+    const Bits* first = from + row * row_stride;
+    if (stride == 0) {
+      const Bits value = *first;
+#pragma omp simd
+      for (int i = 0; i < count; ++i) to[i] = value;
+    } else {
+      for (int i = 0; i < count; ++i) to[i] = first[i * stride];
+    }
+  }
+}
+
 Transfers transfers(Dtype type) {
   return with_stored_type(type, []<class T>(T) -> Transfers {
     using Bits = hwy::UnsignedFromSize<sizeof(T)>;
@@ -225,6 +271,9 @@ Transfers transfers(Dtype type) {
     if constexpr (sizeof(T) >= 4) {
       all.unzip = unzip<Bits>;
       all.zip = zip<Bits>;
+    } else {
+      all.gather_densely = gather_densely<Bits>;
+      all.gather_rows_densely = gather_rows<Bits, Bits>;
     }
     return all;
   });
@@ -252,27 +301,6 @@ void count_from(std::int64_t first, const Patch& patch, T* lanes) {
   const auto onward = hn::Set(tag, static_cast<T>(period * row_stride));
   for (int lane = 0; lane < (rows - direct_rows) * count; lane += step)
     hn::StoreU(hn::Add(hn::LoadU(tag, lanes + lane - period * count), onward), tag, lanes + lane);
-}
-
-/// In pieces of which the last may overlap.
-template <int Piece = line_bytes>
-void join_rows(const std::byte* from, const Patch& patch, std::byte* to) {
-  if constexpr (Piece > 1) {
-    if (patch.count < Piece) return join_rows<Piece / 2>(from, patch, to);
-  }
-  const auto [count, stride, rows, row_stride, ahead] = patch;
-  const auto copy = [&](int at) HWY_ATTR {
-    const hn::CappedTag<std::uint8_t, Piece> tag;
-    prefetch(from + at, patch.ahead);
-    HWY_UNROLL(4)
-    for (int i = at; i < at + Piece; i += int{hn::MaxLanes(tag)})
-      hn::StoreU(hn::LoadU(tag, reinterpret_cast<const std::uint8_t*>(from) + i), tag,
-                 reinterpret_cast<std::uint8_t*>(to) + i);
-  };
-  for (int row = 0; row < rows; ++row, from += row_stride, to += count) {
-    for (int at = 0; at < count - Piece; at += Piece) copy(at);
-    copy(count - Piece);
-  }
 }
 
 void write_past_cache(const std::byte* bytes, std::size_t size, std::byte* memory) {
