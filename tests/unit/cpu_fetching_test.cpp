@@ -18,13 +18,15 @@ constexpr std::int64_t item = sizeof(std::uint32_t);
 /// For an input of a map over those rows and columns.
 class CpuFetching : public testing::Test {
  protected:
-  OperandIo with_rows_apart(std::uint64_t row_stride) {
-    const std::array<std::uint64_t, 3> words{0, row_stride, 1};
+  OperandIo with_rows_apart(std::int64_t row_stride) {
+    const std::int64_t origin = row_stride < 0 ? (1 - rows) * row_stride : 0;
+    const std::array<std::uint64_t, 3> words{static_cast<std::uint64_t>(origin),
+                                             static_cast<std::uint64_t>(row_stride), 1};
     return {{.type = uint32}, {.kept_rank = 2}, extents_.data(),
             words.data(),     memory_.data(),   staging_};
   }
 
-  /// How many tiles fetch ahead. None may do so past the input's `size` elements.
+  /// How many tiles fetch ahead. None may do so outside the input's `size` elements.
   int fetching_tiles(const OperandIo& input, std::int64_t size) {
     int count = 0;
     for (std::int64_t first = 0; first < rows * columns; first += tile_lanes) {
@@ -32,8 +34,9 @@ class CpuFetching : public testing::Test {
       const Register lanes = input.load(tile);
       const std::int64_t end = lanes.data - memory_.data() + tile_lanes * item;
       EXPECT_LE(end + lanes.ahead, size * item) << first;
+      EXPECT_GE(lanes.data - memory_.data() + lanes.ahead, 0) << first;
       EXPECT_EQ(input.bytes_to_follow(tile).empty(), end == size * item) << first;
-      count += lanes.ahead > 0 ? 1 : 0;
+      count += lanes.ahead != 0 ? 1 : 0;
     }
     return count;
   }
@@ -48,6 +51,11 @@ TEST_F(CpuFetching, StopsAtTheEndOfAMatrix) {
   OperandIo matrix = with_rows_apart(columns);
   matrix.fetch_ahead(2 * columns);
   EXPECT_EQ(fetching_tiles(matrix, rows * columns), (rows - 2) * columns / tile_lanes);
+}
+
+TEST_F(CpuFetching, GoesARowBackInAMatrixThatIsUpsideDown) {
+  EXPECT_EQ(fetching_tiles(with_rows_apart(-columns), rows * columns),
+            (rows - 1) * columns / tile_lanes);
 }
 
 TEST_F(CpuFetching, StopsAtEachEndOfARepeatedRow) {

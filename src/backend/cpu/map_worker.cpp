@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cstdlib>
 
 #include "backend/cpu/crossing.hpp"
 #include "backend/cpu/gaps.hpp"
@@ -11,10 +12,11 @@ namespace {
 constexpr std::int64_t shortest_dense_row = 256;
 
 /// Whether an input's rows that lie apart are best copied together, to fill dense tiles.
-bool is_worth_joining(std::int64_t length, std::int64_t item_bytes) {
+bool is_worth_joining(std::int64_t length, std::int64_t item_bytes, bool is_copied_anyway) {
   const std::int64_t bytes = length * item_bytes;
   // Whole lines are as quick where they lie, unless they are short rows of single bytes.
-  if (bytes % line_bytes == 0 && (length >= shortest_dense_row || item_bytes > 1)) return false;
+  const bool can_stay = bytes % line_bytes == 0 && (length >= shortest_dense_row || item_bytes > 1);
+  if (can_stay && !is_copied_anyway) return false;
   // A shorter row is less than one move, and a longer one fills enough of a tile as it is.
   return bytes >= 16 && bytes <= 2048;
 }
@@ -36,7 +38,7 @@ class MapWorker final : public Worker {
     fetch_only_foremost_shifts();
     if (crossing_.is_needed()) crossing_.aim_prefetches(inputs_, outputs_);
     row_ = dense_body_ && tiles_cross_rows() ? kept_.elements_from(0) : kept_.last_extent();
-    if (dense_body_ && row_ >= shortest_dense_row && all_lie_side_by_side()) {
+    if (dense_body_ && row_ >= shortest_dense_row && all_lie_along_rows()) {
       in_lane_ = 4 / outputs_.front().item_bytes();
       std::ranges::copy(body_.inputs(), dense_body_->inputs().begin());
       restart(*dense_body_);
@@ -80,28 +82,43 @@ class MapWorker final : public Worker {
     const auto does = [&](const OperandIo& io) { return predicate(io) || crossing_.has_panel(io); };
     return std::ranges::all_of(inputs_, does, &Input::io) && std::ranges::all_of(outputs_, does);
   }
-  [[nodiscard]] bool all_lie_side_by_side() const {
-    return holds_in_memory([&](const OperandIo& io) { return io.stride(kept_.last()) == 1; });
+  /// It may also be reversed, or repeated.
+  [[nodiscard]] bool lies_along_rows(const OperandIo& input) const {
+    return std::abs(input.stride(kept_.last())) <= 1;
+  }
+  [[nodiscard]] bool all_lie_along_rows() const {
+    return holds_in_memory([&](const OperandIo& io) { return lies_along_rows(io); }) &&
+           std::ranges::all_of(
+               outputs_, [&](const OperandIo& output) { return output.stride(kept_.last()) == 1; });
+  }
+  /// As a mirrored image has.
+  [[nodiscard]] bool has_rows_of_pixels(const OperandIo& input) const {
+    if (kept_.last() == 0 || kept_.last_extent() >= block_lanes) return false;
+    const Patch plane{.count = static_cast<int>(kept_.last_extent()),
+                      .stride = input.stride(kept_.last()),
+                      .row_stride = input.stride(kept_.last() - 1)};
+    return plane.has_pixels(input.item_bytes()) &&
+           kept_.elements_from(kept_.last() - 1) >= shortest_dense_row;
   }
   [[nodiscard]] bool tiles_cross_rows() const {
     const auto runs_on = [&](const OperandIo& io) { return io.counts_along(kept_); };
-    return holds_in_memory(runs_on) ||
-           (std::ranges::all_of(outputs_, runs_on) &&
-            is_worth_joining(kept_.last_extent(), outputs_.front().item_bytes()));
+    if (!std::ranges::all_of(outputs_, runs_on)) return false;
+    const bool is_any_copied =
+        !holds_in_memory([&](const OperandIo& io) { return io.stride(kept_.last()) == 1; });
+    return is_worth_joining(kept_.last_extent(), outputs_.front().item_bytes(), is_any_copied) ||
+           holds_in_memory(
+               [&](const OperandIo& io) { return runs_on(io) || has_rows_of_pixels(io); });
   }
 
   [[nodiscard]] bool suits_dense_tracks() const {
-    const auto lies_side_by_side = [&](const OperandIo& io) {
-      return io.stride(kept_.last()) == 1;
-    };
     const auto suits = [&](const Input& input) {
-      return !code_.dense_tracked_body.value().reads[input.index] || lies_side_by_side(input.io);
+      return !code_.dense_tracked_body.value().reads[input.index] || lies_along_rows(input.io);
     };
     // Shorter rows are quicker widened, since shuffles then move several at once.
     return kept_.last_extent() * outputs_.front().item_bytes() >= line_bytes &&
            std::ranges::all_of(inputs_, suits) &&
            std::ranges::all_of(outputs_, [&](const OperandIo& output) {
-             return lies_side_by_side(output) && output.is_seamless(kept_);
+             return output.stride(kept_.last()) == 1 && output.is_seamless(kept_);
            });
   }
 

@@ -1,6 +1,7 @@
 #include "backend/cpu/operand_io.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 #include <cstring>
 
 #include "base/shape.hpp"
@@ -56,21 +57,29 @@ OperandIo::OperandIo(const ir::Operand& operand, const ir::Skeleton& skeleton,
     const auto extent = static_cast<std::int64_t>(extents[axis]);
     if (axis > 0 && strides_[axis - 1] == strides_[axis] * extent) seamless_ |= 1U << (axis - 1);
     elements *= extent;
+    first_offset_ += std::min<std::int64_t>(strides_[axis], 0) * (extent - 1);
     last_offset_ += std::max<std::int64_t>(strides_[axis], 0) * (extent - 1);
   }
   // A reduction's output has far fewer elements than the box.
   outgrows_cache_ = std::min(elements, last_offset_ + 1) * item_bytes_ > most_cached_bytes;
-  if (elements < least_fetched_elements) return;
-  fetch_ahead(usual_bytes_ahead / item_bytes_);
+  if (elements >= least_fetched_elements) aim_prefetches(extents, skeleton.running_axis());
+}
+
+void OperandIo::aim_prefetches(const std::uint64_t* extents, std::size_t running_axis) {
+  fetch_ahead((stride(running_axis) < 0 ? -1 : 1) * usual_bytes_ahead / item_bytes_);
+  if (std::abs(stride(running_axis)) != 1) return;
   // After a short row comes the next, wherever that is, and after a few of those the next few.
-  std::size_t axis = skeleton.running_axis();
-  if (stride(axis) != 1) return;
-  for (std::int64_t bytes = item_bytes_; axis > 0; --axis) {
+  std::int64_t bytes = item_bytes_;
+  for (std::size_t axis = running_axis; axis > 0; --axis) {
     bytes *= static_cast<std::int64_t>(extents[axis]);
-    const bool are_a_few_streams = axis < skeleton.running_axis() &&
-                                   extents[axis] <= most_streams && stride(axis - 1) < stride(axis);
-    if (bytes >= usual_bytes_ahead && !are_a_few_streams) break;
-    fetch_ahead(ceil_div<std::int64_t>(usual_bytes_ahead, bytes) * stride(axis - 1));
+    const std::int64_t onward = stride(axis - 1);
+    const bool are_a_few_streams =
+        axis < running_axis && extents[axis] <= most_streams && onward < stride(axis);
+    // What lies beyond such a row has just been read.
+    const bool doubles_back =
+        onward != 0 && (onward < 0) != (elements_ahead_ < 0) && bytes < still_cached_bytes;
+    if (bytes >= usual_bytes_ahead && !are_a_few_streams && !doubles_back) break;
+    fetch_ahead(ceil_div<std::int64_t>(usual_bytes_ahead, bytes) * onward);
   }
 }
 
@@ -212,7 +221,7 @@ Patch OperandIo::patch_of(const Stack& stack) const {
           ahead_of(stack)};
 }
 
-std::uint32_t OperandIo::ahead_of(const Stack& stack) const {
+std::int32_t OperandIo::ahead_of(const Stack& stack) const {
   const Rows& row = stack.row;
   // Uneven lanes are taken to lie side by side: a wrong guess costs only time.
   const std::int64_t step = is_even(row) ? stride(row.axes().last()) : 1;
@@ -294,7 +303,7 @@ void OperandIo::scatter(Register lanes, const Patch& patch, std::int64_t offset)
 
 std::byte* OperandIo::address_past_cache(std::int64_t offset, int count) const {
   // Rows that lie far apart share those lines with another thread, which must give them up.
-  const std::uint32_t ahead = bytes_ahead();
+  const std::int32_t ahead = bytes_ahead();
   const bool are_shared = ahead > 2 * usual_bytes_ahead;
   for (const std::byte* end : {address(offset), address(offset + count)}) {
     if ((reinterpret_cast<std::uintptr_t>(end) + ahead) % line_bytes == 0) continue;
@@ -325,7 +334,7 @@ Register OperandIo::load_with_gaps(const Rows& rows, int pitch, int lanes) const
     return staged;
   }
   const std::int64_t first = rows.offset(strides_.data());
-  const std::uint32_t ahead = ahead_of_offset(first + lanes - 1);
+  const std::int32_t ahead = ahead_of_offset(first + lanes - 1);
   if (item_bytes_ == lane_bytes_ && first + lanes + block_lanes <= last_offset_)
     return {.data = address(first), .ahead = ahead};
   gather(first, {.count = lanes, .stride = 1, .ahead = ahead}, staged.data);
@@ -341,9 +350,8 @@ void OperandIo::store_without_gaps(const Rows& rows, int pitch, Register values)
 Register OperandIo::load_as_they_are(const Rows& rows) const {
   if (const Register memory = stored({rows, 0, 1}); memory.data != nullptr) return memory;
   each_stored_patch(rows, [&](const std::byte* memory, int lane, const Patch& patch) {
-    const Patch bytes{patch.count * static_cast<int>(item_bytes_), 1, patch.rows,
-                      patch.row_stride * item_bytes_, patch.ahead};
-    routines().join_rows(memory, bytes, staging_.front().data + lane * item_bytes_);
+    transfers_.gather_densely(memory, patch, staging_.front().data + lane * item_bytes_,
+                              patch.count);
   });
   return staging_.front();
 }

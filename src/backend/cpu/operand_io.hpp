@@ -16,7 +16,7 @@
 namespace headroom::backend::cpu {
 
 inline constexpr std::size_t most_axes = max_ndim + 2;
-inline constexpr std::uint32_t usual_bytes_ahead = 8192;
+inline constexpr std::int32_t usual_bytes_ahead = 8192;
 
 struct Range {
   std::int64_t begin;
@@ -65,7 +65,7 @@ class Rows {
 
   /// Calls `visit(offset, first lane, patch)` until all the lanes are covered.
   template <class Visitor>
-  void each(const std::int64_t* strides, std::uint32_t ahead, Visitor visit) const;
+  void each(const std::int64_t* strides, std::int32_t ahead, Visitor visit) const;
 
  private:
   AxisRange axes_;
@@ -117,7 +117,7 @@ class OperandIo {
   void stage_in(std::span<const Register> registers) { staging_ = registers; }
   /// Whenever lanes are moved, those this many elements further on are fetched into the cache.
   /// For an output that bypasses the cache, they should be the start of a later tile.
-  void fetch_ahead(std::int64_t elements) { elements_ahead_ = std::max<std::int64_t>(elements, 0); }
+  void fetch_ahead(std::int64_t elements) { elements_ahead_ = elements; }
 
   /// The lanes' values: the buffer itself where its layout allows, else a copy.
   /// Those of a pack's later elements are left in their staging registers.
@@ -146,8 +146,8 @@ class OperandIo {
 
   /// The stack's elements as they are stored, or null unless they all lie side by side.
   [[nodiscard]] Register stored(const Stack& stack) const;
-  /// As `load`, `target` and `store`, for lanes that hold such elements as they are. Those of each
-  /// row lie side by side.
+  /// As `load`, `target` and `store`, for lanes that hold narrow elements as they are. Those of
+  /// each row that is stored lie side by side.
   [[nodiscard]] Register load_as_they_are(const Rows& rows) const;
   [[nodiscard]] Register stored_target(const Rows& rows) const;
   void store_as_they_are(const Rows& rows) const;
@@ -189,6 +189,8 @@ class OperandIo {
   [[nodiscard]] bool is_seamless(const AxisRange& axes) const;
 
  private:
+  /// The usual distance along the walk, whose innermost axis is this one.
+  void aim_prefetches(const std::uint64_t* extents, std::size_t running_axis);
   [[nodiscard]] bool is_one_run(const Stack& stack) const;
   /// The lanes' own memory, or null unless they can be used in place.
   [[nodiscard]] Register in_place(const Stack& stack) const;
@@ -208,13 +210,15 @@ class OperandIo {
   [[nodiscard]] std::int64_t last_fetching_offset() const {
     return last_offset_ - shift_ - elements_ahead_;
   }
-  [[nodiscard]] std::uint32_t bytes_ahead() const {
-    return static_cast<std::uint32_t>(elements_ahead_ * item_bytes_);
+  [[nodiscard]] std::int32_t bytes_ahead() const {
+    return static_cast<std::int32_t>(elements_ahead_ * item_bytes_);
   }
-  [[nodiscard]] std::uint32_t ahead_of_offset(std::int64_t last) const {
-    return last <= last_fetching_offset() ? bytes_ahead() : 0;
+  [[nodiscard]] std::int32_t ahead_of_offset(std::int64_t last) const {
+    const bool is_within =
+        last <= last_fetching_offset() && shift_ + last + elements_ahead_ >= first_offset_;
+    return is_within ? bytes_ahead() : 0;
   }
-  [[nodiscard]] std::uint32_t ahead_of(const Stack& stack) const;
+  [[nodiscard]] std::int32_t ahead_of(const Stack& stack) const;
   [[nodiscard]] bool has_tiny_patches(const Rows& rows) const;
   /// May overwrite a block after them.
   void list_offsets(const Rows& rows, std::int64_t* offsets) const;
@@ -236,7 +240,8 @@ class OperandIo {
   std::span<const Register> staging_;
   std::int64_t origin_;
   std::int64_t shift_ = 0;
-  /// From the origin to the pack that lies last in memory.
+  /// From the origin to the packs that lie first and last in memory.
+  std::int64_t first_offset_ = 0;
   std::int64_t last_offset_ = 0;
   /// On the running axis, from pack to pack.
   std::array<std::int64_t, most_axes> strides_{};
@@ -255,7 +260,7 @@ struct Input {
 };
 
 template <class Visitor>
-void Rows::each(const std::int64_t* strides, std::uint32_t ahead, Visitor visit) const {
+void Rows::each(const std::int64_t* strides, std::int32_t ahead, Visitor visit) const {
   std::int64_t at = offset(strides);
   strides += axes_.first;
   const std::size_t last = axes_.extents.size() - 1;

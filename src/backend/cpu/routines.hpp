@@ -104,8 +104,6 @@ struct Routines {
   /// Their low halves.
   void (*count_narrow_from)(std::int64_t first, const Patch& patch, std::uint32_t* lanes);
   Transfers (*transfers)(Dtype type);
-  /// Copies a patch of bytes whose stride is 1, each row straight after the last.
-  void (*join_rows)(const std::byte* memory, const Patch& patch, std::byte* to);
   /// As a `Writer` does.
   void (*write_past_cache)(const std::byte* bytes, std::size_t size, std::byte* memory);
   void (*flush_writes)();

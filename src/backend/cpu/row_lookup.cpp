@@ -103,7 +103,7 @@ Register RowLookup::load(Range tile) {
     fetch_after(row, column, count);
     const std::byte* memory = address(row++, column);
     const bool goes_on = (width_ - column - count) * reader_.item_bytes >= usual_bytes_ahead;
-    const std::uint32_t ahead = rows_ahead_ == 0 && goes_on ? usual_bytes_ahead : 0;
+    const std::int32_t ahead = rows_ahead_ == 0 && goes_on ? usual_bytes_ahead : 0;
     // Routines write to no input.
     if (count == tile.size() && stride_ == 1 && reader_.can_leave(count))
       return {.data = const_cast<std::byte*>(memory), .ahead = ahead};

@@ -52,7 +52,7 @@ class RowSortWorker final : public Worker {
   /// Each row becomes a column, and so has a lane to itself.
   void sort_side_by_side(const Key* from, int rows, int length, Key* to) {
     const int pitch = ceil_div(rows, line) * line;
-    const auto bytes = static_cast<std::uint32_t>(rows * length * sizeof(Key));
+    const auto bytes = static_cast<std::int32_t>(rows * length * sizeof(Key));
     transfers_.gather(reinterpret_cast<const std::byte*>(from), {rows, length, length, 1, bytes},
                       columns_.bytes.data(), pitch);
     sort_columns_(columns_.bytes.data(), length, pitch);

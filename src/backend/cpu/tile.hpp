@@ -68,9 +68,9 @@ struct Register {
   std::byte* data = nullptr;
   /// All ones, or zero for a uniform value, which fills just one block.
   std::uint32_t spread = ~0U;
-  /// For a stream from memory, how many bytes ahead it is worth fetching. The hardware's own
-  /// prefetcher alone reaches about three quarters of the bandwidth.
-  std::uint32_t ahead = 0;
+  /// For a stream from memory, how many bytes ahead it is worth fetching, which is negative if it
+  /// runs backwards. The hardware's own prefetcher alone reaches three quarters of the bandwidth.
+  std::int32_t ahead = 0;
 
   template <class T>
   [[nodiscard]] T* block(std::uint32_t first_lane) const {

@@ -117,7 +117,7 @@ Track::Source Track::source_of(const Piece& piece, const Part& part) const {
       memory_.size() >= 1 << 19 && memory_.size() - skipped > ahead + usual_bytes_ahead;
   return {memory_.data() + skipped,
           {static_cast<int>(columns.size()), piece.stride, static_cast<int>(part.rows.size()),
-           piece.row_stride, fetches ? static_cast<std::uint32_t>(ahead) : 0},
+           piece.row_stride, fetches ? static_cast<std::int32_t>(ahead) : 0},
           (columns.begin - part.columns.begin) * reader_.staged_bytes};
 }
 
@@ -146,7 +146,7 @@ void Track::copy(const Part& part, std::byte* lanes) {
   }
   const Piece& widest = widest_in(part);
   Source most = source_of(widest, part);
-  if (widest.stride != 0 && widest.stride != 1) strays_ += part.size();
+  if (std::abs(widest.stride) > 1) strays_ += part.size();
   // With what lies between its rows, which the other pieces then overwrite. That is one stream,
   // and quicker if the processor is left to fetch it.
   if (Patch& patch = most.patch; patch.row_stride == pitch * patch.stride)

@@ -35,7 +35,7 @@ class Track {
   Register load(Range tile);
   /// Since it was bound.
   [[nodiscard]] std::int64_t boxes_found() const { return boxes_found_; }
-  /// Likewise, the elements that it has copied from rows with a stride other than 0 or 1.
+  /// Likewise, the elements that it has copied from rows whose elements lie apart.
   [[nodiscard]] std::int64_t strays() const { return strays_; }
 
  private:

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <cstdlib>
 #include <span>
 
 #include "backend/cpu/tile.hpp"
@@ -12,17 +13,25 @@ namespace headroom::backend::cpu {
 
 /// Where some lanes lie in memory: `rows` runs of `count` elements. Strides are in elements.
 struct Patch {
+  /// Bytes can be shuffled only within so many.
+  static constexpr int shuffled_bytes = 16;
+
   int count = 0;
   std::int64_t stride = 0;
   int rows = 1;
   std::int64_t row_stride = 0;
   /// As for a `Register`.
-  std::uint32_t ahead = 0;
+  std::int32_t ahead = 0;
 
   /// The rows from whose start `length` neighbours lie within the patch, if its strides are
   /// positive.
   [[nodiscard]] int rows_with_room(int length) const {
     return std::max(0, rows - static_cast<int>(ceil_div<std::int64_t>(length - count, row_stride)));
+  }
+  /// Whether its rows are tiny and have no gaps, though they or their elements may be reversed.
+  [[nodiscard]] bool has_pixels(std::int64_t item_bytes) const {
+    return count * item_bytes < shuffled_bytes && std::abs(stride) == 1 &&
+           std::abs(row_stride) == count;
   }
 };
 
@@ -33,7 +42,7 @@ struct Pattern {
   std::span<const std::int64_t> offsets;
   std::int64_t step = 0;
   int phase = 0;
-  std::uint32_t ahead = 0;
+  std::int32_t ahead = 0;
 };
 
 /// Columns that lie anywhere in memory, and where each of their rows is to start. All in elements.
@@ -42,7 +51,7 @@ struct Turn {
   std::span<const std::int64_t> rows;
   /// From one row to the next in memory.
   std::int64_t step = 1;
-  std::uint32_t ahead = 0;
+  std::int32_t ahead = 0;
   /// Nothing is fetched ahead of a column that lies further on.
   std::int64_t last_fetching = 0;
   /// Whether `Transfers::spilled_bytes` may be read from any of its elements on.
@@ -86,7 +95,7 @@ struct Transfers {
                          std::byte* lanes);
   RowGather gather_rows;
   /// These leave narrow elements narrow, and are null for others. The first overwrites nothing
-  /// after a row, and is slow unless the stride is 0 or 1.
+  /// after a row, and is slow unless the stride is -1, 0 or 1.
   Gather gather_densely = nullptr;
   RowGather gather_rows_densely = nullptr;
   /// Between `count` packs of four neighbours and four registers. Null for a narrow type.

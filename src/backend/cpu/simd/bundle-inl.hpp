@@ -137,7 +137,7 @@ HWY_INLINE Bundle<Vector<T>, Size> load_next(Cursor<T>& from) {
 
 /// It fetches at each of the two distances that is not 0.
 template <class T, int Size>
-HWY_INLINE void store_next(const Bundle<Vector<T>, Size>& x, T*& to, std::uint32_t ahead,
+HWY_INLINE void store_next(const Bundle<Vector<T>, Size>& x, T*& to, std::int32_t ahead,
                            std::ptrdiff_t lead) {
   HWY_UNROLL(8)
   for (int i = 0; i < Size; ++i, to += lanes_of<T>) {
@@ -148,7 +148,7 @@ HWY_INLINE void store_next(const Bundle<Vector<T>, Size>& x, T*& to, std::uint32
 }
 
 template <class F, class T, class... In>
-HWY_INLINE void compute_bundles(T* to, const T* end, std::uint32_t ahead, std::ptrdiff_t lead,
+HWY_INLINE void compute_bundles(T* to, const T* end, std::int32_t ahead, std::ptrdiff_t lead,
                                 In... from) {
   constexpr int few = block_lanes / lanes_of<T>;
   constexpr int many = std::max(4, few);

@@ -43,7 +43,7 @@ HWY_INLINE void scan_square(const T* from, std::ptrdiff_t pitch, unsigned number
 /// Takes the whole parts of `Rows` rows from `first` on, and returns where they end. A row's last
 /// vector overlaps the one before, and what a lone one spills, the next row overwrites.
 template <class Pair, int Rows, class T>
-HWY_INLINE int scan_parts(const T* from, std::uint32_t ahead, int count, int first, int rows,
+HWY_INLINE int scan_parts(const T* from, std::int32_t ahead, int count, int first, int rows,
                           Tree tree, T* to) {
   constexpr int side = side_of<T>;
   T* totals =
@@ -69,7 +69,7 @@ HWY_INLINE int scan_parts(const T* from, std::uint32_t ahead, int count, int fir
 
 /// Smaller parts make the same tree, with more loads and stores.
 template <class Pair, class T>
-HWY_INLINE void scan_columns(const T* from, std::uint32_t ahead, int count, int rows, Tree tree,
+HWY_INLINE void scan_columns(const T* from, std::int32_t ahead, int count, int rows, Tree tree,
                              T* to) {
   int done = scan_parts<Pair, scanned_together>(from, ahead, count, 0, rows, tree, to);
   done = scan_parts<Pair, 2>(from, ahead, count, done, rows, tree, to);
@@ -114,7 +114,7 @@ struct RowsInVector {
 
 /// Takes such rows from `first` toward `end`, in parts of `Count` vectors.
 template <class Pair, int Count, class T>
-HWY_INLINE void scan_few_parts(const T* from, std::uint32_t ahead, int count, int first, int end,
+HWY_INLINE void scan_few_parts(const T* from, std::int32_t ahead, int count, int first, int end,
                                Tree tree, T* to) {
   const Tag<T> tag;
   const Tag<hwy::MakeSigned<T>> index_tag;
@@ -150,7 +150,7 @@ HWY_INLINE void scan_few_parts(const T* from, std::uint32_t ahead, int count, in
 }
 
 template <class Pair, class T>
-HWY_NOINLINE void scan_few_columns(const T* from, std::uint32_t ahead, int count, int rows,
+HWY_NOINLINE void scan_few_columns(const T* from, std::int32_t ahead, int count, int rows,
                                    Tree tree, T* to) {
   const int in_large_parts = rows & -(scanned_together * RowsInVector<T>::of(count).height);
   scan_few_parts<Pair, scanned_together>(from, ahead, count, 0, in_large_parts, tree, to);

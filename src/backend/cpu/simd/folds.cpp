@@ -23,7 +23,7 @@ namespace headroom::backend::cpu::HWY_NAMESPACE {
 namespace {
 
 template <class Pair, int Count, class T>
-HWY_INLINE void fold_exactly(const T* blocks, std::uint32_t ahead, T* result) {
+HWY_INLINE void fold_exactly(const T* blocks, std::int32_t ahead, T* result) {
   if (ahead != 0) {
     HWY_UNROLL(8)
     for (int block = 0; block < Count; ++block) prefetch_block(blocks + block * block_lanes, ahead);
@@ -35,7 +35,7 @@ HWY_INLINE void fold_exactly(const T* blocks, std::uint32_t ahead, T* result) {
 
 /// Leaves up to eight blocks as one. Inlined, it would take minutes to compile.
 template <class Pair, class T>
-HWY_NOINLINE void fold_few(const T* blocks, int count, std::uint32_t ahead, T* result) {
+HWY_NOINLINE void fold_few(const T* blocks, int count, std::int32_t ahead, T* result) {
   switch (count) {
     case 1: return fold_exactly<Pair, 1>(blocks, ahead, result);
     case 2: return fold_exactly<Pair, 2>(blocks, ahead, result);
@@ -49,7 +49,7 @@ HWY_NOINLINE void fold_few(const T* blocks, int count, std::uint32_t ahead, T* r
 }
 
 template <class Pair, class T>
-HWY_NOINLINE void fold_tile(const T* lanes, std::uint32_t ahead, T* result) {
+HWY_NOINLINE void fold_tile(const T* lanes, std::int32_t ahead, T* result) {
   alignas(64) std::array<T, 8 * block_lanes> partials;
   for (int i = 0; i < 8; ++i)
     fold_exactly<Pair, 8>(lanes + 8 * i * block_lanes, ahead, &partials[i * block_lanes]);
@@ -58,7 +58,7 @@ HWY_NOINLINE void fold_tile(const T* lanes, std::uint32_t ahead, T* result) {
 
 /// Reads no lane past `count`.
 template <class Pair, class T>
-HWY_NOINLINE void fold_to_block(const T* lanes, int count, std::uint32_t ahead, T* result) {
+HWY_NOINLINE void fold_to_block(const T* lanes, int count, std::int32_t ahead, T* result) {
   const Tag<T> tag;
   const int blocks = count / block_lanes;
   if (blocks == 0) {

@@ -29,7 +29,7 @@ inline constexpr int short_row = 8;
 /// Loads all that lies between the elements too, and shuffles it away. Returns how many it has
 /// done. The last is left, since what follows it may not be read.
 template <class Stored, class T>
-HWY_INLINE int gather_close(const Stored* from, int stride, int count, std::uint32_t ahead, T* to) {
+HWY_INLINE int gather_close(const Stored* from, int stride, int count, std::int32_t ahead, T* to) {
   using Index = hwy::MakeSigned<T>;
   constexpr int step = lanes_of<T>;
   const Tag<T> tag;
@@ -53,7 +53,7 @@ HWY_INLINE int gather_close(const Stored* from, int stride, int count, std::uint
 }
 
 template <class Stored>
-HWY_INLINE void gather_row(const Stored* from, std::int64_t stride, int count, std::uint32_t ahead,
+HWY_INLINE void gather_row(const Stored* from, std::int64_t stride, int count, std::int32_t ahead,
                            Lane<Stored>* to) {
   const Tag<Lane<Stored>> tag;
   constexpr int step = lanes_of<Lane<Stored>>;
@@ -163,7 +163,7 @@ HWY_NOINLINE int gather_by_shuffles(const Stored* from, const Pattern& pattern, 
     const Vector<Index> all = hn::LoadU(index_tag, places.data());
     const auto is_low = hn::RebindMask(tag, hn::Lt(all, hn::Set(index_tag, lanes)));
     const auto indices = hn::IndicesFromVec(tag, hn::And(all, hn::Set(index_tag, lanes - 1)));
-    const std::uint32_t ahead = pattern.ahead;
+    const std::int32_t ahead = pattern.ahead;
     for (done = 0; done + reached <= repeats; done += together) {
       const Stored* low = from + done * step + start;
       prefetch(low, ahead);

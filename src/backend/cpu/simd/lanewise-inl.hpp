@@ -29,11 +29,12 @@ struct Cursor {
 
   const T* block;
   std::size_t step;
-  std::size_t ahead;
+  std::ptrdiff_t ahead;
 };
 
 template <bool Prefetches, class F, class Result, class... In>
-HWY_INLINE void compute_run(Result* to, const Result* end, std::size_t ahead, Cursor<In>... from) {
+HWY_INLINE void compute_run(Result* to, const Result* end, std::ptrdiff_t ahead,
+                            Cursor<In>... from) {
   do {
     if constexpr (Prefetches) {
       prefetch_block(to, ahead);

@@ -164,7 +164,7 @@ HWY_INLINE void scan_short_rows(Register lanes, int count, int rows, T* results)
 
 /// Takes a row from `first` toward `end`, in parts of so many lanes.
 template <class Pair, int Lanes, class T>
-HWY_INLINE void scan_row_parts(const T* from, std::uint32_t ahead, int first, int end, Tree tree,
+HWY_INLINE void scan_row_parts(const T* from, std::int32_t ahead, int first, int end, Tree tree,
                                T* to) {
   constexpr int many = Lanes / lanes_of<T>;
   constexpr bool has_halves = lanes_of<T> == 2 * near_lanes<T>;
@@ -196,7 +196,7 @@ HWY_INLINE void scan_row_parts(const T* from, std::uint32_t ahead, int first, in
 
 /// Larger parts make the same tree, and share its branches.
 template <class Pair, class T>
-HWY_INLINE void scan_row(const T* from, std::uint32_t ahead, int count, Tree tree, T* to) {
+HWY_INLINE void scan_row(const T* from, std::int32_t ahead, int count, Tree tree, T* to) {
   constexpr int large = scanned_together * lanes_of<T>;
   int done = 0;
   if constexpr (large > stretch) {

@@ -19,6 +19,7 @@
 #include <hwy/cache_control.h>
 #include <hwy/highway.h>
 
+#include "backend/cpu/simd/dense_gathering-inl.hpp"
 #include "backend/cpu/simd/gathering-inl.hpp"
 #include "backend/cpu/simd/lanewise-inl.hpp"
 #include "backend/cpu/simd/turning-inl.hpp"
@@ -31,7 +32,7 @@ namespace {
 
 /// Copies `size` bytes to each of the rows, in pieces of which the last may overlap.
 template <class Bits, std::size_t Piece = 32>
-HWY_INLINE void copy_down(const Bits* from, std::size_t size, const Turn& turn, std::uint32_t ahead,
+HWY_INLINE void copy_down(const Bits* from, std::size_t size, const Turn& turn, std::int32_t ahead,
                           Bits* to) {
   if constexpr (Piece > sizeof(Bits)) {
     if (size < Piece) return copy_down<Bits, Piece / 2>(from, size, turn, ahead, to);
@@ -50,8 +51,7 @@ HWY_INLINE void copy_down(const Bits* from, std::size_t size, const Turn& turn, 
 
 /// The same in one piece, and a few rows to each prefetch.
 template <std::size_t Piece, class Bits>
-HWY_INLINE void copy_pieces_down(const Bits* from, const Turn& turn, std::uint32_t ahead,
-                                 Bits* to) {
+HWY_INLINE void copy_pieces_down(const Bits* from, const Turn& turn, std::int32_t ahead, Bits* to) {
   constexpr std::size_t together = std::min<std::size_t>(8, line_bytes / Piece);
   const auto [columns, rows, step, usually_ahead, last_fetching, may_overread] = turn;
   std::size_t row = 0;
@@ -72,7 +72,7 @@ HWY_INLINE void turn_pixels(const Bits* from, const Turn& turn, Bits* to) {
     while (end < columns.size() && columns[end] == columns[end - 1] + 1) ++end;
     const Bits* top = from + columns[first];
     const std::size_t size = (end - first) * sizeof(Bits);
-    const std::uint32_t ahead = columns[first] <= turn.last_fetching ? turn.ahead : 0;
+    const std::int32_t ahead = columns[first] <= turn.last_fetching ? turn.ahead : 0;
     // What a piece spills, the next runs overwrite.
     constexpr std::size_t largest_piece = 16;
     const bool may_spill =
@@ -145,7 +145,7 @@ HWY_INLINE void scatter_stretch(const Lane<Stored>* from, Stored* to) {
 
 template <class Stored>
 HWY_INLINE void scatter_row(const Lane<Stored>* from, int count, Stored* to, std::int64_t stride,
-                            std::uint32_t ahead) {
+                            std::int32_t ahead) {
   if (stride == 1 && count >= stretch) {
     for (int at = 0; at < count; at += stretch) {
       const int first = std::min(at, count - stretch);
@@ -209,52 +209,6 @@ void zip(const Register* elements, int count, std::byte* memory) {
   for (int i = 4 * at; i < 4 * count; ++i) hwy::CopyBytes<sizeof(T)>(from[i % 4] + i / 4, to + i);
 }
 
-/// A patch of bytes whose stride is 1, in pieces of which the last may overlap.
-template <int Piece = line_bytes>
-void copy_rows(const std::byte* from, const Patch& patch, std::byte* to, std::int64_t pitch) {
-  if constexpr (Piece > 1) {
-    if (patch.count < Piece) return copy_rows<Piece / 2>(from, patch, to, pitch);
-  }
-  const auto [count, stride, rows, row_stride, ahead] = patch;
-  const auto copy = [&](int at) HWY_ATTR {
-    const hn::CappedTag<std::uint8_t, Piece> tag;
-    prefetch(from + at, patch.ahead);
-    HWY_UNROLL(4)
-    for (int i = at; i < at + Piece; i += int{hn::MaxLanes(tag)})
-      hn::StoreU(hn::LoadU(tag, reinterpret_cast<const std::uint8_t*>(from) + i), tag,
-                 reinterpret_cast<std::uint8_t*>(to) + i);
-  };
-  for (int row = 0; row < rows; ++row, from += row_stride, to += pitch) {
-    for (int at = 0; at < count - Piece; at += Piece) copy(at);
-    copy(count - Piece);
-  }
-}
-
-void join_rows(const std::byte* from, const Patch& patch, std::byte* to) {
-  copy_rows(from, patch, to, patch.count);
-}
-
-template <class Bits>
-void gather_densely(const std::byte* memory, const Patch& patch, std::byte* lanes, int pitch) {
-  constexpr int bytes = sizeof(Bits);
-  const auto [count, stride, rows, row_stride, ahead] = patch;
-  if (stride == 1)
-    return copy_rows(memory, {count * bytes, 1, rows, row_stride * bytes, ahead}, lanes,
-                     std::int64_t{pitch} * bytes);
-  const auto* from = reinterpret_cast<const Bits*>(memory);
-  auto* to = reinterpret_cast<Bits*>(lanes);
-  for (int row = 0; row < rows; ++row, to += pitch) {
-    const Bits* first = from + row * row_stride;
-    if (stride == 0) {
-      const Bits value = *first;
-#pragma omp simd
-      for (int i = 0; i < count; ++i) to[i] = value;
-    } else {
-      for (int i = 0; i < count; ++i) to[i] = first[i * stride];
-    }
-  }
-}
-
 Transfers transfers(Dtype type) {
   return with_stored_type(type, []<class T>(T) -> Transfers {
     using Bits = hwy::UnsignedFromSize<sizeof(T)>;
@@ -316,7 +270,6 @@ void write_past_cache(const std::byte* bytes, std::size_t size, std::byte* memor
 }
 
 void provide(Routines& all) {
-  all.join_rows = join_rows;
   all.write_past_cache = write_past_cache;
   all.count_from = count_from<std::int64_t>;
   all.count_narrow_from = count_from<std::uint32_t>;

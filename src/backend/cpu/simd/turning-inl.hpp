@@ -90,7 +90,7 @@ HWY_INLINE void interleave(const Stored* from, std::int64_t stride, int count, T
 /// are fetched one column after another.
 template <class D, class Stored, class T, class Offsets>
 HWY_INLINE void turn_lines(D tag, const Stored* from, Offsets columns, T* to, Offsets places,
-                           int rows, std::uint32_t ahead) {
+                           int rows, std::int32_t ahead) {
   constexpr int side = hn::MaxLanes(D{});
   constexpr int line = line_bytes / sizeof(Stored);
   for (int top = 0, fetched_column = 0, fetched_row = 0; top < rows; top += line) {
@@ -108,7 +108,7 @@ HWY_INLINE void turn_lines(D tag, const Stored* from, Offsets columns, T* to, Of
 template <class D, class T, class Offsets>
   requires(sizeof(T) <= 2)
 HWY_INLINE void turn_lines(D tag, const T* from, Offsets columns, T* to, Offsets places, int rows,
-                           std::uint32_t ahead) {
+                           std::int32_t ahead) {
   constexpr int side = hn::MaxLanes(D{});
   constexpr int line = line_bytes / sizeof(T);
   constexpr int run = 8 * line;
@@ -134,7 +134,7 @@ HWY_INLINE void turn_lines(D tag, const T* from, Offsets columns, T* to, Offsets
 /// the far edges overlap those before them.
 template <class D, class Stored, class T, class Offsets>
 HWY_INLINE void turn_all(D tag, const Stored* from, Offsets offsets, int count, T* to,
-                         Offsets places, int rows, std::uint32_t usually_ahead,
+                         Offsets places, int rows, std::int32_t usually_ahead,
                          std::int64_t last_fetching) {
   constexpr int side = hn::MaxLanes(D{});
   constexpr int line = line_bytes / sizeof(Stored);
@@ -143,7 +143,7 @@ HWY_INLINE void turn_all(D tag, const Stored* from, Offsets offsets, int count, 
   for (int column = 0; column < count; column += side) {
     const int left = std::min(column, count - width);
     const Offsets columns = offsets + left;
-    const std::uint32_t ahead = columns[width - 1] <= last_fetching ? usually_ahead : 0;
+    const std::int32_t ahead = columns[width - 1] <= last_fetching ? usually_ahead : 0;
     turn_lines(tag, from, columns, to + left, places, in_lines, ahead);
     for (int row = in_lines; row < rows; row += turned_rows<T>) {
       for (int i = 0; row % line == 0 && i < width; ++i) prefetch(from + columns[i] + row, ahead);

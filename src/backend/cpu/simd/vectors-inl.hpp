@@ -80,7 +80,7 @@ HWY_INLINE void store_halves(Vector<float> x, Half* to) {
 inline constexpr int stretch = 2 * block_lanes;
 
 template <class Stored>
-HWY_INLINE void prefetch_stretch(const Stored* from, std::uint32_t ahead) {
+HWY_INLINE void prefetch_stretch(const Stored* from, std::int32_t ahead) {
   HWY_UNROLL(4)
   for (std::size_t at = 0; at < stretch; at += line_bytes / sizeof(Stored))
     prefetch(from + at, ahead);
