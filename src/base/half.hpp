@@ -9,7 +9,7 @@ namespace headroom {
 struct Half {
   std::uint16_t bits = 0;
 
-  /// Rounds to nearest, ties to even.
+  /// Rounds to nearest, ties to even. A NaN keeps what fits of its payload, as in the hardware.
   static constexpr Half from(float value) {
     const auto all = std::bit_cast<std::uint32_t>(value);
     const std::uint32_t magnitude = all & 0x7fff'ffffU;
@@ -19,7 +19,7 @@ struct Half {
     const std::uint32_t normal = (magnitude - rebias + 0xfffU + (magnitude >> 13 & 1U)) >> 13;
     std::uint32_t half = magnitude < 0x3880'0000U ? subnormal : normal;
     half = magnitude >= 0x4780'0000U ? 0x7c00U : half;
-    half = magnitude > 0x7f80'0000U ? 0x7e00U : half;
+    half = magnitude > 0x7f80'0000U ? 0x7e00U | (magnitude >> 13 & 0x3ffU) : half;
     return {static_cast<std::uint16_t>(half | (all >> 16 & 0x8000U))};
   }
 
