@@ -7,7 +7,7 @@
 
 #include "backend/cpu/ramps.hpp"
 #include "ir/evaluate.hpp"
-#include "unit/cpu_layouts.hpp"
+#include "unit/cpu_shifts.hpp"
 
 namespace headroom::test {
 namespace {
@@ -15,178 +15,11 @@ namespace {
 using ir::Op;
 using ir::ValueId;
 
-/// Along one axis, each element comes from the place that `source` gives, or is zero if that is -1.
-Tensor rearranged(const Tensor& x, std::size_t axis, std::int64_t length, const auto& source) {
-  Tensor result{x.dtype, x.shape, {}};
-  result.shape[axis] = length;
-  const std::int64_t inner = oracle::size_of(Lengths(x.shape.begin() + axis + 1, x.shape.end()));
-  for (std::int64_t i = 0; i < oracle::size_of(result.shape); ++i) {
-    const std::int64_t from = source(i / inner % length);
-    const std::int64_t outer = i / inner / length;
-    result.values.push_back(
-        from < 0 ? oracle::Value{} : x.values[(outer * x.shape[axis] + from) * inner + i % inner]);
-  }
-  return result;
-}
-
-std::int64_t unpadded(std::int64_t at, std::int64_t length, PadMode mode) {
-  while (at < 0 || at >= length) {
-    if (mode == PadMode::constant) return -1;
-    if (mode == PadMode::edge || length == 1) return at < 0 ? 0 : length - 1;
-    if (mode == PadMode::wrap) {
-      at += at < 0 ? length : -length;
-    } else {
-      const std::int64_t repeated = mode == PadMode::symmetric ? 1 : 0;
-      at = at < 0 ? -at - repeated : 2 * length - 2 + repeated - at;
-    }
-  }
-  return at;
-}
-
-class CpuShifts : public CpuLayouts {
- protected:
-  struct Both {
-    Array actual;
-    Tensor expected;
-  };
-
-  Both any_array(Dtype dtype, std::int64_t least = 4500) {
-    const std::int64_t columns = dice_.pick(row_lengths);
-    Lengths shape{least / columns + dice_.between(1, 4), columns};
-    if (dice_.one_in(3)) shape.insert(shape.begin(), dice_.between(2, 3));
-    const Tensor x = dice_.tensor(dtype, shape);
-    return {upload(x), x};
-  }
-
-  /// Rolls, pads, flips or transposes it, or takes from it.
-  void disturb(Both& x) {
-    const auto axis = static_cast<std::size_t>(dice_.between(0, x.actual.ndim() - 1));
-    const std::int64_t length = x.expected.shape[axis];
-    const std::int64_t way = dice_.between(0, 10);
-    if (way < 3) {
-      const std::int64_t shift =
-          dice_.pick({std::int64_t{1}, length - 1, dice_.between(0, length)});
-      x = {roll(x.actual, shift, static_cast<int>(axis)),
-           rearranged(x.expected, axis, length,
-                      [&](std::int64_t i) { return (i + length - shift) % length; })};
-    } else if (way < 6) {
-      pad_along(x, axis);
-    } else if (way == 6) {
-      flip_along(x, axis);
-    } else if (way > 7) {
-      take_along(x, axis);
-    } else {
-      const Lengths order = dice_.permutation(x.expected.shape.size());
-      x = {transpose(x.actual, order), oracle::transpose(x.expected, order)};
-    }
-  }
-
-  /// A whole array, a row or a column of them, or a single one. It may be a reversed view.
-  Both any_partner(Dtype dtype, Lengths shape) {
-    for (std::int64_t& length : shape) length = dice_.one_in(4) ? 1 : length;
-    const Tensor y = dice_.tensor(dtype, shape);
-    Both result{upload(y), y};
-    if (dice_.one_in(3)) flip_along(result, dice_.between(0, std::ssize(shape) - 1));
-    return result;
-  }
-
-  static void flip_along(Both& x, std::size_t axis) {
-    const std::int64_t length = x.expected.shape[axis];
-    x = {flip(x.actual, static_cast<int>(axis)),
-         rearranged(x.expected, axis, length, [&](std::int64_t i) { return length - 1 - i; })};
-  }
-
-  /// With a partner, in a way that can leave narrow elements narrow.
-  void combine(Both& x) {
-    const Dtype dtype = x.expected.dtype;
-    const Both y = any_partner(dtype, x.expected.shape);
-    const Both mask = any_partner(dice_.pick({bool_, dtype}), x.expected.shape);
-    const Tensor holds = oracle::astype(mask.expected, bool_);
-    switch (dice_.between(0, 3)) {
-      case 0:
-        x = {where(mask.actual.astype(bool_), x.actual, y.actual),
-             oracle::elementwise("where", {holds, x.expected, y.expected})};
-        break;
-      case 1:
-        x = {x.actual * mask.actual, oracle::elementwise("multiply", {x.expected, mask.expected})};
-        break;
-      default: x = {x.actual + y.actual, oracle::elementwise("add", {x.expected, y.expected})};
-    }
-  }
-
-  void take_along(Both& x, std::size_t axis) {
-    const std::int64_t length = x.expected.shape[axis];
-    std::vector<std::int64_t> indices(length + dice_.between(0, 3));
-    for (std::int64_t& index : indices) index = dice_.between(-length, length - 1);
-    x = {take(x.actual, array(indices), static_cast<int>(axis)),
-         rearranged(x.expected, axis, std::ssize(indices),
-                    [&](std::int64_t i) { return (indices[i] + length) % length; })};
-  }
-
- private:
-  void pad_along(Both& x, std::size_t axis) {
-    const std::int64_t length = x.expected.shape[axis];
-    const PadMode mode = dice_.pick(
-        {PadMode::constant, PadMode::edge, PadMode::wrap, PadMode::reflect, PadMode::symmetric});
-    const std::int64_t most = dice_.pick({std::int64_t{2}, length});
-    const std::int64_t before = dice_.between(0, most);
-    const std::int64_t after = dice_.between(0, most);
-    PadWidths widths(0);
-    widths.pairs.assign(x.expected.shape.size(), {0, 0});
-    widths.pairs[axis] = {before, after};
-    x = {pad(x.actual, widths, mode),
-         rearranged(x.expected, axis, before + length + after,
-                    [&](std::int64_t i) { return unpadded(i - before, length, mode); })};
-  }
-};
-
 TEST_F(CpuShifts, MoveEveryTypeInAnyWay) {
   for (int trial = 0; trial < 200 * scale(); ++trial) {
     Both x = any_array(dice_.pick(dtypes()));
     for (std::int64_t left = dice_.between(1, 3); left > 0; --left) disturb(x);
     ASSERT_TRUE(matches(x.actual, x.expected)) << trial << ": " << describe(x.expected);
-  }
-}
-
-// Such a tile has up to four times the elements.
-TEST_F(CpuShifts, LeaveNarrowElementsNarrow) {
-  for (int trial = 0; trial < 200 * scale(); ++trial) {
-    Both x = any_array(dice_.pick({bool_, int8, uint8, int16, float16}), 13'000);
-    for (std::int64_t left = dice_.between(1, 2); left > 0; --left) {
-      disturb(x);
-      combine(x);
-    }
-    ASSERT_TRUE(matches(x.actual, x.expected)) << trial << ": " << describe(x.expected);
-  }
-}
-
-TEST_F(CpuShifts, MirrorPixelsOfAnySize) {
-  for (const Dtype dtype : {uint8, float16}) {
-    for (std::int64_t channels = 2; channels <= 17; ++channels) {
-      const Tensor images = dice_.tensor(dtype, {3, dice_.between(130, 700), channels});
-      for (const Lengths& axes : {Lengths{1}, {2}, {1, 2}, {0, 2}}) {
-        Both x{upload(images), images};
-        for (const std::int64_t axis : axes) flip_along(x, axis);
-        combine(x);
-        ASSERT_TRUE(matches(x.actual, x.expected))
-            << fmt::format("{} along {}", describe(images), axes);
-      }
-    }
-  }
-}
-
-TEST_F(CpuShifts, PadNarrowElementsWithAnyValue) {
-  for (const Dtype dtype : {int8, uint16, float16}) {
-    const Tensor x = dice_.tensor(dtype, {150, dice_.between(70, 300)});
-    const std::int64_t columns = x.shape[1];
-    Tensor expected = rearranged(
-        x, 1, columns + 5, [&](std::int64_t i) { return unpadded(i - 2, columns, PadMode::edge); });
-    for (std::int64_t i = 0; i < std::ssize(expected.values); ++i) {
-      if (unpadded(i % (columns + 5) - 2, columns, PadMode::constant) < 0)
-        expected.values[i] = oracle::convert(99, dtype);
-    }
-    EXPECT_TRUE(matches(pad(upload(x), {{0, 0}, {2, 3}}, PadMode::constant, 99), expected))
-        << describe(x);
   }
 }
 

@@ -179,7 +179,7 @@ std::optional<ir::Function> dense_halves(const ir::Function& body,
   constexpr std::array arithmetic{Op::add, Op::subtract, Op::multiply, Op::divide};
   constexpr auto element = static_cast<Word>(float16);
   const auto is_arithmetic = [&](Op op) { return std::ranges::count(arithmetic, op) > 0; };
-  const auto is_half = [&](ir::ValueId value) { return !is_arithmetic(body.code[value].op); };
+  const auto is_rounded = [&](ir::ValueId value) { return !is_arithmetic(body.code[value].op); };
   ir::Function dense;
   std::vector<ir::ValueId> renamed;
   for (const ir::Operand& input : inputs)
@@ -196,10 +196,10 @@ std::optional<ir::Function> dense_halves(const ir::Function& body,
     } else if (instruction.op == Op::cast && widened(instruction.type) == float32 &&
                is_float(body.type_of(a))) {
       renamed.push_back(renamed[a]);
-    } else if (instruction.op == Op::select && is_half(b) && is_half(c)) {
+    } else if (instruction.op == Op::select && is_rounded(b) && is_rounded(c)) {
       renamed.push_back(dense.append(Op::select, uint32, {renamed[a], renamed[b], renamed[c]},
                                      static_cast<Word>(uint16)));
-    } else if (is_arithmetic(instruction.op) && is_half(a) && is_half(b)) {
+    } else if (is_arithmetic(instruction.op) && is_rounded(a) && is_rounded(b)) {
       renamed.push_back(dense.append(instruction.op, uint32, {renamed[a], renamed[b]}, element));
     } else {
       return std::nullopt;

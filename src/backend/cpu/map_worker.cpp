@@ -1,25 +1,13 @@
 #include <algorithm>
-#include <cstdlib>
 
 #include "backend/cpu/crossing.hpp"
+#include "backend/cpu/dense_layouts.hpp"
 #include "backend/cpu/gaps.hpp"
 #include "backend/cpu/turntable.hpp"
 #include "backend/cpu/worker.hpp"
 
 namespace headroom::backend::cpu {
 namespace {
-
-constexpr std::int64_t shortest_dense_row = 256;
-
-/// Whether an input's rows that lie apart are best copied together, to fill dense tiles.
-bool is_worth_joining(std::int64_t length, std::int64_t item_bytes, bool is_copied_anyway) {
-  const std::int64_t bytes = length * item_bytes;
-  // Whole lines are as quick where they lie, unless they are short rows of single bytes.
-  const bool can_stay = bytes % line_bytes == 0 && (length >= shortest_dense_row || item_bytes > 1);
-  if (can_stay && !is_copied_anyway) return false;
-  // A shorter row is less than one move, and a longer one fills enough of a tile as it is.
-  return bytes >= 16 && bytes <= 2048;
-}
 
 class MapWorker final : public Worker {
  public:
@@ -37,13 +25,15 @@ class MapWorker final : public Worker {
     if (is_turning_) return prepare_turntable();
     fetch_only_foremost_shifts();
     if (crossing_.is_needed()) crossing_.aim_prefetches(inputs_, outputs_);
-    row_ = dense_body_ && tiles_cross_rows() ? kept_.elements_from(0) : kept_.last_extent();
-    if (dense_body_ && row_ >= shortest_dense_row && all_lie_along_rows()) {
+    row_ = dense_body_ ? dense_span(kept_, inputs_, outputs_, crossing_) : 0;
+    if (row_ > 0) {
       in_lane_ = 4 / outputs_.front().item_bytes();
-      std::ranges::copy(body_.inputs(), dense_body_->inputs().begin());
-      restart(*dense_body_);
+      std::ranges::copy(body_.inputs(), dense_body_.value().inputs().begin());
+      restart(dense_body_.value());
     }
-    if (own_dense_tracker_ && suits_dense_tracks()) dense_tracker_ = bind(own_dense_tracker_);
+    if (code_.dense_tracked_body &&
+        suits_dense_tracks(*code_.dense_tracked_body, kept_, inputs_, outputs_))
+      dense_tracker_ = bind(own_dense_tracker_);
     gaps_ = code_.may_compute_gaps && in_lane_ == 1
                 ? Gaps::among(inputs_, std::ssize(outputs_), kept_)
                 : std::nullopt;
@@ -74,52 +64,6 @@ class MapWorker final : public Worker {
       if (!crossing_.has_panel(input.io))
         input.io.fetch_ahead(rows_ahead * input.io.stride(kept_.last() - 1));
     }
-  }
-
-  /// Whether this holds for every operand that has no panel.
-  template <class Predicate>
-  [[nodiscard]] bool holds_in_memory(Predicate predicate) const {
-    const auto does = [&](const OperandIo& io) { return predicate(io) || crossing_.has_panel(io); };
-    return std::ranges::all_of(inputs_, does, &Input::io) && std::ranges::all_of(outputs_, does);
-  }
-  /// It may also be reversed, or repeated.
-  [[nodiscard]] bool lies_along_rows(const OperandIo& input) const {
-    return std::abs(input.stride(kept_.last())) <= 1;
-  }
-  [[nodiscard]] bool all_lie_along_rows() const {
-    return holds_in_memory([&](const OperandIo& io) { return lies_along_rows(io); }) &&
-           std::ranges::all_of(
-               outputs_, [&](const OperandIo& output) { return output.stride(kept_.last()) == 1; });
-  }
-  /// As a mirrored image has.
-  [[nodiscard]] bool has_rows_of_pixels(const OperandIo& input) const {
-    if (kept_.last() == 0 || kept_.last_extent() >= block_lanes) return false;
-    const Patch plane{.count = static_cast<int>(kept_.last_extent()),
-                      .stride = input.stride(kept_.last()),
-                      .row_stride = input.stride(kept_.last() - 1)};
-    return plane.has_pixels(input.item_bytes()) &&
-           kept_.elements_from(kept_.last() - 1) >= shortest_dense_row;
-  }
-  [[nodiscard]] bool tiles_cross_rows() const {
-    const auto runs_on = [&](const OperandIo& io) { return io.counts_along(kept_); };
-    if (!std::ranges::all_of(outputs_, runs_on)) return false;
-    const bool is_any_copied =
-        !holds_in_memory([&](const OperandIo& io) { return io.stride(kept_.last()) == 1; });
-    return is_worth_joining(kept_.last_extent(), outputs_.front().item_bytes(), is_any_copied) ||
-           holds_in_memory(
-               [&](const OperandIo& io) { return runs_on(io) || has_rows_of_pixels(io); });
-  }
-
-  [[nodiscard]] bool suits_dense_tracks() const {
-    const auto suits = [&](const Input& input) {
-      return !code_.dense_tracked_body.value().reads[input.index] || lies_along_rows(input.io);
-    };
-    // Shorter rows are quicker widened, since shuffles then move several at once.
-    return kept_.last_extent() * outputs_.front().item_bytes() >= line_bytes &&
-           std::ranges::all_of(inputs_, suits) &&
-           std::ranges::all_of(outputs_, [&](const OperandIo& output) {
-             return output.stride(kept_.last()) == 1 && output.is_seamless(kept_);
-           });
   }
 
   /// Packs are staged, so the body would not know what to fetch.

@@ -304,7 +304,7 @@ void OperandIo::scatter(Register lanes, const Patch& patch, std::int64_t offset)
 std::byte* OperandIo::address_past_cache(std::int64_t offset, int count) const {
   // Rows that lie far apart share those lines with another thread, which must give them up.
   const std::int32_t ahead = bytes_ahead();
-  const bool are_shared = ahead > 2 * usual_bytes_ahead;
+  const bool are_shared = std::abs(ahead) > 2 * usual_bytes_ahead;
   for (const std::byte* end : {address(offset), address(offset + count)}) {
     if ((reinterpret_cast<std::uintptr_t>(end) + ahead) % line_bytes == 0) continue;
     are_shared ? prefetch<true>(end, ahead) : prefetch(end, ahead);
@@ -349,9 +349,11 @@ void OperandIo::store_without_gaps(const Rows& rows, int pitch, Register values)
 
 Register OperandIo::load_as_they_are(const Rows& rows) const {
   if (const Register memory = stored({rows, 0, 1}); memory.data != nullptr) return memory;
-  each_stored_patch(rows, [&](const std::byte* memory, int lane, const Patch& patch) {
-    transfers_.gather_densely(memory, patch, staging_.front().data + lane * item_bytes_,
-                              patch.count);
+  each_uneven_patch(rows, [&](std::int64_t offset, int lane, const Patch& patch) {
+    std::byte* lanes = staging_.front().data + lane * item_bytes_;
+    if (patch.is_crosswise() && may_overread(offset, patch, Transfers::spilled_bytes))
+      return transfers_.turn_densely(address(offset), patch, lanes);
+    transfers_.gather_densely(address(offset), patch, lanes, patch.count);
   });
   return staging_.front();
 }
@@ -382,22 +384,26 @@ std::span<const std::byte> OperandIo::bytes_to_follow(const Rows& rows) const {
   return {address(first + count), static_cast<std::size_t>(count * item_bytes_)};
 }
 
-bool OperandIo::may_overread(const Rows& rows, std::int64_t bytes) const {
+bool OperandIo::may_overread(std::int64_t offset, const Patch& patch, std::int64_t bytes) const {
   const auto onward = [](int count, std::int64_t step) {
     return (count - 1) * std::max<std::int64_t>(step, 0);
   };
-  const std::int64_t furthest = last_offset_ - shift_ - ceil_div(bytes, item_bytes_);
+  const std::int64_t last =
+      shift_ + offset + onward(patch.count, patch.stride) + onward(patch.rows, patch.row_stride);
+  return (last_offset_ - last) * item_bytes_ >= bytes;
+}
+
+bool OperandIo::may_overread(const Rows& rows, std::int64_t bytes) const {
   bool fits = true;
   rows.each(strides_.data(), 0, [&](std::int64_t offset, int, const Patch& patch) {
-    fits =
-        fits && offset + onward(patch.count, patch.stride) + onward(patch.rows, patch.row_stride) <=
-                    furthest;
+    fits = fits && may_overread(offset, patch, bytes);
   });
   return fits;
 }
 
 bool OperandIo::trails(const OperandIo& other) const {
-  const std::int64_t lead = (other.origin_ - origin_) * item_bytes_;
+  const std::int64_t lead =
+      (other.origin_ - origin_) * (elements_ahead_ < 0 ? -item_bytes_ : item_bytes_);
   return shares_buffer(other) && strides_ == other.strides_ && lead > 0 &&
          lead < still_cached_bytes;
 }

@@ -191,6 +191,8 @@ class OperandIo {
  private:
   /// The usual distance along the walk, whose innermost axis is this one.
   void aim_prefetches(const std::uint64_t* extents, std::size_t running_axis);
+  [[nodiscard]] bool may_overread(std::int64_t offset, const Patch& patch,
+                                  std::int64_t bytes) const;
   [[nodiscard]] bool is_one_run(const Stack& stack) const;
   /// The lanes' own memory, or null unless they can be used in place.
   [[nodiscard]] Register in_place(const Stack& stack) const;

@@ -115,7 +115,7 @@ Register RowLookup::load(Range tile) {
 
 std::int64_t RowLookup::copy_short_rows(std::int64_t row, std::int64_t most,
                                         std::byte* lanes) const {
-  if (width_ > ShortRows::longest || stride_ != 1) return 0;
+  if (width_ > ShortRows::longest * reader_.block / block_lanes || stride_ != 1) return 0;
   const std::int64_t rows = std::min(most / width_, known_.end - rows_ahead_ - row);
   if (rows <= 0) return 0;
   reader_.gather_rows(table_.data(),

@@ -2,7 +2,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <cstdlib>
 #include <optional>
 #include <span>
 #include <vector>
@@ -43,7 +42,7 @@ class RowLookup {
   void bind(AxisRange axes, std::span<const BoundInput> inputs);
   /// The values of a tile: the table itself where they lie side by side, else a copy.
   Register load(Range tile);
-  [[nodiscard]] bool has_rows_along_memory() const { return std::abs(stride_) <= 1; }
+  [[nodiscard]] bool has_rows_along_memory() const { return is_along_memory(stride_); }
 
  private:
   /// Makes known where this row starts, and those that are to be fetched with it.

@@ -10,7 +10,7 @@ namespace headroom::backend::cpu {
 /// Whether narrow elements are widened to a lane each, or go several to one as they are stored.
 enum class Density : bool { widened, dense };
 
-/// Moves a table's elements into a register. Those that follow are counted as lanes either way.
+/// Moves a table's elements into a register.
 struct TableReader {
   TableReader(Dtype type, Density density);
 

@@ -146,7 +146,7 @@ void Track::copy(const Part& part, std::byte* lanes) {
   }
   const Piece& widest = widest_in(part);
   Source most = source_of(widest, part);
-  if (std::abs(widest.stride) > 1) strays_ += part.size();
+  if (!is_along_memory(widest.stride)) strays_ += part.size();
   // With what lies between its rows, which the other pieces then overwrite. That is one stream,
   // and quicker if the processor is left to fetch it.
   if (Patch& patch = most.patch; patch.row_stride == pitch * patch.stride)

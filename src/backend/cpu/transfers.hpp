@@ -11,6 +11,9 @@
 
 namespace headroom::backend::cpu {
 
+/// Whether elements this far apart are neighbours, in either order, or one that is repeated.
+inline bool is_along_memory(std::int64_t stride) { return std::abs(stride) <= 1; }
+
 /// Where some lanes lie in memory: `rows` runs of `count` elements. Strides are in elements.
 struct Patch {
   /// Bytes can be shuffled only within so many.
@@ -28,11 +31,14 @@ struct Patch {
   [[nodiscard]] int rows_with_room(int length) const {
     return std::max(0, rows - static_cast<int>(ceil_div<std::int64_t>(length - count, row_stride)));
   }
-  /// Whether its rows are tiny and have no gaps, though they or their elements may be reversed.
+  /// Whether its rows are tiny and close together. They or their elements may be reversed or
+  /// repeated.
   [[nodiscard]] bool has_pixels(std::int64_t item_bytes) const {
-    return count * item_bytes < shuffled_bytes && std::abs(stride) == 1 &&
-           std::abs(row_stride) == count;
+    return is_along_memory(stride) &&
+           std::max<std::int64_t>(count, std::abs(row_stride)) * item_bytes < shuffled_bytes;
   }
+  /// Whether it is its columns that lie along memory.
+  [[nodiscard]] bool is_crosswise() const { return row_stride == 1 && !is_along_memory(stride); }
 };
 
 /// Offsets in elements that repeat, `step` further on each time. The lanes start at number `phase`.
@@ -60,6 +66,7 @@ struct Turn {
 
 /// Rows of a few neighbours, each of which starts anywhere in a table. All in elements.
 struct ShortRows {
+  /// Unless they are left narrow, and then as many as fill those lanes.
   static constexpr int longest = 2 * block_lanes;
 
   std::span<const std::int64_t> starts;
@@ -95,8 +102,10 @@ struct Transfers {
                          std::byte* lanes);
   RowGather gather_rows;
   /// These leave narrow elements narrow, and are null for others. The first overwrites nothing
-  /// after a row, and is slow unless the stride is -1, 0 or 1.
+  /// after a row, and is slow unless that `is_along_memory`.
   Gather gather_densely = nullptr;
+  /// For a patch that `is_crosswise`. It overreads and overwrites by up to `spilled_bytes`.
+  void (*turn_densely)(const std::byte* memory, const Patch& patch, std::byte* lanes) = nullptr;
   RowGather gather_rows_densely = nullptr;
   /// Between `count` packs of four neighbours and four registers. Null for a narrow type.
   void (*unzip)(const std::byte* memory, int count, const Register* elements) = nullptr;

@@ -116,21 +116,6 @@ template <class Bits>
   }
 }
 
-template <class Bits>
-[[gnu::flatten]] bool turn_few(const std::byte* memory, const Patch& patch, std::byte* elements,
-                               int pitch) {
-  const auto* from = reinterpret_cast<const Bits*>(memory);
-  auto* to = reinterpret_cast<Bits*>(elements);
-  if (can_interleave<Bits>(patch, pitch)) {
-    interleave_all(from, patch, to);
-    return true;
-  }
-  if (!can_deal<Bits>(patch)) return false;
-  constexpr std::array deals{deal_rows<2, Bits>, deal_rows<3, Bits>, deal_rows<4, Bits>};
-  deals[patch.stride - 2](from, patch, to, pitch);
-  return true;
-}
-
 template <class Stored>
 HWY_INLINE void scatter_stretch(const Lane<Stored>* from, Stored* to) {
   if constexpr (is_native_half<Stored>) {
@@ -227,6 +212,7 @@ Transfers transfers(Dtype type) {
       all.zip = zip<Bits>;
     } else {
       all.gather_densely = gather_densely<Bits>;
+      all.turn_densely = turn_densely<Bits>;
       all.gather_rows_densely = gather_rows<Bits, Bits>;
     }
     return all;

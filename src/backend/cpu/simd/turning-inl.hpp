@@ -213,6 +213,21 @@ HWY_INLINE void interleave_all(const Stored* from, Patch patch, T* to) {
   }
 }
 
+template <class Bits>
+[[gnu::flatten]] bool turn_few(const std::byte* memory, const Patch& patch, std::byte* elements,
+                               int pitch) {
+  const auto* from = reinterpret_cast<const Bits*>(memory);
+  auto* to = reinterpret_cast<Bits*>(elements);
+  if (can_interleave<Bits>(patch, pitch)) {
+    interleave_all(from, patch, to);
+    return true;
+  }
+  if (!can_deal<Bits>(patch)) return false;
+  constexpr std::array deals{deal_rows<2, Bits>, deal_rows<3, Bits>, deal_rows<4, Bits>};
+  deals[patch.stride - 2](from, patch, to, pitch);
+  return true;
+}
+
 template <class Stored, class T>
 HWY_INLINE void turn_patch(const Stored* from, Patch patch, T* to, int pitch) {
   if (can_interleave<T>(patch, pitch)) return interleave_all(from, patch, to);
